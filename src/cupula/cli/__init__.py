@@ -1,0 +1,49 @@
+"""The command line: a thin front over the library. Each command's module loads when it is run."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from cupula.errors import InputError
+from cupula.version import VERSION
+
+COMMANDS = (
+    "serve", "assess", "prognosis", "vhit",
+    "example", "check", "fit", "compare", "validate", "predict", "export",
+)  # fmt: skip
+
+
+class BadInput(click.ClickException):
+    exit_code = 2
+
+
+class LazyGroup(click.Group):
+    """Finds the command `name` as `command` in the module `cupula.cli.<prefix><name>`."""
+
+    def __init__(self, *args: Any, names: tuple[str, ...], prefix: str = "", **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.names, self.prefix = names, prefix
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.names)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.names:
+            return None
+        command: click.Command = import_module(f"cupula.cli.{self.prefix}{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise BadInput(str(error)) from None
+
+
+@click.group(
+    cls=LazyGroup, names=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(VERSION, prog_name="cupula")
+def main() -> None:
+    """Decision support for dizziness. It supports a clinician; it is not a medical device."""

@@ -1,0 +1,39 @@
+"""Options that several commands share. Their names are the API's keyword names."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON value only.")
+outcome = click.option("--outcome", required=True, metavar="COL", help="The column to predict.")
+questions = click.option("--questions", type=int, metavar="K", help="Ask at most K questions.")
+
+table = _together(
+    click.argument("table"),
+    click.option("--codebook", metavar="FILE", help="A codebook or a REDCap data dictionary."),
+    click.option("--id", metavar="COL", help="The column that identifies a patient."),
+    click.option("--exclude", multiple=True, metavar="COL", help="A column to ignore; repeatable."),
+    click.option("--centre", metavar="COL", help="The column that names each patient's centre."),
+    click.option("--sheet", metavar="NAME", help="The sheet to read, in a workbook with several."),
+    click.option("--encoding", metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252."),
+)
+
+study = _together(
+    click.option("--out", required=True, metavar="DIR", help="The folder to write to."),
+    click.option("--seed", type=int, default=0, help="The same seed gives the same numbers."),
+    click.option("--real", is_flag=True, help="Declare that these are real patients."),
+    as_json,
+)

@@ -1,0 +1,1 @@
+"""One patient: safety, criteria, differential and prognosis."""

@@ -1,0 +1,74 @@
+"""A cohort made ready to learn from: predictors, an outcome, and who is who."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from cupula.questions import Sheet
+from cupula.records import Ints, Record
+
+
+class LeftOut(Record, frozen=True):
+    reason: str
+    patients: int
+
+
+class Flow(Record, frozen=True):
+    """Who was in the table, and who was left out of the study and why."""
+
+    rows: int
+    left_out: tuple[LeftOut, ...] = ()
+
+    @property
+    def included(self) -> int:
+        return self.rows - sum(step.patients for step in self.left_out)
+
+    def without(self, patients: int, reason: str) -> "Flow":
+        return Flow(self.rows, (*self.left_out, LeftOut(reason, patients))) if patients else self
+
+
+@dataclass(frozen=True)
+class Dataset:
+    sheet: Sheet
+    labels: Ints
+    """Each row's outcome, as a position in `classes`."""
+    classes: tuple[str, ...]
+    patients: Ints
+    """Rows with the same number are one patient's, and resampling keeps them together."""
+    centres: Ints | None = None
+    """Each row's position in `centre_names`, if the table has a centre column."""
+    centre_names: tuple[str, ...] = ()
+
+    @property
+    def class_counts(self) -> Ints:
+        return np.bincount(self.labels, minlength=len(self.classes))
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(
+            self,
+            sheet=self.sheet.take(rows),
+            labels=self.labels[rows],
+            patients=self.patients[rows],
+            centres=None if self.centres is None else self.centres[rows],
+        )
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A dataset, with what a study must tell its reader about how it was drawn."""
+
+    dataset: Dataset
+    outcome: str
+    flow: Flow
+    rows: Ints
+    """Where each of the dataset's rows sits in the cohort."""
+    cautions: tuple[str, ...] = ()
+    unused: tuple[tuple[str, str], ...] = ()
+    """Each column that is not a predictor, with the reason."""
+    history_categories: tuple[tuple[str, str], ...] = ()
+    """Each predictor that the codebook links to a category of history, with that category."""
+    simulated: bool = False

@@ -1,0 +1,1 @@
+"""Standard forms in and out: FHIR and REDCap."""

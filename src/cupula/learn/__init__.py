@@ -1,0 +1,1 @@
+"""Learners: a dataset in, a predictor out."""

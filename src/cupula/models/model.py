@@ -1,0 +1,143 @@
+"""A model: a predictor with its own questions and its own evidence."""
+
+from typing import Literal
+
+import numpy as np
+
+from cupula.errors import listing
+from cupula.models.bayes import Bayes
+from cupula.models.predictor import Predictions, notes_by_pattern, require
+from cupula.models.probit import Probit
+from cupula.models.svm import KernelSvm, LinearSvm
+from cupula.models.tree import Tree
+from cupula.questions import Answers, Question, Sheet
+from cupula.records import Estimate, Record
+
+FORMAT = "cupula-model"
+FORMAT_VERSION = 1
+PATIENTS_FOR_PERCENTAGES = 20
+ROWS_AT_ONCE = 32_768  # keeps a predictor's working arrays small on a table of any length
+
+Kind = Probit | Tree | LinearSvm | KernelSvm | Bayes
+CohortOrigin = Literal["published", "real", "simulated", "undeclared", "none"]
+
+
+class Provenance(Record, frozen=True, omit_defaults=True):
+    source: str
+    """A citation, or the study that fitted the model."""
+    cohort: CohortOrigin
+    """Who it was learned from. "real" is the researcher's declaration; "none" means nobody."""
+    patients: int | None = None
+    class_counts: dict[str, int] = {}  # noqa: RUF012
+    means: dict[str, float] = {}  # noqa: RUF012
+    """Of the numeric and yes/no answers, for comparing a new cohort with this one."""
+    software: str = ""
+
+
+class Validation(Record, frozen=True, omit_defaults=True):
+    summary: str
+    """The model's track record, in a sentence or two for whoever sees its answer."""
+    figures: dict[str, Estimate] = {}  # noqa: RUF012
+    calibrated: bool | None = None
+    """Whether out-of-sample calibration held; None if it was not tested."""
+
+
+class Recalibration(Record, frozen=True):
+    """A straight line on the log odds of the second of two classes."""
+
+    intercept: float
+    slope: float
+
+    def apply(self, probability: np.ndarray) -> np.ndarray:
+        clipped = np.clip(probability, 1e-12, 1 - 1e-12)
+        log_odds = self.intercept + self.slope * np.log(clipped / (1 - clipped))
+        return np.asarray((1 + np.tanh(log_odds / 2)) / 2)
+
+
+class Model(Record, frozen=True, kw_only=True):
+    format: Literal["cupula-model"] = "cupula-model"
+    version: Literal[1] = 1
+    name: str
+    title: str
+    intended_use: str
+    provenance: Provenance
+    validation: Validation
+    classes: tuple[str, ...]
+    questions: tuple[Question, ...]
+    predictor: Kind
+    recalibration: Recalibration | None = None
+
+    def __post_init__(self) -> None:
+        questions = {question.name: question for question in self.questions}
+        require(len(questions) == len(self.questions), "a question is listed twice")
+        require(len(set(self.classes)) == len(self.classes) >= 2, "it needs two distinct classes")
+        require(not self.recalibration or len(self.classes) == 2, "recalibration needs two classes")
+        unlisted = [name for name in self.predictor.asks if name not in questions]
+        require(not unlisted, f"it uses {listing(unlisted)}, missing from its questions")
+        self.predictor.check(questions, self.classes)
+
+    @property
+    def kind(self) -> str:
+        return str(self.predictor.__struct_config__.tag)
+
+    @property
+    def earns_percentages(self) -> bool:
+        """Whether its probabilities may be shown as percentages at the bedside."""
+        counts = [self.provenance.class_counts.get(name, 0) for name in self.classes]
+        return (
+            self.provenance.cohort == "real"
+            and min(counts) >= PATIENTS_FOR_PERCENTAGES
+            and self.validation.calibrated is True
+        )
+
+    def sheet(self, answers: Answers) -> Sheet:
+        return Sheet.of_patient(self.questions, answers)
+
+    def predict(self, sheet: Sheet) -> Predictions:
+        """Predict for a sheet of this model's questions, declining outside their ranges."""
+        whole = Predictions.blank(len(sheet), len(self.classes))
+        for start in range(0, len(sheet), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            part = self._predict_within_range(sheet.take(rows))
+            whole.labels[rows], whole.notes[rows] = part.labels, part.notes
+            whole.probabilities[rows] = part.probabilities
+        return self._recalibrated(whole)
+
+    def next_question(self, answers: Answers) -> Question | None:
+        """The question to ask next, or None when the model has heard enough."""
+        patient = self.sheet(answers)
+        if self._invalid(patient).any():
+            return None
+        askable = [question.name for question in self.questions if question.name not in answers]
+        name = self.predictor.next_question(patient, askable)
+        return None if name is None else patient.question(name)
+
+    def _invalid(self, sheet: Sheet) -> np.ndarray:
+        invalid = np.empty(sheet.codes.shape, bool, order="F")
+        for column, question in enumerate(sheet.questions):
+            invalid[:, column] = question.is_invalid(sheet.codes[:, column])
+        return invalid
+
+    def _predict_within_range(self, sheet: Sheet) -> Predictions:
+        invalid = self._invalid(sheet)
+        outside = invalid.any(axis=1)
+        if not outside.any():
+            return self.predictor.predict(sheet, self.classes)
+        valid = Sheet(sheet.questions, np.where(invalid, np.nan, sheet.codes))
+        predictions = self.predictor.predict(valid, self.classes)
+
+        def reason(names: list[str]) -> str:
+            ranges = (f"{name} must be {sheet.question(name).allowed}" for name in names)
+            return f"Outside the model's range: {'; '.join(ranges)}."
+
+        reasons = notes_by_pattern(invalid[outside], list(sheet.position), reason)
+        predictions.decline(outside, reasons)
+        return predictions
+
+    def _recalibrated(self, predictions: Predictions) -> Predictions:
+        if self.recalibration:
+            rows = ~np.isnan(predictions.probabilities[:, 1])
+            chance = self.recalibration.apply(predictions.probabilities[rows, 1])
+            predictions.probabilities[rows] = np.column_stack([1 - chance, chance])
+            predictions.labels[rows] = chance > 0.5
+        return predictions

@@ -1,0 +1,90 @@
+"""What every kind of model must do, and what it gives back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cupula.questions import Question, Sheet
+from cupula.records import Floats, Ints, Mask, Record
+
+DECLINED = -1
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """A row per patient. A declined row has no label, no probabilities, and a note saying why."""
+
+    labels: Ints
+    """Positions among the model's classes, or DECLINED."""
+    probabilities: Floats
+    """A column per class; NaN where the model gives no number."""
+    notes: NDArray[np.object_]
+
+    @classmethod
+    def blank(cls, rows: int, classes: int) -> Self:
+        return cls(
+            np.full(rows, DECLINED), np.full((rows, classes), np.nan), np.full(rows, "", object)
+        )
+
+    @classmethod
+    def most_probable(cls, probabilities: Floats) -> Self:
+        notes = np.full(len(probabilities), "", object)
+        return cls(probabilities.argmax(axis=1), probabilities, notes)
+
+    @property
+    def declined(self) -> Mask:
+        return np.asarray(self.labels == DECLINED)
+
+    def decline(self, rows: Mask | Ints | np.bool_, reason: str | NDArray[np.object_]) -> None:
+        self.labels[rows] = DECLINED
+        self.probabilities[rows] = np.nan
+        self.notes[rows] = reason
+
+
+class Predictor(Record, frozen=True, tag_field="kind", dict=True, omit_defaults=True):
+    """The arithmetic of a model. Each kind is a subclass, tagged with its name in the file."""
+
+    @property
+    def asks(self) -> tuple[str, ...]:
+        """The names of the questions that it uses."""
+        raise NotImplementedError
+
+    def check(self, questions: Mapping[str, Question], classes: Sequence[str]) -> None:
+        """Raise ValueError unless its numbers fit these questions and classes."""
+        raise NotImplementedError
+
+    def predict(self, sheet: Sheet, classes: Sequence[str]) -> Predictions:
+        """Predict from answers that are valid or unanswered."""
+        raise NotImplementedError
+
+    def next_question(self, patient: Sheet, askable: Sequence[str]) -> str | None:
+        """Which of `askable` to put to this one patient next, or None when no more is needed."""
+        return next((name for name in self.asks if name in askable), None)
+
+
+def require(condition: object, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+def is_distribution(values: Sequence[float] | Floats, length: int) -> bool:
+    return len(values) == length and abs(sum(values) - 1) < 1e-6
+
+
+def softmax(scores: Floats) -> Floats:
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+def notes_by_pattern(
+    flags: Mask, names: Sequence[str], write: Callable[[list[str]], str]
+) -> NDArray[np.object_]:
+    """A note per row about its flagged names, written once for each distinct pattern."""
+    packed = np.ascontiguousarray(np.packbits(flags, axis=1))
+    keys = packed.view(f"V{packed.shape[1]}").ravel()
+    _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)
+    notes = [write([names[column] for column in flags[row].nonzero()[0]]) for row in first]
+    return np.array(notes, dtype=object)[pattern]

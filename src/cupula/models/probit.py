@@ -1,0 +1,108 @@
+"""The chance of an event from one measurement: a probit curve in each band of it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from cupula.models.predictor import Predictions, Predictor, require
+from cupula.questions import Question, Sheet
+from cupula.records import Floats, Ints, Probability, Record
+
+Span = tuple[Probability, Probability]
+
+_erfc = np.frompyfunc(math.erfc, 1, 1)
+
+
+def normal_cdf(z: Floats) -> Floats:
+    return np.asarray(_erfc(-z / math.sqrt(2)) / 2, dtype=float)
+
+
+class Curve(Record, frozen=True):
+    intercept: float
+    slope: float
+
+
+class Band(Record, frozen=True, omit_defaults=True):
+    name: str
+    up_to: float | None
+    """Included in this band. None for the last band."""
+    curve: Curve | None
+    """None where the source gives no curve; the model then gives no point estimate."""
+    stated: Span | None = None
+    """The source's own figure for the whole band."""
+
+
+class IntervalRow(Record, frozen=True):
+    at: float
+    low: Probability
+    high: Probability
+
+
+class Probit(Predictor, frozen=True, tag="probit"):
+    """Predicts the second of two classes."""
+
+    question: str
+    bands: tuple[Band, ...]
+    intervals: tuple[IntervalRow, ...] = ()
+    numbers_from: float | None = None
+    """Below this the band is known, but there were too few patients to give a number."""
+
+    @property
+    def asks(self) -> tuple[str, ...]:
+        return (self.question,)
+
+    def check(self, questions: Mapping[str, Question], classes: Sequence[str]) -> None:
+        require(len(classes) == 2, "a probit has two classes")
+        require(questions[self.question].type == "number", "a probit takes a number")
+        require(self.bands and self.bands[-1].up_to is None, "the last band must be open")
+        require(len(self.thresholds) == len(self.bands) - 1, "only the last band may be open")
+        for values in (self.thresholds, [row.at for row in self.intervals]):
+            require(all(a < b for a, b in pairwise(values)), "bands and intervals must rise")
+        require(all(band.curve or band.stated for band in self.bands), "a band has no figure")
+        require(all(row.low <= row.high for row in self.intervals), "an interval is upside down")
+
+    @property
+    def thresholds(self) -> list[float]:
+        return [band.up_to for band in self.bands if band.up_to is not None]
+
+    def band_of(self, values: Floats) -> Ints:
+        return np.searchsorted(self.thresholds, values, side="left")
+
+    def predict(self, sheet: Sheet, classes: Sequence[str]) -> Predictions:
+        values = sheet[self.question]
+        predictions = Predictions.blank(len(sheet), 2)
+        band_of = self.band_of(values)
+        for index, band in enumerate(self.bands):
+            rows = band_of == index
+            if band.curve:
+                chance = normal_cdf(band.curve.intercept + band.curve.slope * values[rows])
+                predictions.probabilities[rows] = np.column_stack([1 - chance, chance])
+                predictions.labels[rows] = chance > 0.5
+            elif band.stated:
+                low, high = band.stated
+                predictions.notes[rows] = (
+                    f"In the {band.name} band the source gives {low:.0%} to {high:.0%} "
+                    "and no curve, so there is no point estimate."
+                )
+        if self.numbers_from is not None:
+            predictions.decline(
+                values < self.numbers_from,
+                f"The model gives no number when {self.question} is below {self.numbers_from:g}.",
+            )
+        predictions.decline(np.isnan(values), f"Not answered: {self.question}.")
+        return predictions
+
+    def interval(self, value: float) -> Span | None:
+        """A tabulated interval, or the envelope of the rows on either side of `value`."""
+        band = self.bands[int(self.band_of(np.array([value]))[0])]
+        if self.numbers_from is not None and value < self.numbers_from:
+            return None
+        if band.curve is None:
+            return band.stated
+        below = [row for row in self.intervals if row.at <= value][-1:]
+        above = [row for row in self.intervals if row.at >= value][:1]
+        if not (rows := below + above):
+            return None
+        return min(row.low for row in rows), max(row.high for row in rows)

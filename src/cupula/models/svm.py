@@ -1,0 +1,139 @@
+"""Support vector machines: every pair of classes fights a duel, and the closest one counts.
+
+A class scores its worst margin against any rival, so the class that wins all its duels comes
+first. Probabilities are a softmax of those scores, and so always agree with the label.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from cupula.errors import listing
+from cupula.models.predictor import Predictions, Predictor, notes_by_pattern, require, softmax
+from cupula.questions import Question, Sheet
+from cupula.records import Floats, Record
+
+Positive = Annotated[float, Meta(gt=0)]
+Matrix = tuple[tuple[float, ...], ...]
+
+
+class Feature(Record, frozen=True, omit_defaults=True):
+    """One standardised input: an answer, or whether it is one particular level."""
+
+    question: str
+    centre: float
+    scale: Positive
+    level: str | None = None
+
+
+def standardise(features: Sequence[Feature], sheet: Sheet) -> Floats:
+    """A column per feature. An unanswered question takes the cohort's average, which is 0."""
+    codes = sheet.codes[:, [sheet.position[feature.question] for feature in features]]
+    blank = np.isnan(codes)
+    for column, feature in enumerate(features):
+        if feature.level is not None:
+            level = sheet.question(feature.question).levels.index(feature.level)
+            codes[:, column] = codes[:, column] == level
+    codes -= [feature.centre for feature in features]
+    codes /= [feature.scale for feature in features]
+    codes[blank] = 0
+    return codes
+
+
+def gaussian_kernel(left: Floats, right: Floats, gamma: float) -> Floats:
+    distances = left @ (-2 * right.T)
+    distances += (left**2).sum(axis=1)[:, None]
+    distances += (right**2).sum(axis=1)
+    distances *= -gamma
+    return np.exp(distances, out=distances)
+
+
+def worst_margins(margins: Floats, contenders: int) -> Floats:
+    """Each contender's score, from a column per duel in the order (0, 1), (0, 2) ... (1, 2) ..."""
+    scores = np.full((len(margins), contenders), np.inf)
+    start = 0
+    for first in range(contenders - 1):
+        duels = margins[:, start : start + contenders - first - 1]
+        np.minimum(scores[:, first], duels.min(axis=1), out=scores[:, first])
+        np.minimum(scores[:, first + 1 :], -duels, out=scores[:, first + 1 :])
+        start += duels.shape[1]
+    return scores
+
+
+class Svm(Predictor, frozen=True):
+    features: tuple[Feature, ...]
+    contenders: tuple[str, ...]
+    """The classes that had patients to learn from. Any other has probability 0."""
+    weights: Matrix
+    """A row per duel, positive for the first of the pair."""
+    intercepts: tuple[float, ...]
+    sharpness: Positive
+    """Scales the scores so that their softmax is calibrated."""
+
+    @cached_property
+    def asks(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(feature.question for feature in self.features))
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return np.array(self.weights, dtype=float)
+
+    def _basis(self, inputs: Floats) -> Floats:
+        """What the weights multiply."""
+        return inputs
+
+    def check(self, questions: Mapping[str, Question], classes: Sequence[str]) -> None:
+        count = len(self.contenders)
+        require(len(set(self.contenders) & set(classes)) == count >= 2, "its classes do not match")
+        require(self.features, "it has no features")
+        for feature in self.features:
+            levels = questions[feature.question].levels
+            require(feature.level in (None, *levels), f"{feature.question} lacks a level it uses")
+        width = self._basis(np.zeros((1, len(self.features)))).shape[1]
+        duels = count * (count - 1) // 2
+        require(len(self.weights) == len(self.intercepts) == duels, "it needs a row per duel")
+        require(all(len(row) == width for row in self.weights), "a row of weights is cut short")
+
+    def scores(self, sheet: Sheet) -> Floats:
+        """Each contender's worst margin, for each patient."""
+        inputs = standardise(self.features, sheet)
+        # In blocks, because a kernel's basis has a column for every support vector.
+        blocks = np.array_split(inputs, 1 + len(inputs) * max(self._weights.shape) // 2**21)
+        margins = (self._basis(block) @ self._weights.T + self.intercepts for block in blocks)
+        return np.vstack([worst_margins(block, len(self.contenders)) for block in margins])
+
+    def predict(self, sheet: Sheet, classes: Sequence[str]) -> Predictions:
+        probabilities = np.zeros((len(sheet), len(classes)))
+        columns = [classes.index(name) for name in self.contenders]
+        probabilities[:, columns] = softmax(self.sharpness * self.scores(sheet))
+        predictions = Predictions.most_probable(probabilities)
+        blank = np.isnan(sheet.only(self.asks).codes)
+        if (incomplete := blank.any(axis=1)).any():
+            predictions.notes[incomplete] = notes_by_pattern(
+                blank[incomplete],
+                self.asks,
+                lambda names: f"Not answered, so averaged over: {listing(names)}.",
+            )
+            predictions.decline(blank.all(axis=1), "None of the model's questions was answered.")
+        return predictions
+
+
+class LinearSvm(Svm, frozen=True, tag="linear_svm"):
+    """Weights on the features themselves, which hold no patient's answers."""
+
+
+class KernelSvm(Svm, frozen=True, tag="kernel_svm"):
+    """Weights on closeness to support vectors, which are patients' own answers."""
+
+    gamma: Positive
+    support_vectors: Matrix
+
+    @cached_property
+    def _support_vectors(self) -> Floats:
+        return np.array(self.support_vectors, dtype=float)
+
+    def _basis(self, inputs: Floats) -> Floats:
+        return gaussian_kernel(inputs, self._support_vectors, self.gamma)

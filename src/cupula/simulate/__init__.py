@@ -1,0 +1,1 @@
+"""Made-up patients, for examples and timing. Never evidence of accuracy."""

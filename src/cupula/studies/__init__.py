@@ -1,0 +1,1 @@
+"""One cohort: a module per study, reading like its paper's Methods."""

@@ -1,0 +1,1 @@
+"""Video head impulse exports in, gains and saccades out."""
