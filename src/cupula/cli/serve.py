@@ -1,0 +1,28 @@
+import contextlib
+import threading
+import webbrowser
+
+import click
+
+
+@click.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    help="0 takes any free port.",
+)
+@click.option("--open", "open_browser", is_flag=True, help="Open the app in your browser.")
+def command(port: int, open_browser: bool) -> None:
+    """Run the web app, for this computer only."""
+    from cupula.web.app import create_app
+    from cupula.web.server import address, listen, server_for
+
+    server = server_for(create_app())
+    with listen(port) as listener, contextlib.suppress(KeyboardInterrupt):
+        url = address(listener)
+        click.echo(f"Cupula is at {url} (Ctrl-C stops it).")
+        if open_browser:
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        server.run([listener])

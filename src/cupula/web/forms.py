@@ -1,0 +1,101 @@
+"""What a visitor sent, read into memory within a size limit. Nothing is written to disk."""
+
+import math
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass, field
+from pathlib import PureWindowsPath
+from urllib.parse import parse_qsl
+
+from starlette.datastructures import ImmutableMultiDict
+from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import Request
+
+from cupula.errors import InputError
+from cupula.files import MEGABYTE
+
+FORM_LIMIT = 1 * MEGABYTE
+MOST_FIELDS = 20_000
+MOST_FILES = 200
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Form:
+    fields: ImmutableMultiDict[str, str]
+    files: dict[str, list[Upload]] = field(default_factory=dict)
+    """By field. A file input that was left empty is absent."""
+
+    def text(self, name: str) -> str:
+        return self.fields.get(name, "").strip()
+
+    def number(self, name: str, label: str) -> float | None:
+        """A typed number, with either decimal mark, or None if the field was left blank."""
+        if not (text := self.text(name)):
+            return None
+        try:
+            number = float(text.replace(",", "."))
+        except ValueError:
+            number = math.nan
+        if not math.isfinite(number):
+            raise InputError(f"{label}: “{text}” is not a number.")
+        return number
+
+    def file(self, name: str) -> Upload | None:
+        return next(iter(self.files.get(name, ())), None)
+
+
+async def read_body(request: Request, limit: int = FORM_LIMIT) -> bytes:
+    return b"".join([chunk async for chunk in _chunks(request, limit)])
+
+
+async def read_form(request: Request, limit: int = FORM_LIMIT) -> Form:
+    """A posted form, with any files. More than `limit` bytes in all are refused."""
+    try:
+        if request.headers.get("content-type", "").startswith("multipart/form-data"):
+            return await _read_multipart(request, limit)
+        text = (await read_body(request, min(limit, FORM_LIMIT))).decode()
+        pairs = parse_qsl(text, keep_blank_values=True, max_num_fields=MOST_FIELDS)
+    except (MultiPartException, ValueError):
+        raise InputError(
+            f"The form is damaged, or has more than {MOST_FILES} files. Go back and send it again."
+        ) from None
+    return Form(ImmutableMultiDict(pairs))
+
+
+async def _read_multipart(request: Request, limit: int) -> Form:
+    parser = MultiPartParser(
+        request.headers,
+        _chunks(request, limit),
+        max_files=MOST_FILES,
+        max_fields=MOST_FIELDS,
+        max_part_size=limit,
+    )
+    parser.spool_max_size = limit  # or a large file would spill into a temporary one
+    fields, files = [], dict[str, list[Upload]]()
+    parts = await parser.parse()
+    for name, part in parts.multi_items():
+        if isinstance(part, str):
+            fields.append((name, part))
+        elif part.filename:
+            upload = Upload(PureWindowsPath(part.filename).name, await part.read())
+            files.setdefault(name, []).append(upload)
+    await parts.close()
+    return Form(ImmutableMultiDict(fields), files)
+
+
+async def _chunks(request: Request, limit: int) -> AsyncGenerator[bytes, None]:
+    def refuse_beyond_limit(size: int) -> None:
+        if size > limit:
+            raise HTTPException(413, f"That is more than the limit of {limit / MEGABYTE:g} MB.")
+
+    refuse_beyond_limit(int(request.headers.get("content-length", 0)))
+    received = 0
+    async for chunk in request.stream():
+        refuse_beyond_limit(received := received + len(chunk))
+        yield chunk

@@ -1,0 +1,74 @@
+"""What every request passes through: who may ask, and what a browser may do with the answer."""
+
+import logging
+import re
+import traceback
+
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cupula.web.pages import error_response
+
+LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
+PAGE_POLICY = (
+    "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self' data:; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+DEFAULT_HEADERS = {
+    b"content-security-policy": PAGE_POLICY.encode(),
+    b"cache-control": b"no-store",
+    b"cross-origin-opener-policy": b"same-origin",
+    b"cross-origin-resource-policy": b"same-origin",
+    b"referrer-policy": b"same-origin",
+    b"x-content-type-options": b"nosniff",
+}
+
+log = logging.getLogger("cupula.web")
+
+
+class Guards:
+    """Refuses foreign hosts and cross-site posts, and adds the headers that a response lacks."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                present = dict(message["headers"])
+                missing = (item for item in DEFAULT_HEADERS.items() if item[0] not in present)
+                message["headers"] = [*message["headers"], *missing]
+            await send(message)
+
+        try:
+            app = self.app
+            if refusal := _refusal(scope["method"], Headers(scope=scope)):
+                app = error_response(Request(scope), *refusal)
+            await app(scope, receive, send_with_headers)
+        except ClientDisconnect:
+            pass
+        except Exception as error:
+            log.error("%s", without_message(error))
+            apology = "This is a fault in Cupula. The window that runs it shows where."
+            await error_response(Request(scope), 500, apology)(scope, receive, send_with_headers)
+
+
+def without_message(error: BaseException) -> str:
+    """A traceback that is fit for a log: an exception's message may quote a patient's data."""
+    return "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__
+
+
+def _refusal(method: str, headers: Headers) -> tuple[int, str] | None:
+    host = headers.get("host", "")
+    if not LOOPBACK_HOST.fullmatch(host):
+        return 400, "Cupula answers only at 127.0.0.1 or localhost."
+    own = f"http://{host}"
+    # A browser sends at least one of these with a post. A script sends neither, and is welcome.
+    site, origin = headers.get("sec-fetch-site", "none"), headers.get("origin", own)
+    if method not in ("GET", "HEAD") and (site not in ("same-origin", "none") or origin != own):
+        return 403, "Another site sent this form, so Cupula did not read it."
+    return None

@@ -1,0 +1,50 @@
+"""Responses: pages, downloads, JSON and errors."""
+
+from urllib.parse import quote
+
+import jinja2
+import msgspec
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+
+from cupula.version import VERSION
+
+ERROR_TITLES = {
+    403: "Not accepted",
+    404: "Nothing here",
+    405: "Nothing here",
+    413: "Too large",
+    500: "Something went wrong",
+    503: "Cupula is busy",
+}
+
+templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("cupula.web"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+templates.globals["version"] = VERSION
+
+
+def render(template: str, /, status: int = 200, **context: object) -> HTMLResponse:
+    return HTMLResponse(templates.get_template(template).render(context), status)
+
+
+def as_json(value: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(value), status, media_type="application/json")
+
+
+def download(content: str | bytes, name: str, media_type: str) -> Response:
+    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
+    return Response(content, media_type=media_type, headers={"content-disposition": disposition})
+
+
+def error_response(request: Request, status: int, message: str) -> Response:
+    """An error as JSON under /api/, and as a page anywhere else."""
+    if request.scope["path"].startswith("/api/"):
+        return as_json({"error": message}, status)
+    title = ERROR_TITLES.get(status, "That could not be used")
+    return render("error.html", status, title=title, error=message)
