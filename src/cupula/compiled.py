@@ -1,11 +1,15 @@
 """The one way that a hot loop is compiled."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar, cast
 
 import numba
+from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., object])
+
+COMPILING = "Compiling the fast loops. This takes up to half a minute, on the first run only."
 
 
 def kernel(function: F) -> F:
@@ -14,3 +18,20 @@ def kernel(function: F) -> F:
         return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
     except RuntimeError:  # numba found no folder that it may write to
         return cast(F, numba.njit(function, nogil=True, error_model="numpy"))
+
+
+@contextmanager
+def announce_compilation(say: Callable[[str], object]) -> Iterator[None]:
+    """Say once what the wait is for, if a kernel is not in the cache."""
+    unsaid = [COMPILING]
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            if unsaid:
+                say(unsaid.pop())
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield

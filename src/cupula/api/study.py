@@ -1,0 +1,86 @@
+"""What every study function does around its analysis: check, read, run, report, write."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from cupula.cohort.cohort import Cohort
+from cupula.cohort.read import Reading, TableSource, read_cohort
+from cupula.files import PathLike, check_outputs, write_files
+from cupula.models.model import Model
+from cupula.progress import Progress, silent
+from cupula.records import to_json
+from cupula.reports.page import Report
+from cupula.studies.results import Results, Settings
+
+R = TypeVar("R", bound=Results)
+
+REPORT, RESULTS, MODEL, FIGURES = "report.html", "results.json", "model.json", "figures"
+
+
+class StudyOptions(Reading, total=False):
+    """The keywords that every study takes, beside those for reading its table."""
+
+    out: PathLike | None
+    """The folder to write to. Without one, nothing is written."""
+    seed: int
+    real: bool
+    progress: Progress
+
+
+@dataclass(frozen=True)
+class Study(Generic[R]):
+    """A finished study: its numbers, its model if it has one, and its report."""
+
+    results: R
+    model: Model | None = field(repr=False)
+    _draw: Callable[[R, Model | None], Report] = field(repr=False)
+    _inputs: tuple[object, ...] = field(repr=False)
+
+    @cached_property
+    def report(self) -> Report:
+        return self._draw(self.results, self.model)
+
+    def write(self, out: PathLike) -> None:
+        """Write the report, its figures, the results and the model into a folder."""
+        folder = Path(out)
+        files = {folder / FIGURES / f"{name}.svg": svg for name, svg in self.report.figures.items()}
+        files[folder / RESULTS] = to_json(self.results)
+        if self.model:
+            files[folder / MODEL] = to_json(self.model)
+        files[folder / REPORT] = self.report.html
+        write_files(files, self._inputs)
+
+    def __repr__(self) -> str:
+        return f"<Study: {self.results.conclusion}>"
+
+
+def run_study(
+    table: TableSource,
+    analyse: Callable[[Cohort, Settings], tuple[R, Model | None]],
+    draw: Callable[[R, Model | None], Report],
+    options: StudyOptions,
+    other_inputs: Iterable[object] = (),
+) -> Study[R]:
+    reading = options.copy()
+    out, progress = reading.pop("out", None), reading.pop("progress", silent)
+    settings = Settings(reading.pop("seed", 0), reading.pop("real", False), progress)
+    inputs = (table, options.get("codebook"), *other_inputs)
+    if out is not None:  # before the long part, so that a slip costs no waiting
+        check_outputs([Path(out) / REPORT, Path(out) / RESULTS], inputs)
+
+    progress("Reading the table", 0, 1)
+    cohort = read_cohort(table, **reading)  # type: ignore[misc]
+    progress("Reading the table", 1, 1)
+    # Cores go to whole resamples. Threaded algebra would also make the sums depend on their number.
+    with threadpool_limits(1):
+        study = Study(*analyse(cohort, settings), draw, inputs)
+    if out is not None:
+        progress("Writing the report", 0, 1)
+        study.write(out)
+        progress("Writing the report", 1, 1)
+    return study

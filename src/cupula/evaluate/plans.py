@@ -1,0 +1,87 @@
+"""Ways to divide a cohort into rows to learn from and rows to test on.
+
+Every plan keeps one patient's rows together, and gives each split its own random stream.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import overload
+
+import numpy as np
+
+from cupula.errors import InputError
+from cupula.records import Ints
+
+Seed = np.random.SeedSequence
+
+
+def root_seed(seed: int) -> Seed:
+    if seed < 0:
+        raise InputError(f"The seed is {seed}. It must be 0 or more.")
+    return Seed(seed)
+
+
+def stream(seed: Seed, *key: int) -> Seed:
+    """The child that `spawn` would give, by position, so that order of use cannot matter."""
+    return Seed(seed.entropy, spawn_key=(*seed.spawn_key, *key))
+
+
+@dataclass(frozen=True)
+class Split:
+    train: Ints
+    test: Ints
+    seed: Seed
+    repeat: int = 0
+
+
+def stratified_folds(
+    labels: Ints, patients: Ints, seed: Seed, folds: int, repeats: int = 1
+) -> list[Split]:
+    """Repeated cross-validation, with each outcome dealt evenly over the folds."""
+    _, first_row, patient_of = np.unique(patients, return_index=True, return_inverse=True)
+    folds = min(folds, len(first_row))
+    splits = []
+    for repeat in range(repeats):
+        shuffled = np.random.default_rng(stream(seed, repeat)).permutation(len(first_row))
+        dealt = shuffled[np.argsort(labels[first_row][shuffled], kind="stable")]
+        fold_of = (np.argsort(dealt) % folds)[patient_of]
+        for fold in range(folds):
+            train, test = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+            splits.append(Split(train, test, stream(seed, repeat, fold), repeat))
+    return splits
+
+
+def leave_one_centre_out(centres: Ints, patients: Ints, seed: Seed) -> list[Split]:
+    """A split per centre, in order. A patient who was also seen elsewhere is not learned from."""
+    splits: list[Split] = []
+    for centre in np.unique(centres):
+        test = np.flatnonzero(centres == centre)
+        train = np.flatnonzero(~np.isin(patients, patients[test]))
+        splits.append(Split(train, test, stream(seed, len(splits))))
+    return splits
+
+
+class Bootstrap(Sequence[Split]):
+    """Patients drawn with replacement, tested on the whole cohort. Drawn when asked for."""
+
+    def __init__(self, patients: Ints, seed: Seed, resamples: int) -> None:
+        self._patient_of = np.unique(patients, return_inverse=True)[1]
+        self._patients = int(self._patient_of.max()) + 1
+        self._rows = np.arange(len(patients))
+        self._seed, self._resamples = seed, resamples
+
+    def __len__(self) -> int:
+        return self._resamples
+
+    @overload
+    def __getitem__(self, index: int) -> Split: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Split]: ...
+    def __getitem__(self, index: int | slice) -> Split | list[Split]:
+        number = range(self._resamples)[index]
+        if isinstance(number, range):
+            return [self[each] for each in number]
+        seed = stream(self._seed, number)
+        drawn = np.random.default_rng(seed).integers(self._patients, size=self._patients)
+        times = np.bincount(drawn, minlength=self._patients)[self._patient_of]
+        return Split(self._rows.repeat(times), self._rows, seed, number)

@@ -1,0 +1,105 @@
+"""The look that all figures share, and the plots that several reports use."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, ParamSpec
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from cupula.evaluate.calibration import Calibration
+
+P = ParamSpec("P")
+
+INK, MUTED, RULE, ACCENT, WARM = "#1d2b33", "#5b6b73", "#d5dde0", "#0b6b78", "#c2571a"
+# After Okabe and Ito, so that colour-blind readers can tell them apart.
+COLOURS = (ACCENT, "#e69f00", "#cc79a7", "#56b4e9", "#d55e00", "#009e73", "#332288", "#777777")
+MARKERS = "os^DvPX"
+STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "cupula",
+    "text.parse_math": False,  # a user's "$" is text
+    "font.size": 9,
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": MUTED,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+}
+NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+
+
+def as_svg(draw: Callable[P, Figure]) -> Callable[P, str]:
+    """Make a function that draws a Figure return it as SVG, in the house style."""
+
+    @wraps(draw)
+    def svg(*args: P.args, **kwargs: P.kwargs) -> str:
+        text = io.StringIO()
+        with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
+            draw(*args, **kwargs).savefig(text, format="svg", metadata=NO_METADATA)
+        drawing = text.getvalue()
+        return drawing[drawing.index("<svg") :]
+
+    return svg
+
+
+def new_axes(width: float = 6.8, height: float = 3.6) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(width, height))
+    return figure, figure.subplots()
+
+
+def percent_axes(axes: Axes, which: str = "xy") -> None:
+    for name in which:
+        getattr(axes, f"{name}axis").set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+def short(text: str, width: int = 44, lines: int = 2) -> str:
+    """A user's text, wrapped and cut to fit a label."""
+    return textwrap.fill(text, width, max_lines=lines, placeholder="…")
+
+
+@as_svg
+def calibration_plot(calibration: Calibration, predicted: str, observed: str) -> Figure:
+    figure, axes = new_axes(4.4, 4.0)
+    rates = [each.observed for each in calibration.bins]
+    axes.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, linestyle="--")
+    axes.errorbar(
+        [each.predicted for each in calibration.bins],
+        [rate.estimate for rate in rates],
+        [[r.estimate - r.low for r in rates], [r.high - r.estimate for r in rates]],
+        fmt="o",
+        markersize=4.5,
+        elinewidth=1,
+    )
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=predicted, ylabel=observed)
+    percent_axes(axes)
+    return figure
+
+
+@as_svg
+def question_bars(
+    values: Mapping[str, float], wording: Mapping[str, str], chosen: tuple[str, ...], label: str
+) -> Figure:
+    """A bar per question, as a percentage. The chosen ones stand out."""
+    figure, axes = new_axes(height=0.7 + 0.29 * len(values))
+    colours = [ACCENT if name in chosen else "#a9bcc2" for name in values]
+    axes.barh(range(len(values)), [100 * value for value in values.values()], 0.62, color=colours)
+    axes.set_yticks(range(len(values)), [short(wording[name]) for name in values], fontsize=8)
+    axes.set(xlabel=label, ylim=(len(values) - 0.4, -0.6))
+    axes.tick_params(axis="y", length=0)
+    return figure

@@ -1,0 +1,59 @@
+"""One self-contained HTML page, from a template and its figures."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from cupula.records import Estimate
+from cupula.reports.tripod import checklist
+
+NO_VALUE = "–"
+
+
+@dataclass(frozen=True)
+class Report:
+    html: str
+    figures: Mapping[str, str]
+    """Each figure as a standalone SVG file, by name."""
+
+
+def render(template: str, figures: Mapping[str, str], **context: Any) -> Report:
+    """A template shows a figure with `parts.figure(figures.name, caption)`."""
+    inline = {name: Markup(svg) for name, svg in figures.items()}
+    return Report(fill(template, figures=inline, **context), dict(figures))
+
+
+def fill(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
+
+
+def percent(value: float | Estimate | None, digits: int = 0) -> str:
+    if isinstance(value, Estimate):
+        low, high = (f"{100 * end:.{digits}f}" for end in (value.low, value.high))
+        return f"{percent(value.estimate, digits)} ({low} to {high})"
+    return NO_VALUE if value is None else f"{value:z.{digits}%}"
+
+
+def decimal(value: float | Estimate | None, digits: int = 2) -> str:
+    if isinstance(value, Estimate):
+        estimate, low, high = (decimal(x, digits) for x in (value.estimate, value.low, value.high))
+        return f"{estimate} ({low} to {high})"
+    return NO_VALUE if value is None else f"{value:z,.{digits}f}".replace("-", "−")
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("cupula.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(percent=percent, decimal=decimal, thousands="{:,}".format)
+    environment.globals.update(checklist=checklist)
+    return environment

@@ -1,0 +1,282 @@
+"""What the diagnosis studies share: honest validation, the saved model, and common results."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from cupula.cohort.dataset import Dataset, Sample
+from cupula.errors import FitError, InputError, listing
+from cupula.evaluate.crossvalidate import (
+    HeldOut,
+    Learners,
+    Observer,
+    cross_validate,
+    questions_used,
+)
+from cupula.evaluate.diagnosis import CentreAccuracy, DiagnosisValidation, score_diagnoses
+from cupula.evaluate.intervals import proportion
+from cupula.evaluate.plans import Seed, Split, leave_one_centre_out, stratified_folds
+from cupula.models.model import Kind, Model, Provenance, Validation
+from cupula.records import Estimate, Mask
+from cupula.studies.describe import Characteristic, describe
+from cupula.studies.results import Results, Settings, means, versions, with_valid_range
+from cupula.version import VERSION
+
+FOLDS_STREAM, CENTRES_STREAM, FINAL_STREAM, OTHER_STREAM = range(4)
+# Repeats remove the luck of the folds, which fades as the cohort grows.
+REPEATS_UP_TO = {250: 10, 600: 5, 2_000: 3}
+
+
+class DiagnosisResults(Results, frozen=True, kw_only=True):
+    classes: dict[str, int]
+    """Each diagnosis, with its number of patients."""
+    validation: DiagnosisValidation
+    wording: dict[str, str]
+    """The text of each candidate question, by name."""
+    unused: dict[str, str]
+    """Each column that was not a candidate, with the reason."""
+    characteristics: tuple[Characteristic, ...]
+
+
+@dataclass(frozen=True)
+class Validated:
+    validation: DiagnosisValidation
+    held_out: HeldOut
+
+
+@dataclass(frozen=True)
+class DiagnosisStudy:
+    sample: Sample
+    settings: Settings
+    folds: int = 10
+    most_repeats: int = 10
+
+    def __post_init__(self) -> None:
+        self.settings.origin(self.sample.simulated)
+        if np.count_nonzero(self.training.class_counts) < 2:
+            raise InputError(
+                f"{self.sample.outcome} needs two diagnoses with two or more patients each."
+            )
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.sample.dataset
+
+    @cached_property
+    def lone(self) -> Mask:
+        """The diagnoses with one patient. Learning one would write that patient into the model."""
+        count = len(self.dataset.classes)
+        pairs = np.unique(self.dataset.patients * count + self.dataset.labels)
+        return np.asarray(np.bincount(pairs % count, minlength=count) == 1)
+
+    @cached_property
+    def training(self) -> Dataset:
+        """The rows that the saved model learns from."""
+        return self.dataset.take(~self.lone[self.dataset.labels])
+
+    @property
+    def final_seed(self) -> Seed:
+        return self.settings.stream(FINAL_STREAM)
+
+    @property
+    def repeats(self) -> int:
+        by_size = next((n for rows, n in REPEATS_UP_TO.items() if len(self.dataset) <= rows), 1)
+        return min(by_size, self.most_repeats)
+
+    @cached_property
+    def plan(self) -> list[Split]:
+        seed = self.settings.stream(FOLDS_STREAM)
+        labels, patients = self.dataset.labels, self.dataset.patients
+        return self._learnable(stratified_folds(labels, patients, seed, self.folds, self.repeats))
+
+    def validate(self, learn: Learners, observe: Observer = questions_used) -> dict[str, Validated]:
+        """Repeat the whole of `learn` in every fold, and without each centre if there are any."""
+        held_out = cross_validate(self.dataset, learn, self.plan, observe, self.settings.progress)
+        by_centre = self._by_centre(learn)
+        validated = {}
+        for name, held in held_out.items():
+            validation = replace(
+                score_diagnoses(self.dataset, held.guesses),
+                resamples=len(self.plan),
+                failed_resamples=held.failed,
+                by_centre=by_centre.get(name, ()),
+            )
+            validated[name] = Validated(validation, held)
+        return validated
+
+    def model(
+        self, name: str, title: str, predictor: Kind, validation: DiagnosisValidation
+    ) -> Model:
+        sheet, origin = self.training.sheet, self.settings.origin(self.sample.simulated)
+        used = sheet.only(predictor.asks)
+        who = f"{len(self.dataset):,} {'simulated ' if origin == 'simulated' else ''}patients"
+        return Model(
+            name=name,
+            title=title,
+            intended_use=(
+                "A demonstration, fitted to simulated patients. Not for use with real ones."
+                if origin == "simulated"
+                else f"Suggests {self.sample.outcome} for patients like those it was fitted to, "
+                "once dangerous causes have been excluded. It knows only its own diagnoses, and "
+                "needs external validation before use elsewhere."
+            ),
+            provenance=Provenance(
+                source=f"Fitted by `cupula fit {name}` with seed {self.settings.seed}.",
+                cohort=origin,
+                patients=len(self.dataset),
+                class_counts=self._class_counts,
+                means=means(used),
+                software=f"cupula {VERSION}",
+            ),
+            validation=Validation(
+                summary=f"Right for {in_words(validation.accuracy)} of {who} in cross-validation, "
+                f"against {validation.baseline_accuracy:.0%} for always guessing the commonest "
+                "diagnosis. Not validated externally.",
+                figures={
+                    "accuracy": validation.accuracy,
+                    "balanced_accuracy": validation.balanced_accuracy,
+                },
+                calibrated=validation.calibration.held if validation.calibration else None,
+            ),
+            classes=self.dataset.classes,
+            questions=tuple(with_valid_range(q, used[q.name]) for q in used.questions),
+            predictor=predictor,
+        )
+
+    def common_results(
+        self,
+        validation: DiagnosisValidation,
+        methods: Mapping[str, str],
+        cautions: Iterable[str] = (),
+    ) -> dict[str, Any]:
+        """The fields of DiagnosisResults, but for `study` and `conclusion`."""
+        dataset = self.dataset
+        return {
+            "patients": len(dataset),
+            "outcome": self.sample.outcome,
+            "cohort": self.settings.origin(self.sample.simulated),
+            "flow": self.sample.flow,
+            "cautions": (*self.sample.cautions, *self._cautions(validation), *cautions),
+            "methods": {**self._methods(), **methods},
+            "seed": self.settings.seed,
+            "versions": versions(),
+            "classes": self._class_counts,
+            "validation": validation,
+            "wording": {question.name: question.text for question in dataset.sheet.questions},
+            "unused": dict(self.sample.unused),
+            "characteristics": describe(dataset.sheet, dataset.labels, len(dataset.classes)),
+        }
+
+    @property
+    def _class_counts(self) -> dict[str, int]:
+        return dict(zip(self.dataset.classes, self.dataset.class_counts.tolist(), strict=True))
+
+    def _learnable(self, plan: Sequence[Split]) -> list[Split]:
+        lone = self.lone[self.dataset.labels]
+        return [Split(s.train[~lone[s.train]], s.test, s.seed, s.repeat) for s in plan]
+
+    def _by_centre(self, learn: Learners) -> dict[str, tuple[CentreAccuracy, ...]]:
+        dataset, centres = self.dataset, self.dataset.centres
+        if centres is None or len(np.unique(centres)) < 2:
+            return {}
+        plan = leave_one_centre_out(centres, dataset.patients, self.settings.stream(CENTRES_STREAM))
+        try:
+            held_out = cross_validate(
+                dataset,
+                learn,
+                self._learnable(plan),
+                progress=self.settings.progress,
+                stage="Leaving out each centre",
+            )
+        except FitError:
+            return {}
+        return {
+            name: tuple(
+                CentreAccuracy(
+                    dataset.centre_names[centres[split.test[0]]],
+                    len(split.test),
+                    proportion(
+                        held.guesses.hits(dataset)[split.test], dataset.patients[split.test]
+                    ),
+                )
+                for split in plan
+            )
+            for name, held in held_out.items()
+        }
+
+    def _cautions(self, validation: DiagnosisValidation) -> Iterable[str]:
+        if self.lone.any():
+            names = [self.dataset.classes[index] for index in np.flatnonzero(self.lone)]
+            yield (
+                "A diagnosis with one patient is not learned, since the model would give that "
+                f"patient's answers away, and counts as an error: {listing(names)}."
+            )
+        if validation.failed_resamples:
+            yield (
+                f"{validation.failed_resamples} of {validation.resamples} folds could not be "
+                "fitted. Their patients count as errors."
+            )
+        if validation.calibration and not validation.calibration.held:
+            yield (
+                f"The probabilities were off by {100 * validation.calibration.error:.0f} points on "
+                "average out of sample. Read them as a ranking, not as chances."
+            )
+        if self.dataset.centres is not None and not validation.by_centre:
+            yield "No centre could be left out: the others did not hold enough to learn from."
+
+    def _methods(self) -> dict[str, str]:
+        folds = len(self.plan) // self.repeats
+        repeats = "once" if self.repeats == 1 else f"{self.repeats} times"
+        methods = {
+            "9a": f"All {len(self.dataset.sheet.questions):,} usable columns were candidates; "
+            "identifiers never are.",
+            "12a": f"Performance was estimated by stratified {folds}-fold cross-validation, run "
+            f"{repeats} (fewer repeats are needed as a cohort grows), with each patient's rows "
+            "kept together and every step that looks at the data repeated inside each fold.",
+            "12e": "Accuracy and balanced accuracy have Wilson 95% intervals for the number of "
+            "patients. Calibration compares the probability given to the predicted diagnosis with "
+            "how often it was right. A declined patient counts as an error.",
+        }
+        if self.dataset.centres is not None:
+            methods["12d"] = "Each centre was also predicted by a model fitted without it."
+        return methods
+
+
+def check_question_cap(questions: int | None) -> None:
+    if questions is not None and questions < 1:
+        raise InputError(f"The number of questions is {questions}. It must be 1 or more.")
+
+
+def how_often_chosen(choices: Sequence[Sequence[str]]) -> dict[str, float]:
+    """The share of folds that chose each question, commonest first."""
+    tally = Counter(name for chosen in choices for name in chosen)
+    return {name: count / len(choices) for name, count in tally.most_common()}
+
+
+def in_words(share: Estimate) -> str:
+    return f"{share.estimate:.0%} (95% interval {share.low:.0%} to {share.high:.0%})"
+
+
+def headline(subject: str, validation: DiagnosisValidation) -> str:
+    """The out-of-sample accuracy beside guessing, and what to make of the gap."""
+    accuracy, balanced = validation.accuracy, validation.balanced_accuracy
+    if accuracy.low > validation.baseline_accuracy:
+        verdict = "It does better than guessing."
+    elif balanced.low > validation.baseline_balanced_accuracy:
+        verdict = (
+            "It is not clearly right more often than that, but it finds the rarer diagnoses that "
+            f"guessing misses (balanced accuracy {balanced.estimate:.0%} against "
+            f"{validation.baseline_balanced_accuracy:.0%})."
+        )
+    else:
+        verdict = "There is no evidence that it does better than guessing, so do not use it."
+    return (
+        f"{subject} named the right diagnosis for {in_words(accuracy)} of patients that it had not "
+        f"seen. Always guessing the commonest, “{validation.commonest}”, would be right for "
+        f"{validation.baseline_accuracy:.0%}. {verdict}"
+    )

@@ -1,0 +1,86 @@
+"""What every study is given, and what every study reports."""
+
+import math
+import platform
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from cupula.cohort.dataset import Flow
+from cupula.errors import InputError
+from cupula.evaluate.plans import Seed, root_seed, stream
+from cupula.models.model import CohortOrigin
+from cupula.progress import Progress, silent
+from cupula.questions import Question, Sheet
+from cupula.records import Floats, Record
+from cupula.version import VERSION
+
+LIBRARIES = ("numpy", "numba", "scipy", "sklearn", "matplotlib")
+RANGE_MARGIN = 0.25  # of the observed span: near enough to trust, and hides the extreme patients
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int = 0
+    real: bool = False
+    """The researcher's declaration that the patients are real."""
+    progress: Progress = silent
+
+    def stream(self, *key: int) -> Seed:
+        return stream(root_seed(self.seed), *key)
+
+    def origin(self, simulated: bool) -> CohortOrigin:
+        if simulated and self.real:
+            raise InputError("This table says that it is simulated, so it cannot be declared real.")
+        return "simulated" if simulated else "real" if self.real else "undeclared"
+
+
+class Results(Record, frozen=True, kw_only=True):
+    study: str
+    conclusion: str
+    """In plain language, for a reader who reads nothing else."""
+    patients: int
+    outcome: str
+    cohort: CohortOrigin
+    flow: Flow
+    cautions: tuple[str, ...]
+    methods: dict[str, str]
+    """The methods paragraph, a sentence or two at a time, by TRIPOD+AI item."""
+    seed: int
+    versions: dict[str, str]
+
+
+def versions() -> dict[str, str]:
+    loaded = {name: sys.modules[name].__version__ for name in LIBRARIES if name in sys.modules}
+    return {"cupula": VERSION, "python": platform.python_version(), **loaded}
+
+
+def with_valid_range(question: Question, codes: Floats) -> Question:
+    """A number is valid a little beyond what the cohort showed, unless a range was declared."""
+    if question.type != "number":
+        return question
+    seen = codes[~np.isnan(codes)]
+    low, high = float(seen.min()), float(seen.max())
+    whole = bool((seen == seen.round()).all())
+    margin = max(RANGE_MARGIN * (high - low), 2 * whole) or 1
+    digits = max(0, -math.floor(math.log10(margin)) + (not whole))
+    minimum = math.floor((low - margin) * 10**digits) / 10**digits
+    maximum = math.ceil((high + margin) * 10**digits) / 10**digits
+    if low >= 0:
+        minimum = max(minimum, 0.0)
+    return replace(
+        question,
+        minimum=minimum if question.minimum is None else max(minimum, question.minimum),
+        maximum=maximum if question.maximum is None else min(maximum, question.maximum),
+    )
+
+
+def means(sheet: Sheet) -> dict[str, float]:
+    """Of the numeric and yes/no questions that enough patients answered to hide each one."""
+    return {
+        question.name: float(f"{np.nanmean(codes):.4g}")
+        for question, codes in zip(sheet.questions, sheet.codes.T, strict=True)
+        if question.type in ("number", "yes_no") and np.count_nonzero(~np.isnan(codes)) >= 5
+    }
