@@ -4,17 +4,24 @@ A diagnosis has one or more profiles (its typical ways of presenting), and answe
 within a profile. Of questions that overlap, only the first one answered counts.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
 
-from cupula.models.predictor import Predictions, Predictor, is_distribution, require, softmax
+from cupula.models.inference import NO_QUESTION, Engine, Layout
+from cupula.models.predictor import (
+    Predictions,
+    Predictor,
+    is_distribution,
+    notes_by_pattern,
+    require,
+)
 from cupula.questions import Question, Sheet
-from cupula.records import Floats, Probability, Record
+from cupula.records import Floats, Ints, Mask, Probability, Record
 
 Chance = Annotated[float, Meta(gt=0, le=1)]
 """Never 0, so that no single answer rules a diagnosis out."""
@@ -33,6 +40,19 @@ class Evidence(Record, frozen=True, omit_defaults=True):
     """Names a group of questions that say much the same; the first listed is preferred."""
     basis: tuple[str, ...] = ()
     """For an elicited model: each row's source, or "assumed"."""
+    answered: Probability = 1
+    """How often it gets an answer. The interview does not waste turns on one that seldom does."""
+
+
+class ShortList(Record, frozen=True):
+    """The likeliest classes, taken until their probabilities add up to `mass`."""
+
+    mass: Probability
+    coverage: Probability
+    """The stated rate: it holds the true class at least this often, out of sample."""
+
+    def members(self, probabilities: Floats) -> Mask:
+        return np.asarray((mass_ahead(probabilities) < self.mass) & (probabilities > 0))
 
 
 class Bayes(Predictor, frozen=True, tag="bayes"):
@@ -43,13 +63,18 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
     evidence: tuple[Evidence, ...]
     settled_at: Probability = 0.9
     """The interview ends when one class is this probable."""
+    most_questions: Annotated[int, Meta(ge=1)] | None = None
+    """With a cap, only the answers that its own interview asks for count, in a table too.
+    "Don't know" uses up a turn."""
+    short_list: ShortList | None = None
 
     @cached_property
     def asks(self) -> tuple[str, ...]:
         return tuple(item.question for item in self.evidence)
 
     def check(self, questions: Mapping[str, Question], classes: Sequence[str]) -> None:
-        require(set(self.profiles) == set(classes), "its profiles do not match its classes")
+        require(set(self.profiles) <= set(classes), "its profiles do not match its classes")
+        require(self.evidence, "it has no questions")
         require(len(set(self.asks)) == len(self.asks), "a question has two tables")
         count = len(self.profiles)
         require(self.priors, "it has no prior")
@@ -66,61 +91,104 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
             )
 
     def predict(self, sheet: Sheet, classes: Sequence[str]) -> Predictions:
-        predictions = Predictions.most_probable(self.posterior(sheet, classes))
-        unanswered = np.isnan(sheet.only(self.asks).codes).all(axis=1)
-        predictions.decline(unanswered, "None of the model's questions was answered.")
+        answers = self._answers_that_count(sheet, None)
+        predictions = Predictions.most_probable(self._posterior(answers, classes, None))
+        if self.short_list:
+            listed = self.short_list.members(predictions.probabilities)
+            unsure = listed.sum(axis=1) > 1
+            lead = f"Unsure. Short list ({self.short_list.coverage:.0%} hold the diagnosis): "
+            predictions.notes[unsure] = notes_by_pattern(
+                listed[unsure], classes, lambda names: f"{lead}{', '.join(names)}."
+            )
+        unanswered = (answers == self._engine.layout.blank).all(axis=1)
+        predictions.decline(unanswered, "None of the questions that the model asks was answered.")
         return predictions
 
     def next_question(
         self, patient: Sheet, askable: Sequence[str], setting: str | None = None
     ) -> str | None:
-        if self.posterior(patient, self._classes, setting).max() >= self.settled_at:
+        answers, engine = self._answers(patient), self._engine
+        if self.most_questions:  # retrace the interview, which answers given ahead cannot divert
+            names = (self.asks[turn[0]] for turn in self._interview(answers, setting))
+            return next((name for name in names if name in askable), None)
+        scores = engine.scores(self._prior(setting), answers)
+        if engine.posterior(scores).max() >= self.settled_at:
             return None
-        gains = self.information(patient, askable, setting)
-        return max(gains, key=gains.__getitem__, default=None)
+        choice = engine.choose(scores, self._worth_asking(answers, askable))[0]
+        return None if choice == NO_QUESTION else self.asks[choice]
 
     def posterior(self, sheet: Sheet, classes: Sequence[str], setting: str | None = None) -> Floats:
         """A row per patient and a column per class."""
-        return self._profile_shares(sheet, setting) @ self._membership(classes)
+        return self._posterior(self._answers_that_count(sheet, setting), classes, setting)
 
     def information(
         self, patient: Sheet, askable: Sequence[str], setting: str | None = None
     ) -> dict[str, float]:
         """The bits that each question is expected to tell about the class."""
-        shares = self._profile_shares(patient, setting)[0]
-        membership = self._membership(self._classes)
-        heard = {e.overlap for e in self.evidence if not np.isnan(patient[e.question][0])}
-        gains = {}
-        for item, table in zip(self.evidence, self._tables, strict=True):
-            if item.question in askable and (item.overlap is None or item.overlap not in heard):
-                joint = (table * shares) @ membership + 1e-300
-                independent = np.outer(joint.sum(axis=1), joint.sum(axis=0)) + 1e-300
-                gains[item.question] = float((joint * np.log2(joint / independent)).sum())
-        return gains
+        answers = self._answers(patient)
+        gains = self._engine.information(self._engine.scores(self._prior(setting), answers))
+        offered = self._worth_asking(answers, askable)[0].tolist()
+        return dict(compress(zip(self.asks, gains[0].tolist(), strict=True), offered))
+
+    def asked(self, sheet: Sheet) -> Ints:
+        """A row per patient: the position in `asks` of each question put, then NO_QUESTION."""
+        return np.column_stack(list(self._interview(self._answers(sheet), None)))
+
+    def listed(self, probabilities: Floats, classes: Sequence[str]) -> tuple[str, ...]:
+        """One patient's short list, best first. It is empty if the model offers none."""
+        if not self.short_list:
+            return ()
+        members = self.short_list.members(probabilities[None])[0]
+        return tuple(classes[i] for i in np.argsort(-probabilities, kind="stable") if members[i])
 
     @cached_property
     def _classes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.profiles))
 
     @cached_property
-    def _tables(self) -> list[Floats]:
-        """For each question, a row per answer and a column per profile."""
-        return [np.array(item.likelihoods).T for item in self.evidence]
+    def _engine(self) -> Engine:
+        tables = [np.array(item.likelihoods).T for item in self.evidence]
+        return Engine(
+            Layout([len(table) for table in tables], [item.cuts for item in self.evidence]),
+            likelihoods=np.vstack(tables),
+            class_of=np.array([self._classes.index(name) for name in self.profiles]),
+            weights=np.array([item.weight for item in self.evidence], dtype=float),
+            answered=np.array([item.answered for item in self.evidence], dtype=float),
+            overlaps=[item.overlap for item in self.evidence],
+        )
 
-    def _membership(self, classes: Sequence[str]) -> Floats:
-        return np.equal.outer(self.profiles, classes).astype(float)
+    def _prior(self, setting: str | None) -> Floats:
+        return np.array(self.priors[setting or next(iter(self.priors))])
 
-    def _profile_shares(self, sheet: Sheet, setting: str | None) -> Floats:
-        prior = self.priors[setting or next(iter(self.priors))]
-        scores = np.tile(np.log(prior), (len(sheet), 1))
-        heard: dict[str, np.ndarray] = {}
-        for item, table in zip(self.evidence, self._tables, strict=True):
-            codes = sheet[item.question]
-            counts = ~np.isnan(codes)
-            if item.overlap:
-                counts &= ~heard.setdefault(item.overlap, np.zeros(len(sheet), bool))
-                heard[item.overlap] |= counts
-            is_number = sheet.question(item.question).type == "number"
-            answers = np.searchsorted(item.cuts, codes[counts]) if is_number else codes[counts]
-            scores[counts] += item.weight * np.log(table)[answers.astype(int)]
-        return softmax(scores)
+    def _answers(self, sheet: Sheet) -> Ints:
+        columns = [sheet.position[name] for name in self.asks]
+        return self._engine.layout.rows(sheet.codes.take(columns, axis=1))
+
+    def _interview(self, answers: Ints, setting: str | None) -> Iterator[Ints]:
+        most = self.most_questions or len(self.asks)
+        return self._engine.interview(self._prior(setting), answers, most, self.settled_at)
+
+    def _answers_that_count(self, sheet: Sheet, setting: str | None) -> Ints:
+        answers = self._answers(sheet)
+        if not self.most_questions:
+            return answers
+        return self._engine.heard(answers, self._interview(answers, setting))
+
+    def _worth_asking(self, answers: Ints, askable: Sequence[str]) -> Mask:
+        wanted = set(askable)
+        overlapped = self._engine.overlapped(answers != self._engine.layout.blank)
+        return np.asarray(~overlapped & [name in wanted for name in self.asks])
+
+    def _posterior(self, answers: Ints, classes: Sequence[str], setting: str | None) -> Floats:
+        probabilities = np.zeros((len(answers), len(classes)))
+        scores = self._engine.scores(self._prior(setting), answers)
+        probabilities[:, list(map(classes.index, self._classes))] = self._engine.posterior(scores)
+        return probabilities
+
+
+def mass_ahead(probabilities: Floats) -> Floats:
+    """For each class, the total probability of those that rank above it."""
+    order = np.argsort(-probabilities, axis=1, kind="stable")
+    ranked, ahead = np.take_along_axis(probabilities, order, axis=1), np.empty_like(probabilities)
+    np.put_along_axis(ahead, order, ranked.cumsum(axis=1) - ranked, axis=1)
+    return ahead

@@ -1,0 +1,152 @@
+"""The arithmetic of a Bayes model, on every question's table stacked into one array.
+
+A possible answer to any question is a row of that array, and the last row stands for a blank.
+A patient is then a list of rows, and one patient or a million go through the same few steps.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from cupula.models.predictor import softmax
+from cupula.records import Floats, Ints, Mask
+
+NO_QUESTION = -1
+TINY = 1e-300
+TIE_DIGITS = 9  # gains this close are tied, so that rounding error never picks the question
+CELLS_AT_ONCE = 2**16  # working arrays that stay in the processor's cache
+
+
+class Layout:
+    """Which row each answer to each question has."""
+
+    def __init__(self, widths: Sequence[int], cuts: Sequence[Sequence[float]]) -> None:
+        self.widths = np.array(widths, dtype=np.intp)
+        self.starts = np.cumsum(self.widths) - self.widths
+        self.blank = int(self.widths.sum())
+        self.question_of = np.repeat(np.arange(len(widths)), self.widths)
+        self._binned = np.flatnonzero(self.widths == [len(each) + 1 for each in cuts])
+        self._cuts = np.full((max(map(len, cuts), default=0), 1, len(self._binned)), np.inf)
+        for column, question in enumerate(self._binned):
+            self._cuts[: len(cuts[question]), 0, column] = cuts[question]
+
+    def rows(self, codes: Floats) -> Ints:
+        """From codes with a column per question. A code that no question offers is a blank."""
+        position = codes.copy()
+        position[:, self._binned] = (codes[:, self._binned] > self._cuts).sum(axis=0)
+        return np.where(np.isfinite(codes), position + self.starts, self.blank).astype(np.intp)
+
+
+class Engine:
+    """Beliefs are held as scores: a row per patient of each profile's log odds."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        likelihoods: Floats,
+        class_of: Ints,
+        weights: Floats,
+        answered: Floats,
+        overlaps: Sequence[str | None],
+    ) -> None:
+        """`likelihoods` has a row per answer and a column per profile; the rest is by question."""
+        self.layout, self._answered = layout, answered
+        self._steps = np.zeros((layout.blank + 1, len(class_of)))
+        self._steps[:-1] = weights[layout.question_of, None] * np.log(likelihoods)
+
+        self._membership = np.equal.outer(class_of, np.arange(class_of.max() + 1)).astype(float)
+        # Each class's profiles side by side, padded with nothing, so that one product serves all.
+        most = np.bincount(class_of).max()
+        self._members = np.argsort(-self._membership.T, axis=1, kind="stable")[:, :most]
+        is_member = np.take_along_axis(self._membership.T, self._members, axis=1)
+        totals = np.add.reduceat(likelihoods, layout.starts)[layout.question_of]
+        self._by_class = (likelihoods / totals).T[self._members] * is_member[..., None]
+
+        self._grouped = np.flatnonzero([group is not None for group in overlaps])
+        groups = np.array([overlaps[question] for question in self._grouped])
+        self._same_group = groups[:, None] == groups
+        self._listed_before = np.triu(self._same_group, 1)
+
+    def scores(self, prior: Floats, answers: Ints) -> Floats:
+        """After all these answers. Of questions that overlap, the first listed counts."""
+        if self._grouped.size:
+            answers, grouped = answers.copy(), answers[:, self._grouped]
+            repeated = (grouped != self.layout.blank) @ self._listed_before
+            answers[:, self._grouped] = np.where(repeated, self.layout.blank, grouped)
+        blocks = _blocks(len(answers), answers.shape[1] * len(prior))
+        steps = np.vstack([self._steps[answers[rows]].sum(axis=1) for rows in blocks])
+        return np.asarray(np.log(prior) + steps)
+
+    def posterior(self, scores: Floats) -> Floats:
+        """A column per class."""
+        return softmax(scores) @ self._membership
+
+    def information(self, scores: Floats) -> Floats:
+        """The bits that an answer to each question is expected to tell about the class."""
+        shares, gains = softmax(scores), []
+        for rows in _blocks(len(shares), len(self._members) * self.layout.blank):
+            joint = shares[rows, self._members].transpose(1, 0, 2) @ self._by_class
+            by_answer = _plogp(joint).sum(axis=0) - _plogp(joint.sum(axis=0))
+            gains.append(np.add.reduceat(by_answer, self.layout.starts, axis=1))
+        return np.asarray(np.vstack(gains) - _plogp(shares @ self._membership).sum(axis=1)[:, None])
+
+    def overlapped(self, heard: Mask) -> Mask:
+        """The questions whose group has had its say, given those that have been answered."""
+        silenced = np.zeros_like(heard)
+        silenced[:, self._grouped] = heard[:, self._grouped] @ self._same_group
+        return silenced
+
+    def choose(self, scores: Floats, askable: Mask) -> Ints:
+        """Each row's most telling question, allowing for how often it goes unanswered."""
+        gains = (self.information(scores) * self._answered).round(TIE_DIGITS)
+        best = np.where(askable, gains, -np.inf).argmax(axis=1)
+        return np.where(askable.any(axis=1), best, NO_QUESTION)
+
+    def interview(
+        self, prior: Floats, answers: Ints, most: int, settled_at: float
+    ) -> Iterator[Ints]:
+        """Turn by turn, the question put to each patient, or NO_QUESTION once that one is done.
+
+        Patients who have so far answered alike share one path, which is worked out once.
+        """
+        patients, path = np.arange(len(answers)), np.zeros(len(answers), np.intp)
+        scores = np.log(prior)[None]
+        asked, heard = np.zeros((2, 1, answers.shape[1]), bool)
+        for _ in range(most):
+            unsure = (self.posterior(scores).max(axis=1) < settled_at) | ~heard.any(axis=1)
+            choice = np.full(len(scores), NO_QUESTION)
+            choice[unsure] = self.choose(scores[unsure], ~(asked | self.overlapped(heard))[unsure])
+            going = choice[path] != NO_QUESTION
+            if not going.any():
+                return
+            patients, path = patients[going], path[going]
+            turn = np.full(len(answers), NO_QUESTION)
+            turn[patients] = choice[path]
+            yield turn
+
+            fan = self.layout.blank + 1
+            forks = path * fan + answers[patients, choice[path]]
+            forks, path = np.unique(forks, return_inverse=True)
+            parent, answer = np.divmod(forks, fan)
+            scores = scores[parent] + self._steps[answer]
+            asked, heard, latest = asked[parent], heard[parent], (range(len(forks)), choice[parent])
+            asked[latest], heard[latest] = True, answer != self.layout.blank
+
+    def heard(self, answers: Ints, turns: Iterable[Ints]) -> Ints:
+        """The answers, with a blank for each that was not asked for."""
+        heard = np.full_like(answers, self.layout.blank)
+        for turn in turns:
+            patients = np.flatnonzero(turn != NO_QUESTION)
+            heard[patients, turn[patients]] = answers[patients, turn[patients]]
+        return heard
+
+
+def _plogp(shares: Floats) -> Floats:
+    terms = np.log2(shares + TINY)
+    terms *= shares
+    return np.asarray(terms)
+
+
+def _blocks(rows: int, cells_per_row: int) -> list[slice]:
+    size = 1 + CELLS_AT_ONCE // max(1, cells_per_row)
+    return [slice(start, start + size) for start in range(0, max(1, rows), size)]
