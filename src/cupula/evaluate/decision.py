@@ -1,0 +1,35 @@
+"""The decision curve: whether acting on a model beats acting on everyone or on no one."""
+
+import numpy as np
+
+from cupula.errors import InputError
+from cupula.records import Floats, Ints, Record
+
+THRESHOLDS = tuple(percent / 100 for percent in range(100))
+
+
+class DecisionCurve(Record, frozen=True):
+    """Net benefit at each threshold. Acting on no one has none."""
+
+    thresholds: tuple[float, ...]
+    model: tuple[float, ...]
+    everyone: tuple[float, ...]
+    standardised: tuple[float, ...]
+    """The model's, divided by the prevalence, so that 1 is perfect."""
+
+
+def decision_curve(
+    chances: Floats, labels: Ints, thresholds: tuple[float, ...] = THRESHOLDS
+) -> DecisionCurve:
+    """A chance equal to the threshold counts as positive."""
+    cuts = np.array(thresholds, float)
+    if ((cuts < 0) | (cuts >= 1)).any():
+        raise InputError("A decision threshold must be at least 0 and below 1.")
+    false, true = (
+        (len(side) - np.searchsorted(side, cuts)) / len(labels)
+        for side in (np.sort(chances[labels == label]) for label in (0, 1))
+    )
+    odds, prevalence = cuts / (1 - cuts), labels.mean()
+    model, everyone = true - false * odds, prevalence - (1 - prevalence) * odds
+    curves = (model, everyone, model / prevalence)
+    return DecisionCurve(thresholds, *(tuple(curve.tolist()) for curve in curves))

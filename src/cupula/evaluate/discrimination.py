@@ -1,0 +1,80 @@
+"""How well scores put patients with an event above those without. An AUC is never flipped."""
+
+import math
+
+import numpy as np
+
+from cupula.compiled import kernel
+from cupula.evaluate.intervals import Z, effective_patients
+from cupula.records import Estimate, Floats, Ints, Record
+
+ROC_POINTS = 200
+
+
+class Roc(Record, frozen=True):
+    false_positive_rate: tuple[float, ...]
+    sensitivity: tuple[float, ...]
+
+
+@kernel
+def concordance(scores: Floats, order: Ints, counts: Ints) -> tuple[float, float]:
+    """The pairs in the right order, a tie counting half, and all pairs.
+
+    `order` sorts `scores`. `counts` holds the patients without and with the event at each score.
+    """
+    right = lower = events = tied = tied_events = 0.0
+    for place, row in enumerate(order):
+        tied += counts[row, 0]
+        tied_events += counts[row, 1]
+        if place + 1 == len(order) or scores[order[place + 1]] != scores[row]:
+            right += tied_events * (lower + tied / 2)
+            lower, events = lower + tied, events + tied_events
+            tied = tied_events = 0.0
+    return right, lower * events
+
+
+def auc(scores: Floats, labels: Ints, patients: Ints, folds: Ints | None = None) -> Estimate | None:
+    """`scores` and `folds` have a row per repeat. None if no pair of patients can be compared.
+
+    Only patients of one fold are compared. Pooling the folds' models would score noise under 0.5.
+    """
+    counts = np.column_stack([1 - labels, labels])
+    folds = np.zeros(scores.shape, int) if folds is None else folds
+    right = pairs = 0.0
+    for score, fold_of in zip(scores, folds, strict=True):
+        order = np.lexsort((score, fold_of))
+        for inside in np.split(order, np.flatnonzero(np.diff(fold_of[order])) + 1):
+            found, possible = concordance(np.ascontiguousarray(score), inside, counts)
+            right, pairs = right + found, pairs + possible
+    if not pairs:
+        return None
+    others, events = (effective_patients(side, patients) for side in counts.T.astype(float))
+    return _newcombe(right / pairs, events, others)
+
+
+def auc_variance(area: float, events: float, others: float) -> float:
+    """Hanley and McNeil's variance, in Newcombe's symmetric form."""
+    shared = ((events + others) / 2 - 1) * ((1 - area) / (2 - area) + area / (1 + area))
+    return area * (1 - area) * (1 + shared) / (events * others)
+
+
+def _newcombe(area: float, events: float, others: float) -> Estimate:
+    """Every true AUC that would not be rejected. It has some width even at 0 and 1."""
+
+    def limit(outside: float) -> float:
+        inside = area
+        for _ in range(40):
+            middle = (inside + outside) / 2
+            near = abs(middle - area) <= Z * math.sqrt(auc_variance(middle, events, others))
+            inside, outside = (middle, outside) if near else (inside, middle)
+        return inside
+
+    return Estimate(area, limit(0.0), limit(1.0))
+
+
+def roc(scores: Floats, labels: Ints) -> Roc:
+    """The curve's corners, thinned evenly if there are too many to draw."""
+    rank = np.unique(-scores, return_inverse=True)[1]
+    kept = np.unique(np.linspace(0, rank.max() + 1, ROC_POINTS).round().astype(int))
+    rates = (np.bincount(rank + 1, side).cumsum() / side.sum() for side in (1 - labels, labels))
+    return Roc(*(tuple(rate[kept].round(4).tolist()) for rate in rates))
