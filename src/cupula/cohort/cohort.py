@@ -1,0 +1,171 @@
+"""A table that has been read: typed columns, and who is who."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow.compute as pc
+
+from cupula.cohort import faults, recognise, words
+from cupula.cohort.column import Column
+from cupula.errors import InputError, suggestion
+from cupula.records import Floats, Ints
+from cupula.tables.grid import name_key
+from cupula.tables.problems import refusal
+
+NO_CENTRE = "not stated"
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """An ambiguous cell stops whatever needs its column, and nothing else.
+
+    The refusal then lists every problem in the table, so that one round of edits is enough.
+    """
+
+    source: str
+    """What messages call the table."""
+    columns: tuple[Column, ...]
+    row_numbers: Ints
+    """Each row's number as a spreadsheet shows it."""
+    declared_id: str | None = None
+    declared_centre: str | None = None
+    excluded: tuple[str, ...] = ()
+    """The columns that were left out on request."""
+    system: tuple[str, ...] = ()
+    """The columns that REDCap adds for its own use."""
+    cautions: tuple[str, ...] = ()
+    """What reading it took, that its owner should know."""
+    aliases: tuple[tuple[str, str], ...] = ()
+    """Each header that a codebook renamed, with the column's name."""
+
+    @property
+    def rows(self) -> int:
+        return len(self.row_numbers)
+
+    def place(self, row: int | np.integer) -> str:
+        """Where a row is in the file, for a message: "row 7"."""
+        return f"row {self.row_numbers[row]}"
+
+    def find(self, name: str) -> Column | None:
+        """The column of this name, in any letter case and spacing, ambiguous cells or not."""
+        return self._by_name.get(name) or self._by_key.get(name_key(name))
+
+    def column(self, name: str) -> Column:
+        """The column of this name, or an error if it is absent or has ambiguous cells."""
+        column = self.named(name)
+        self.refuse(faults.cell_faults(column, self.row_numbers))
+        return column
+
+    def named(self, name: str) -> Column:
+        if column := self.find(name):
+            return column
+        if name_key(name) in map(name_key, self.excluded):
+            raise InputError(f"The column {name!r} is needed, so it cannot be excluded.")
+        advice = suggestion(name, self._by_name)
+        raise InputError(f"{self.source} has no column {name!r}. {advice}")
+
+    def numbers(self, name: str) -> Floats:
+        """A column as numbers, NaN where blank, or an error that names the cells that are not."""
+        column = self.named(name)
+        self.refuse(self._number_faults(column))
+        return np.asarray(column.numbers.values[column.answers.index])
+
+    def gains(self, name: str) -> Floats:
+        """As `numbers`, and a value such as 53 among gains is reported."""
+        column = self.named(name)
+        self.refuse(self._number_faults(column) + faults.gain_faults(column, self.row_numbers))
+        values = self.numbers(name)
+        if recognise.names_a_gain(column.name) and (values > faults.PLAUSIBLE_GAINS[1]).any():
+            raise InputError(
+                f"{self.source}: the gains in column {column.name} seem to be in percent, such as "
+                f"{np.nanmax(values):g} in {self.place(np.nanargmax(values))}. Write them as "
+                "ratios, such as 0.53."
+            )
+        return values
+
+    @cached_property
+    def simulated(self) -> bool:
+        column = self.find("simulated")
+        return column is not None and any(map(words.yes_or_no, column.answers.words))
+
+    @cached_property
+    def identifier(self) -> Column | None:
+        """The column that tells patients apart, declared or recognised."""
+        if self.declared_id:
+            return self.named(self.declared_id)
+        own = [c for c in self.columns if not recognise.names_something_else(c.name)]
+        by_name = sorted(own, key=lambda column: not recognise.names_a_patient(column.name))
+        return next((column for column in by_name if column.kind == "identifier"), None)
+
+    @cached_property
+    def patients(self) -> Ints:
+        """A number per row, from 0 in order of appearance. One patient's rows share theirs."""
+        self.refuse(self._repeats)
+        return self._patients
+
+    @cached_property
+    def centre(self) -> Column | None:
+        if self.declared_centre:
+            return self.named(self.declared_centre)
+        named = (column for column in self.columns if recognise.names_a_centre(column.name))
+        return next((column for column in named if not column.blank.all()), None)
+
+    @cached_property
+    def centre_names(self) -> tuple[str, ...]:
+        if self.centre is None:
+            return ()
+        unstated = (NO_CENTRE,) if self.centre.blank.any() else ()
+        return tuple(dict.fromkeys((*self.centre.classes(), *unstated)))
+
+    @cached_property
+    def centres(self) -> Ints | None:
+        """Each row's position in `centre_names`, if there is a centre column."""
+        if self.centre is None:
+            return None
+        labels = self.centre.labels(self.centre_names)
+        return np.where(labels < 0, len(self.centre_names) - 1, labels)
+
+    @cached_property
+    def problems(self) -> tuple[str, ...]:
+        """Everything that is ambiguous."""
+        cells = (faults.cell_faults(column, self.row_numbers) for column in self.columns)
+        return (*(fault for found in cells for fault in found), *self._repeats)
+
+    def refuse(self, found: Sequence[str]) -> None:
+        """If anything was found, raise it together with the table's other problems."""
+        if found:
+            raise refusal(self.source, [*dict.fromkeys([*found, *self.problems])])
+
+    def _number_faults(self, column: Column) -> list[str]:
+        if column.kind == "number":
+            return faults.cell_faults(column, self.row_numbers)
+        unread = np.isnan(column.numbers.values) & ~column.unknown
+        return faults.report(column, self.row_numbers, unread, "is not a number. Correct it.")
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    @cached_property
+    def _by_key(self) -> dict[str, Column]:
+        renamed = {name_key(old): self._by_name[new] for old, new in self.aliases}
+        return renamed | {name_key(column.name): column for column in self.columns}
+
+    @cached_property
+    def _patients(self) -> Ints:
+        if self.identifier is None:
+            return np.arange(self.rows)
+        cells = self.identifier.answers
+        index = cells.respelled(pc.utf8_lower(cells.texts)).index
+        # A row with no identifier is a patient of its own.
+        index = np.where(self.identifier.missing, -1 - np.arange(self.rows), index)
+        _, first, patients = np.unique(index, return_index=True, return_inverse=True)
+        return np.argsort(np.argsort(first))[patients]
+
+    @cached_property
+    def _repeats(self) -> list[str]:
+        if self.declared_id or self.identifier is None:
+            return []
+        return faults.repeated_identifiers(self.identifier, self._patients, self.row_numbers)

@@ -1,0 +1,201 @@
+"""One column, from its cells and what is declared about it to its type and codes."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, cast
+
+import numpy as np
+
+from cupula.cohort import recognise, words
+from cupula.cohort.codebook import Entry
+from cupula.cohort.recognise import MOST_LEVELS
+from cupula.questions import Question, QuestionType
+from cupula.records import Floats, Ints, Mask
+from cupula.tables.arrays import matches, select, to_texts
+from cupula.tables.cells import Cells
+from cupula.tables.numbers import Mark, Numbers, parse_numbers
+
+Kind = Literal["yes_no", "ordered", "unordered", "number", "identifier", "text", "date", "empty"]
+ANSWER_KINDS = ("yes_no", "ordered", "unordered", "number")
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Everything is worked out when first asked for, so an unused column costs little.
+
+    Masks and arrays with "per text" in their description follow `cells.texts`, not the rows.
+    """
+
+    name: str
+    cells: Cells
+    """As in the table, but with the codebook's missing codes made empty."""
+    entry: Entry
+    mark: Callable[[], Mark | None] = lambda: None
+    """Gives the table's decimal mark."""
+
+    @cached_property
+    def answers(self) -> Cells:
+        """What the cells stand for: codes replaced by their meaning, blanks by a neutral value."""
+        meaning = {words.answer_key(code): label for code, label in self.entry.codes.items()}
+        if not meaning and self.entry.neutral is None:
+            return self.cells
+        meaning.setdefault("", self.entry.neutral or "")
+        meant = (meaning.get(words.answer_key(text), text) for text in self.cells.words)
+        return self.cells.respelled(to_texts(meant))
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        """Per text of `answers`."""
+        return parse_numbers(self.answers.texts, self.mark())
+
+    @cached_property
+    def blank(self) -> Mask:
+        """Per text of `answers`: whether it is empty, or a mark that means so."""
+        marks = self._among_words(words.BLANK)
+        for at in np.flatnonzero(marks):
+            text = self.answers.texts[int(at)].as_py()
+            marks[at] = not text or text not in self.entry.levels
+        if self._among_words(r"\+").any():
+            return marks
+        return marks | self._among_words("-")
+
+    @cached_property
+    def unknown(self) -> Mask:
+        """Per text: whether it is blank, or says "not known" in words."""
+        return self.blank | self._among_words(words.UNKNOWN)
+
+    @cached_property
+    def errors(self) -> Mask:
+        """Per text: whether it is a spreadsheet formula's failure."""
+        return self._among_words(words.FORMULA_ERROR)
+
+    @cached_property
+    def kind(self) -> Kind:
+        if self.entry.type not in (None, "ignore"):
+            return cast(Kind, self.entry.type)
+        known = ~self.unknown & ~self.errors
+        if not known.any():
+            return "empty"
+        texts, counts = select(self.answers.texts, known), self.answers.counts[known]
+        few = texts.to_pylist() if len(texts) <= 10 * MOST_LEVELS else None
+        if few and all(words.yes_or_no(text) is not None for text in few):
+            return "yes_no"
+        if self.entry.levels:
+            return "ordered" if words.in_scale_order(self.entry.levels) else "unordered"
+        kind = recognise.kind_of(self.name, texts, counts, self.numbers.values[known])
+        if kind == "unordered" and self.numbers.ambiguous.any():
+            return "number"
+        if kind == "unordered" and words.in_scale_order(self._spellings(self.blank | self.errors)):
+            return "ordered"
+        return kind
+
+    @cached_property
+    def question(self) -> Question | None:
+        """None for a column that holds no answers, such as an identifier."""
+        if self.kind not in ANSWER_KINDS:
+            return None
+        entry = self.entry
+        levels = self._levels if self.kind in ("ordered", "unordered") else ()
+        if self.kind in ("ordered", "unordered") and not levels:
+            return None
+        text = entry.text or words.readable(self.name)
+        kind = cast(QuestionType, self.kind)
+        bounds = (entry.minimum, entry.maximum) if kind == "number" else (None, None)
+        return Question(self.name, kind, text, levels, {}, *bounds, entry.unit)
+
+    @cached_property
+    def text_codes(self) -> Floats:
+        """Per text: its code as an answer to `question`, or NaN."""
+        if self.kind == "number":
+            return self.numbers.values
+        if self.question is None:
+            return np.full(len(self.answers.texts), np.nan)
+        if self.kind == "yes_no":
+            found: Sequence[object] = [words.yes_or_no(text) for text in self.answers.words]
+        else:
+            position = {self.key(level): at for at, level in enumerate(self.question.levels)}
+            found = [position.get(self.key(text)) for text in self.answers.words]
+        return np.where(self.blank, np.nan, np.array(found, float))
+
+    @property
+    def codes(self) -> Floats:
+        """Each row's answer to `question`."""
+        return np.asarray(self.text_codes[self.answers.index])
+
+    @property
+    def missing(self) -> Mask:
+        """Which rows have no answer."""
+        if self.kind in ("ordered", "unordered", "identifier", "text"):
+            return np.asarray(self.blank[self.answers.index])
+        return np.asarray(self.unknown[self.answers.index])
+
+    def key(self, text: str) -> str:
+        """Texts with the same key are one answer."""
+        if self._mostly_yes_or_no and (meaning := words.yes_or_no(text)) is not None:
+            return str(meaning)
+        return words.answer_key(text)
+
+    def classes(self) -> list[str]:
+        """The answers given, whatever the column's type, in an order that the rows' has no say in."""
+        given = self._spellings(self.unknown if self.kind in ("yes_no", "number") else self.blank)
+        if self.kind == "yes_no":
+            return sorted(given, key=lambda text: bool(words.yes_or_no(text)))
+        keys = {*map(self.key, given)}
+        declared = [level for level in self._declared if self.key(level) in keys]
+        listed = {*map(self.key, declared)}
+        rest = [text for text in given if self.key(text) not in listed]
+        return declared + sorted(rest, key=words.natural_order)
+
+    def labels(self, classes: Sequence[str]) -> Ints:
+        """Each row's position among its own `classes()`, or -1."""
+        position = {self.key(name): at for at, name in enumerate(classes)}
+        found = np.array([position.get(self.key(text), -1) for text in self.answers.words], np.intp)
+        return np.asarray(found[self.answers.index])
+
+    @cached_property
+    def _declared(self) -> list[str]:
+        return list({self.key(level): level for level in self.entry.levels}.values())
+
+    @cached_property
+    def _levels(self) -> tuple[str, ...]:
+        given = [
+            text for text in self.classes() if not re.fullmatch(words.FORMULA_ERROR, text, re.I)
+        ]
+        if self._declared:
+            listed = {*map(self.key, self._declared)}
+            return (*self._declared, *(text for text in given if self.key(text) not in listed))
+        if self.kind == "ordered":
+            return tuple(words.in_scale_order(given) or recognise.in_band_order(given) or given)
+        return tuple(given)
+
+    @cached_property
+    def _mostly_yes_or_no(self) -> bool:
+        if len(self.answers.texts) > MOST_LEVELS:
+            return False
+        said = [words.yes_or_no(text) is not None for text in self.answers.words]
+        counts = self.answers.counts * ~self.unknown
+        return bool(2 * counts[said].sum() > counts.sum()) or self.entry.type == "yes_no"
+
+    def _spellings(self, skipped: Mask) -> list[str]:
+        """Each distinct answer, as it is most often spelled."""
+        tally: Counter[str] = Counter()
+        for at in np.flatnonzero(~skipped):
+            tally[words.whole(" ".join(self.answers.words[at].split()))] += self.answers.counts[at]
+        commonest: dict[str, str] = {}
+        for text in sorted(tally, key=lambda text: (-tally[text], text)):
+            commonest.setdefault(self.key(text), text)
+        return list(commonest.values())
+
+    @cached_property
+    def _not_numbers(self) -> tuple[Mask, object]:
+        mask = np.isnan(self.numbers.values)
+        return mask, select(self.answers.texts, mask)
+
+    def _among_words(self, pattern: str) -> Mask:
+        mask, texts = self._not_numbers
+        found = np.zeros(len(mask), bool)
+        found[mask] = matches(texts, pattern)
+        return found

@@ -1,0 +1,127 @@
+"""A table's columns as the answers to a model's questions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cupula.cohort import words
+from cupula.cohort.cohort import Cohort
+from cupula.cohort.column import Column
+from cupula.errors import InputError, listing
+from cupula.questions import UNANSWERED, UNRECOGNISED, Question, Sheet
+from cupula.records import Floats, Ints
+from cupula.tables.grid import name_key
+
+_FINDINGS = {"present": 1.0, "positive": 1.0, "absent": 0.0, "negative": 0.0}
+_SHORT = {"female": ("f", "woman"), "male": ("m", "man"), "f": ("female",), "m": ("male",)}
+
+
+def sheet_for(cohort: Cohort, questions: Sequence[Question], partial: bool = False) -> Sheet:
+    """The cohort's answers to these questions.
+
+    An answer that a question does not offer is UNRECOGNISED, so that the model declines that row.
+    A question with no column is an error, unless `partial`, which leaves it unanswered.
+    """
+    columns = columns_for(cohort, questions)
+    absent = [question.name for question in questions if question.name not in columns]
+    if absent and not (partial and columns):
+        raise InputError(
+            f"{cohort.source} has no column for {listing(absent)}, which the model asks. Its "
+            f"columns are {listing([column.name for column in cohort.columns])}. Rename them, or "
+            "map them in a codebook (`cupula check TABLE --write-codebook FILE` starts one)."
+        )
+    codes = np.full((cohort.rows, len(questions)), UNANSWERED, order="F")
+    for position, question in enumerate(questions):
+        if column := columns.get(question.name):
+            codes[:, position] = answers_to(question, column)
+    return Sheet(tuple(questions), codes)
+
+
+def columns_for(cohort: Cohort, questions: Sequence[Question]) -> dict[str, Column]:
+    """By question: the column with its name, else with its name in REDCap, else its wording."""
+    found = {q.name: column for q in questions if (column := cohort.find(q.name))}
+    free = [column for column in cohort.columns if column not in found.values()]
+    fields = words.field_names([question.name for question in questions])
+    for question, field in zip(questions, fields, strict=True):
+        if question.name not in found:
+            wording = _wording(question.text)
+            alike = [column for column in free if name_key(column.name) == name_key(field)] or [
+                column
+                for column in free
+                if wording in map(_wording, (column.name, column.entry.text))
+            ]
+            if len(alike) == 1:
+                found[question.name] = alike[0]
+                free.remove(alike[0])
+    return found
+
+
+def labels_for(cohort: Cohort, outcome: str, classes: Sequence[str]) -> Ints:
+    """Each row's position among a model's classes: -1 where blank, -2 where it is none of them."""
+    question = Question(outcome, "unordered", outcome, tuple(classes))
+    codes = answers_to(question, cohort.named(outcome))
+    return np.nan_to_num(codes, nan=-1, posinf=-2).astype(np.intp)
+
+
+def answers_to(question: Question, column: Column) -> Floats:
+    """Each row's code, from the cells' own text, whatever type the column has in this table."""
+    read = {"number": _numbers, "yes_no": _yes_or_no}.get(question.type, _levels)
+    codes = read(question, column)
+    unread = np.where(column.unknown, UNANSWERED, UNRECOGNISED)
+    codes = np.where(column.blank | np.isnan(codes), unread, codes)[column.answers.index]
+    if _may_use_codes(question, column):
+        bare = Column(column.name, column.cells, type(column.entry)(), column.mark)
+        codes = np.where(codes == UNRECOGNISED, answers_to(question, bare), codes)
+    return np.asarray(codes)
+
+
+def _may_use_codes(question: Question, column: Column) -> bool:
+    """Whether a model that does not know a label may have been fitted on the code behind it."""
+    codes = column.entry.codes
+    if question.type == "yes_no":
+        return {*codes} == {"0", "1"} and all(words.yes_or_no(x) is None for x in codes.values())
+    # Choice 1 of a list is not 1 minute, nor a gain of 1.
+    is_measured = question.unit or question.minimum is not None
+    return bool(codes) and not is_measured
+
+
+def _numbers(question: Question, column: Column) -> Floats:
+    return column.numbers.values
+
+
+def _yes_or_no(question: Question, column: Column) -> Floats:
+    keys = [words.answer_key(text) for text in column.answers.words]
+    if "2" in keys and "0" not in keys:
+        # Coded 1 and 2, where 1 is "no" as often as "yes".
+        keys = ["2" if key == "1" else key for key in keys]
+    return np.array([_FINDINGS.get(key, words.yes_or_no(key)) for key in keys], float)
+
+
+def _levels(question: Question, column: Column) -> Floats:
+    levels = question.levels
+    spellings = (levels, question.options, words.choice_codes(levels))
+    exact = {words.answer_key(x): at for names in spellings[::-1] for at, x in enumerate(names)}
+    loose: dict[object, set[int]] = {}
+    for at, (level, option) in enumerate(zip(levels, question.options, strict=True)):
+        short = _SHORT.get(level.casefold(), ()) if len(levels) <= 3 else ()
+        for key in (_wording(level), _wording(option), *short):
+            loose.setdefault(key, set()).add(at)
+        if len(level) > 1 or (
+            len(levels) == 2 and {*map(words.yes_or_no, levels)} == {True, False}
+        ):
+            loose.setdefault(words.yes_or_no(level), set()).add(at)
+    loose.pop(None, None)
+
+    def position(text: str) -> float:
+        if (key := words.answer_key(text)) in exact:
+            return exact[key]
+        alike = loose.get(_wording(text)) or loose.get(words.yes_or_no(text)) or set()
+        return min(alike) if len(alike) == 1 else np.nan
+
+    return np.array([position(text) for text in column.answers.words], float)
+
+
+def _wording(text: str) -> str:
+    """What is left of a phrase when punctuation and accents do not count either."""
+    latin = all(ord(letter) < 0x250 or not letter.isalpha() for letter in text)
+    return (latin and words.slug(text)) or words.answer_key(text)

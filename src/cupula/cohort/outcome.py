@@ -1,0 +1,53 @@
+"""A column as an outcome: classes, or an event."""
+
+import numpy as np
+
+from cupula.cohort import faults, words
+from cupula.cohort.cohort import Cohort
+from cupula.errors import InputError, listing
+from cupula.records import Floats, Ints
+
+MOST_CLASSES = 100
+
+
+def outcome_classes(cohort: Cohort, outcome: str) -> tuple[tuple[str, ...], Ints]:
+    """The classes, coded or in words, and each row's position among them (-1 where blank)."""
+    column = cohort.named(outcome)
+    cohort.refuse(outcome_faults(cohort, outcome))
+    if column.kind == "number" and (column.numbers.values % 1 > 0).any():
+        raise InputError(
+            f"The outcome {column.name} is a measurement, and a diagnosis is needed. Name a column "
+            "of diagnoses or, if these are their codes, declare it unordered in a codebook."
+        )
+    classes = column.classes() if len(column.answers.texts) <= 50 * MOST_CLASSES else None
+    if classes is None or len(classes) > MOST_CLASSES:
+        raise InputError(
+            f"The outcome {column.name} has more than {MOST_CLASSES} different values. Name a "
+            "column of diagnoses."
+        )
+    return tuple(classes), column.labels(classes)
+
+
+def outcome_faults(cohort: Cohort, outcome: str) -> list[str]:
+    """Classes may mix codes and words, so only a failed formula or an undeclared code is a fault."""
+    column = cohort.named(outcome)
+    if column.kind == "number":
+        return faults.formula_faults(column, cohort.row_numbers)
+    return faults.cell_faults(column, cohort.row_numbers)
+
+
+def event_indicator(cohort: Cohort, outcome: str, event: str) -> Floats:
+    """1 where the outcome is `event`, 0 where it is anything else, NaN where it is not known."""
+    classes, labels = outcome_classes(cohort, outcome)
+    column = cohort.named(outcome)
+    meaning = {words.answer_key(code): label for code, label in column.entry.codes.items()}
+    keys = [column.key(name) for name in classes]
+    wanted = [column.key(str(event)), column.key(meaning.get(words.answer_key(str(event)), ""))]
+    found = next((keys.index(key) for key in wanted if key in keys), None)
+    if found is None:
+        raise InputError(
+            f"No patient has {event!r} in the column {column.name}. It holds "
+            f"{listing(classes) or 'nothing'}."
+        )
+    unknown = column.unknown[column.answers.index] & (labels != found)
+    return np.where(unknown | (labels < 0), np.nan, labels == found)

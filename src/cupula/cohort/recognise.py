@@ -1,0 +1,135 @@
+"""Telling identifiers, dates and free text from answers, by a column's name and content."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from cupula.cohort import words
+from cupula.records import Floats, Ints
+from cupula.tables.arrays import Texts, lengths, matches
+
+MOST_LEVELS = 100
+MOST_BANDS = 12
+SAMPLE = 2_000
+
+_PERSON = "(patient|patienten|pat|pt|subject|subj|participant|record|study|case|person|fall)"
+_NUMBER = "(id|identifier|no|nr|num|number|nummer|code|key|ref)"
+PATIENT_ID = re.compile(
+    rf"id|identifier|pid|mrn|usubjid|pseudonym|id_?{_PERSON}|id_?(no|nr|number)"
+    rf"|{_PERSON}_?{_NUMBER}|(nhs|hospital|chart|medical_record)_?(no|nr|number)"
+)
+_PERSON_OR_ROW = re.compile(rf"{_PERSON}|no|nr|number|row|index|serial|code|unnamed_0|column_1")
+_OTHER_ID = re.compile(
+    r"(.*_)?(id|uuid|guid|mrn|ssn|surname|email|e_mail|phone|telephone|postcode|zip|initials)"
+    r"|id_.*|((first|last|full|family|given|patient)_?)?name|(row|serial|case)_?(no|number)"
+)
+_DATE_NAME = re.compile(r"(.*_)?(date|dob|datum|timestamp|birthdate|birthday)|date_(of_)?.*")
+_MEASURE_NAME = re.compile(
+    r"(.*_)?(age|gain|days?|weeks?|months?|years?|hours?|minutes|seconds|duration|score|total|count"
+    r"|dhi|weight|height|ms)(_.*)?"
+)
+_CENTRE_NAME = re.compile(
+    r"(study_)?(centre|center|site|hospital|clinic)(_?(id|name|code))?|(redcap_)?data_access_group"
+)
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m|z|utc|[+-]\d\d:?\d\d)?"
+DATE = (
+    r"([a-z]+day,? )?(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?(\d\d|\d{4})"
+    rf"|\d\d?(st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*\d{{2,4}}|{_MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}})"
+    rf"([t ,]+{_TIME})?|{_TIME}|(19|20)\d\d-[01]\d"
+)
+_NEARLY_NUMBER = r"([<>≤≥~≈]=?|ca\.?|approx\.?)? ?[+-]?[\d.,]*\d ?[%*?]?"
+_BAND = re.compile(r"([<>≤≥]=?)? ?(\d+(?:\.\d+)?) ?(\+|(?:-|–|to) ?\d+(?:\.\d+)?)? ?([a-z]*)")
+
+
+def tokens(name: str) -> str:
+    """A name as lower-case words joined by underscores: PatientID is patient_id."""
+    return words.slug(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).replace("#", " no "))
+
+
+def names_a_centre(name: str) -> bool:
+    return bool(_CENTRE_NAME.fullmatch(tokens(name)))
+
+
+def names_a_patient(name: str) -> bool:
+    return bool(PATIENT_ID.fullmatch(tokens(name)) or re.fullmatch(_PERSON, tokens(name)))
+
+
+def names_something_else(name: str) -> bool:
+    """Whether an identifier's name says that it is not one patient's own, as a surname is not."""
+    return bool(_OTHER_ID.fullmatch(tokens(name))) and not names_a_patient(name)
+
+
+def names_a_gain(name: str) -> bool:
+    parts = re.split(r"[_\d]+", tokens(name))
+    other = {"weight", "aid", "db", "change", "diff", "difference", "delta", "asymmetry", "ratio"}
+    return "gain" in parts and not other.intersection(parts)
+
+
+def kind_of(
+    name: str, texts: Texts, counts: Ints, values: Floats
+) -> Literal["identifier", "date", "number", "text", "ordered", "unordered"]:
+    """What a column is, from its distinct answers, how often each is given, and their values."""
+    name, rows = tokens(name), counts.sum()
+    numeric = ~np.isnan(values)
+    mostly_distinct = 2 * len(texts) > rows
+    if PATIENT_ID.fullmatch(name) or _OTHER_ID.fullmatch(name):
+        return "identifier"
+    if _PERSON_OR_ROW.fullmatch(name) and (mostly_distinct or len(texts) > MOST_BANDS):
+        return "identifier"
+    if _DATE_NAME.fullmatch(name):
+        return "date"
+    if numeric.all():
+        is_label = not _MEASURE_NAME.fullmatch(name) and (values % 1 == 0).all()
+        if is_label and matches(texts, r"0\d\d+").any():
+            return "identifier" if mostly_distinct or len(texts) > MOST_LEVELS else "unordered"
+        return "identifier" if is_label and _is_numbering(values, rows) else "number"
+    sample = texts[:SAMPLE]
+    if 2 * matches(sample, DATE).sum() > len(sample):
+        return "date"
+    if len(texts) <= MOST_BANDS and rows >= 4 * len(texts) and in_band_order(texts.to_pylist()):
+        return "ordered"
+    figures = numeric[:SAMPLE] | matches(sample, _NEARLY_NUMBER)
+    if numeric.any() and (2 * figures.sum() > len(sample) or _MEASURE_NAME.fullmatch(name)):
+        return "number"
+    return _kind_of_words(sample, len(texts), rows)
+
+
+def in_band_order(levels: Sequence[str]) -> list[str] | None:
+    """Levels such as 0, 1-2 and 3+ from least to most, if all are such and share a unit."""
+    bands = {level: _BAND.fullmatch(level.casefold()) for level in levels}
+    found = {level: band for level, band in bands.items() if band}
+    if len(found) < max(len(levels), 3) or len({band[4] for band in found.values()}) > 1:
+        return None
+    if any("." in level for level, band in found.items() if not band[1] and not band[3]):
+        return None
+    side = {"<": -1, "≤": -1, ">": 1, "≥": 1}
+    return sorted(levels, key=lambda x: (float(found[x][2]), side.get(x[0], 0), x))
+
+
+def _is_numbering(values: Floats, rows: int) -> bool:
+    """Whether whole numbers repeat far less than any measurement over their range would."""
+    span, repeats = np.ptp(values) + 1, rows - len(values)
+    if repeats == 0 and rows >= 8 and (span == rows or values.min() >= 100_000 > 0):
+        return span == rows or (
+            len({*np.log10(values).astype(int)}) == 1 and not (values % 10 == 0).all()
+        )
+    repeats_by_chance = rows + span * math.expm1(-rows / span)
+    return bool(repeats_by_chance >= 7 and repeats <= 0.15 * repeats_by_chance)
+
+
+def _kind_of_words(
+    sample: Texts, distinct: int, rows: int
+) -> Literal["identifier", "text", "unordered"]:
+    is_code = matches(sample, r"\S*\d\S*|\S+ \d+").all()
+    if distinct >= 0.9 * rows and rows >= (5 if is_code else 20) and (is_code or distinct == rows):
+        return "identifier" if is_code or matches(sample, r"\S+").all() else "text"
+    if distinct <= 10 * MOST_LEVELS:
+        distinct = len({words.answer_key(text) for text in sample.to_pylist()})
+    in_sentences = rows >= 3 and np.median(lengths(sample)) > 40
+    if distinct > MOST_LEVELS or (2 * distinct > rows and (rows >= 20 or in_sentences)):
+        return "text"
+    return "unordered"

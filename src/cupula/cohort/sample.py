@@ -1,0 +1,104 @@
+"""Drawing from a cohort what a diagnosis study learns from."""
+
+import numpy as np
+
+from cupula.cohort import faults
+from cupula.cohort.cautions import study_cautions, table_cautions
+from cupula.cohort.cohort import Cohort
+from cupula.cohort.column import Column
+from cupula.cohort.dataset import Dataset, Flow, Sample
+from cupula.cohort.outcome import outcome_classes, outcome_faults
+from cupula.errors import InputError, listing
+from cupula.questions import Sheet
+from cupula.records import Ints
+
+FEWEST_PATIENTS = 10
+_REASONS = {"identifier": "an identifier", "text": "free text", "date": "a date", "empty": "empty"}
+
+
+def draw_sample(cohort: Cohort, outcome: str) -> Sample:
+    """The patients with an outcome, and every column that may predict it."""
+    target = cohort.named(outcome)
+    others = [column for column in cohort.columns if column is not target]
+    found = [fault for column in others for fault in faults.cell_faults(column, cohort.row_numbers)]
+    cohort.refuse(found + outcome_faults(cohort, outcome))
+    classes, labels = outcome_classes(cohort, outcome)
+    rows = np.flatnonzero(labels >= 0)
+    patients = np.unique(cohort.patients[rows], return_inverse=True)[1]
+    _require_study(target.name, classes, labels[rows], patients)
+
+    unused = unused_columns(cohort, others, rows)
+    predictors = [column for column in others if column.name not in unused]
+    if not predictors:
+        reasons = listing([f"{name} is {reason}" for name, reason in unused.items()])
+        raise InputError(
+            f"{cohort.source} has no column that could predict {target.name}"
+            f"{': ' if reasons else ''}{reasons}. Add the patients' answers."
+        )
+    questions = tuple(column.question for column in predictors if column.question)
+    sheet = Sheet(questions, np.column_stack([column.codes[rows] for column in predictors]))
+    centres, centre_names = None, ()
+    if cohort.centres is not None and cohort.centre is not target:
+        present, centres = np.unique(cohort.centres[rows], return_inverse=True)
+        centre_names = tuple(cohort.centre_names[centre] for centre in present)
+    dataset = Dataset(sheet, labels[rows], classes, patients, centres, centre_names)
+    return Sample(
+        dataset,
+        target.name,
+        Flow(cohort.rows).without(cohort.rows - len(rows), f"no {target.name} recorded"),
+        rows,
+        (*table_cautions(cohort), *study_cautions(dataset, target.name)),
+        (*unused.items(), *((name, "left out on request") for name in cohort.excluded)),
+        tuple((c.name, c.entry.category) for c in predictors if c.entry.category),
+        cohort.simulated,
+    )
+
+
+def unused_columns(cohort: Cohort, columns: list[Column], rows: Ints) -> dict[str, str]:
+    """Which of these columns cannot be predictors for these rows, and why."""
+    unused = {c.name: reason for c in columns if (reason := _reason(cohort, c, rows))}
+    groups: dict[str, list[Column]] = {}
+    for column in columns:
+        if column.entry.alternative and column.name not in unused:
+            groups.setdefault(column.entry.alternative.casefold(), []).append(column)
+    for group in groups.values():
+        # A neutral value fills blanks, but does not make a column the more complete.
+        best = max(group, key=lambda column: (column.cells.filled & ~column.missing)[rows].sum())
+        reason = f"an alternative to {best.name}, which is at least as complete"
+        unused |= {column.name: reason for column in group if column is not best}
+    return unused
+
+
+def _reason(cohort: Cohort, column: Column, rows: Ints) -> str | None:
+    if column is cohort.centre:
+        return "the centre"
+    if column.name in cohort.system:
+        return "REDCap's own column"
+    if column is cohort.find("simulated"):
+        return "the mark of simulated patients"
+    if column.question is None:
+        return _REASONS.get(column.kind, "empty")
+    codes = column.codes[rows]
+    given = codes[~np.isnan(codes)]
+    if len(given) == 0:
+        return "empty"
+    return "the same for everyone who answered" if given.min() == given.max() else None
+
+
+def _require_study(outcome: str, classes: tuple[str, ...], labels: Ints, patients: Ints) -> None:
+    if len(classes) < 2:
+        held = f"only one class, {classes[0]!r}" if classes else "no values"
+        raise InputError(f"The outcome {outcome} has {held}. A study needs at least two classes.")
+    count = patients.max() + 1
+    if count < FEWEST_PATIENTS:
+        raise InputError(
+            f"Only {count} patients have a value for {outcome}: too few. A study needs at least "
+            f"{FEWEST_PATIENTS}, and many more to be of use."
+        )
+    sizes = np.bincount(labels)
+    if (sizes >= 2).sum() < 2 or (len(classes) > 10 and len(labels) < 3 * len(classes)):
+        raise InputError(
+            f"The outcome {outcome} has {len(classes)} different values among {len(labels)} "
+            "patients: too few patients share one. Name a column of diagnoses, not a measurement, "
+            "or merge rare diagnoses."
+        )

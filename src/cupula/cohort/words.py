@@ -1,0 +1,115 @@
+"""The usual spellings of answers."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+YES = frozenset({"yes", "y", "true", "t", "1", "checked", "ja", "j", "oui", "si", "sí", "sì", "sim",
+                 "wahr", "vrai", "vero", "+", "✓", "✔"})  # fmt: skip
+NO = frozenset({"no", "n", "false", "f", "0", "unchecked", "nein", "non", "nee", "nej", "não",
+                "falsch", "faux", "falso", "-"})  # fmt: skip
+BLANK = (
+    r"|n/?a|n\.a\.?|#n/a|<na>|nan|nat|null|\\n|[.?–—]|--+|unk|ni|nask|asku|msk|\[not completed\]"
+)
+"""Marks of an empty cell, REDCap's among them. "None" is an answer."""
+UNKNOWN = (
+    r"unknown|not known|(do not|don['’]?t) know|dk|unsure|not sure|missing|n\.?d\.?"
+    r"|not (done|asked|answered|applicable|available|measured|recorded|stated|tested)"
+)
+"""Empty among numbers or yes and no, but an answer of its own among other words."""
+FORMULA_ERROR = (
+    r"#(div/0!|value!|ref!|name\?|num!|null!|spill!|calc!|error!|wert!|#+)|err:\d+|=.*[(\d].*"
+)
+
+SCALES = (
+    ("never", "almost never", "rarely", "seldom", "occasionally", "sometimes", "often",
+     "frequently", "very often", "usually", "almost always", "always"),
+    ("normal", "none", "absent", "no", "minimal", "slight", "mild", "moderate", "marked", "severe",
+     "very severe", "profound"),
+    ("none", "very low", "low", "medium", "moderate", "high", "very high"),
+    ("very poor", "poor", "fair", "good", "very good", "excellent"),
+    ("never", "yearly", "monthly", "weekly", "daily"),
+    ("seconds", "minutes", "hours", "days", "weeks", "months", "years"),
+    ("not at all", "a little", "slightly", "somewhat", "moderately", "quite a bit", "a lot",
+     "very much", "extremely"),
+    ("strongly disagree", "disagree", "neutral", "agree", "strongly agree"),
+    ("much worse", "worse", "same", "unchanged", "better", "much better"),
+    ("no", "sometimes", "yes"),
+)  # fmt: skip
+
+_SIGNS = {"<=": " le ", ">=": " ge ", "≤": " le ", "≥": " ge ", "<": " lt ", ">": " gt ",
+          "+": " plus ", "ß": "ss"}  # fmt: skip
+
+
+def answer_key(text: str) -> str:
+    """What is left of an answer when letter case, spacing and a needless ".0" do not count."""
+    plain = " ".join(unicodedata.normalize("NFC", text).replace("’", "'").casefold().split())
+    return whole(plain)
+
+
+def whole(text: str) -> str:
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
+
+
+def yes_or_no(text: str) -> bool | None:
+    key = answer_key(text)
+    return True if key in YES else False if key in NO else None
+
+
+def natural_order(text: str) -> tuple[object, ...]:
+    """A sort key that puts 2 before 10, and ignores letter case."""
+    if re.fullmatch(r"-?\d+(\.\d+)?", text):
+        return 0, float(text), text
+    parts = re.split(r"(\d{1,18})", answer_key(text))
+    return 1, [int(part) if at % 2 else part for at, part in enumerate(parts)], text
+
+
+def in_scale_order(levels: Sequence[str]) -> list[str] | None:
+    """Three or more levels from least to most, if they are plainly a scale."""
+    keys = {level: answer_key(level).replace("_", " ") for level in levels}
+    for scale in SCALES if len(levels) > 2 else ():
+        if all(key in scale for key in keys.values()):
+            return sorted(levels, key=lambda level: scale.index(keys[level]))
+    return None
+
+
+def readable(name: str) -> str:
+    words = " ".join(name.replace("_", " ").split()) or name
+    return words[:1].upper() + words[1:]
+
+
+def slug(text: str) -> str:
+    """Text in lower-case ASCII letters, digits and single underscores."""
+    text = re.sub(r"^-(?=\d)", "minus ", text.casefold())
+    for sign, word in _SIGNS.items():
+        text = text.replace(sign, word)
+    bare = re.sub(r"['’\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    return "_".join(re.findall(r"[a-z0-9]+", bare))
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """With _2, _3 and so on after each name that came before."""
+    taken: dict[str, None] = {}
+    last: dict[str, int] = {}
+    for name in names:
+        candidate = name
+        while candidate in taken:
+            last[name] = last.get(name, 1) + 1
+            candidate = f"{name}_{last[name]}"
+        taken[candidate] = None
+    return list(taken)
+
+
+def field_names(names: Sequence[str]) -> list[str]:
+    """Question names as REDCap allows them. A form is exported, and read back, by these."""
+    slugs = (slug(name)[:90].rstrip("_") for name in names)
+    legal = (name if name[:1].isalpha() else f"q_{name}".rstrip("_") for name in slugs)
+    return distinct(["record_id", *legal])[1:]
+
+
+def choice_codes(levels: Sequence[str]) -> list[str]:
+    """Level names as REDCap allows them for the codes of choices."""
+    return distinct(
+        level if re.fullmatch(r"-?\d+|\w+", level, re.ASCII) else slug(level) or "choice"
+        for level in levels
+    )

@@ -1,0 +1,94 @@
+"""A column as text, which is what every format is read into."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, time
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cupula.records import Ints, Mask
+from cupula.tables.arrays import Texts, lengths, select, to_arrow, to_numpy, to_texts
+
+STRAY = " \t\r\n\u00a0\u2007\u2009\u202f\u3000\u200b\ufeff"
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Each distinct text is held once, so that the work on a column is done once per answer."""
+
+    texts: Texts
+    """Trimmed and distinct, and each is in some row. An empty cell is the empty text."""
+    index: np.ndarray
+    """Each row's position in `texts`."""
+
+    @classmethod
+    def of_texts(cls, texts: Texts) -> Self:
+        encoded = texts.dictionary_encode()
+        cells = cls(encoded.dictionary, to_numpy(encoded.indices))
+        trimmed = pc.utf8_trim(cells.texts, STRAY)
+        return cells if trimmed.equals(cells.texts) else cells.respelled(trimmed)
+
+    @classmethod
+    def of_values(cls, values: Iterable[object]) -> Self:
+        """From whatever a workbook or a statistics package holds."""
+        position: dict[object, int] = {}
+        index = [position.setdefault(value, len(position)) for value in values]
+        return cls.of_texts(to_texts(map(spell, position))).take(np.array(index, np.intp))
+
+    @cached_property
+    def words(self) -> list[str]:
+        """`texts` as Python strings."""
+        return list(self.texts.to_pylist())
+
+    @cached_property
+    def counts(self) -> Ints:
+        """The number of rows that hold each text."""
+        return np.bincount(self.index, minlength=len(self.texts))
+
+    @property
+    def filled(self) -> Mask:
+        return np.asarray((lengths(self.texts) > 0)[self.index])
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        index = self.index[rows]
+        used = np.zeros(len(self.texts), bool)
+        used[index] = True
+        renumbered = np.cumsum(used, dtype=np.int32) - 1
+        return type(self)(select(self.texts, used), renumbered[index])
+
+    def respelled(self, texts: Texts) -> Self:
+        """With each text replaced by the one at its position, merging those that become equal."""
+        encoded = texts.dictionary_encode()
+        return type(self)(encoded.dictionary, to_numpy(encoded.indices)[self.index])
+
+    def blanked(self, rows: Mask) -> Self:
+        if not rows.any():
+            return self
+        texts = pa.concat_arrays([self.texts, to_texts([""])])
+        cells = type(self)(texts, np.where(rows, len(self.texts), self.index))
+        return cells.respelled(texts).take(slice(None))
+
+    def tolist(self, rows: slice = slice(None)) -> list[str]:
+        return list(self.texts.take(to_arrow(self.index[rows])).to_pylist())
+
+    def __getitem__(self, row: int | np.integer) -> str:
+        return str(self.texts[int(self.index[row])].as_py())
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+
+def spell(value: object) -> str:
+    """A typed value as a person would type it: 3 and not 3.0, a day without its midnight."""
+    match value:
+        case None:
+            return ""
+        case float():
+            return "" if value != value else str(value).removesuffix(".0")
+        case datetime() if value.time() == time():
+            return value.date().isoformat()
+    return str(value)

@@ -1,0 +1,79 @@
+"""Numbers as people write them, with either decimal mark and with grouped thousands."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cupula.records import Floats, Mask
+from cupula.tables.arrays import Texts, lengths, matches, select, to_numpy
+
+Mark = Literal[".", ","]
+
+PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?"
+LARGEST = 1e100  # sums of squares stay finite
+_GROUPED = r"[+-]?[1-9]\d{0,2}(%s\d{3})+"
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: Floats
+    """NaN where the text is not a number, or is ambiguous."""
+    ambiguous: Mask
+    """Texts such as 1,234, where nothing shows whether the mark is for decimals or thousands."""
+
+
+def parse_numbers(texts: Texts, mark: Mark | None = None) -> Numbers:
+    """One column's texts as numbers.
+
+    The column itself decides its decimal mark, since one REDCap export can hold both. `mark` is
+    the rest of the table's, which settles a column that could be read either way.
+    """
+    values = _plain(texts)
+    others = np.isnan(values) & (lengths(texts) > 0)
+    if mark != "," and not (others.any() and matches(select(texts, others), _NUMERIC).any()):
+        return Numbers(values, np.zeros(len(texts), bool))
+    texts = pc.replace_substring(texts, "\u2212", "-")
+    point, comma = _read_with(texts, ".", ","), _read_with(texts, ",", ".")
+    only_point, only_comma = np.isnan(comma) & ~np.isnan(point), np.isnan(point) & ~np.isnan(comma)
+    values = np.where(only_comma, comma, point)
+    either = np.abs(point - comma) > 0
+    if only_point.any() != only_comma.any():
+        # 1.234 among decimal commas may be a slip as easily as a thousand.
+        own = "." if only_point.any() else ","
+        settled = either & to_numpy(pc.match_substring(texts, own))
+    else:
+        own = mark or "."
+        settled = either & to_numpy(pc.match_substring(texts, own)) & ~only_comma.any()
+    values[settled] = (point if own == "." else comma)[settled]
+    values[either & ~settled] = np.nan
+    return Numbers(values, either & ~settled)
+
+
+def has_decimal_commas(texts: Texts) -> bool:
+    with_comma = select(texts, to_numpy(pc.match_substring(texts, ",")))
+    decimal = matches(with_comma, r"[+-]?\d*,\d+") & ~matches(with_comma, _GROUPED % ",")
+    return bool(decimal.any())
+
+
+_NUMERIC = r"[\d+\-\x{2212}.,'’e \x{a0}\x{202f}]*\d"
+
+
+def _plain(texts: Texts) -> Floats:
+    values = np.full(len(texts), np.nan)
+    plain = matches(texts, PLAIN)
+    values[plain] = to_numpy(select(texts, plain).cast(pa.float64()))
+    values[np.abs(values) > LARGEST] = np.nan
+    return values + 0.0  # no minus zero
+
+
+def _read_with(texts: Texts, decimal: str, thousands: str) -> Floats:
+    separator = rf"[{thousands}'’ \x{{a0}}\x{{202f}}]"
+    grouped = matches(texts, _GROUPED % separator + rf"([{decimal}]\d*)?")
+    values = _plain(texts if decimal == "." else pc.replace_substring(texts, ",", "."))
+    values[to_numpy(pc.match_substring(texts, thousands))] = np.nan
+    joined = pc.replace_substring_regex(select(texts, grouped), separator, "")
+    values[grouped] = _plain(pc.replace_substring(joined, ",", "."))
+    return values

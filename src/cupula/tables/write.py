@@ -1,0 +1,65 @@
+"""CSV that a spreadsheet opens as data, never as formulas."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cupula.tables.arrays import Texts, to_arrow, to_texts
+from cupula.tables.cells import Cells, spell
+
+Values = Cells | np.ndarray | Sequence[object]
+
+_FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+# Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
+_FORMULA_WITHIN = r"([;\t\r\n])( *[=+\-@])"
+ROWS_AT_ONCE = 100_000
+
+
+def to_csv(columns: Mapping[str, Values]) -> bytes:
+    """Columns as UTF-8 CSV. None and NaN are empty cells."""
+    header = ",".join(_safe(to_texts(columns)).to_pylist())
+    blocks = [f"{header}\n".encode()]
+    fields = [_fields(values) for values in columns.values()]
+    comma, newline, nothing = to_texts([",", "\n", ""])
+    for start in range(0, len(fields[0][1]), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
+        *first, last = (texts.take(to_arrow(index[rows])) for texts, index in fields)
+        last = pc.binary_join_element_wise(last, newline, nothing)
+        lines = pc.binary_join_element_wise(*first, last, comma)
+        blocks.append(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
+    return b"".join(blocks)
+
+
+def rows_to_csv(names: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    """Rows under a header as UTF-8 CSV."""
+    body = list(rows)
+    return to_csv({name: [row[at] for row in body] for at, name in enumerate(names)})
+
+
+def _fields(values: Values) -> tuple[Texts, np.ndarray]:
+    """Each distinct field as it is written, and each row's position among them."""
+    if isinstance(values, Cells):
+        return _safe(values.texts), values.index
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
+        encoded = to_arrow(values).dictionary_encode()
+        texts = pc.replace_substring(encoded.dictionary.cast(pa.string()), "nan", "")
+        return texts, np.from_dlpack(encoded.indices)
+    return _safe(to_texts(map(spell, values))), np.arange(len(values))
+
+
+def _safe(texts: Texts) -> Texts:
+    """With an apostrophe before whatever could run as a formula, and quoted where needed."""
+    apostrophe, quote, nothing = to_texts(["'", '"', ""])
+    if not pc.any(pc.match_substring_regex(texts, r'[=+\-@＝＋－＠",;\t\r\n]')).as_py():
+        return texts
+    runs = pc.and_not(
+        pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, _NUMBER)
+    )
+    texts = pc.replace_substring_regex(texts, _FORMULA_WITHIN, r"\1'\2")
+    texts = pc.if_else(runs, pc.binary_join_element_wise(apostrophe, texts, nothing), texts)
+    escaped = pc.replace_substring(texts, '"', '""')
+    in_quotes = pc.binary_join_element_wise(quote, escaped, quote, nothing)
+    return pc.if_else(pc.match_substring_regex(texts, r'[",;\t\r\n]'), in_quotes, texts)
