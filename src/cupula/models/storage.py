@@ -8,6 +8,7 @@ import msgspec
 from cupula import knowledge
 from cupula.errors import InputError, listing
 from cupula.files import MEGABYTE, PathLike, read_bytes, write_files
+from cupula.models.elicited import history_model
 from cupula.models.model import FORMAT, FORMAT_VERSION, Model
 from cupula.records import to_json
 
@@ -65,4 +66,6 @@ def parse_model(data: bytes, name: str) -> Model:
 
 @cache
 def _bundled(name: str) -> Model:
+    if name == "history":
+        return history_model()
     return parse_model((knowledge.FOLDER / "models" / f"{name}.json").read_bytes(), name)

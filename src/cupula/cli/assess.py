@@ -1,0 +1,32 @@
+from typing import Any
+
+import click
+
+from cupula.cli import options
+
+
+@click.command()
+@click.argument("answers", required=False, metavar="[ANSWERS.json]")
+@click.option("--model", default="history", metavar="MODEL", help="A model file or bundled name.")
+@click.option("--setting", metavar="NAME", help="primary_care (default), emergency or specialist.")
+@click.option("--resume", is_flag=True, help="Carry on the interview from the answers file.")
+@click.option("--note", metavar="FILE", help="Write the note for the record.")
+@click.option("--handout", metavar="FILE", help="Write the patient's handout, as text.")
+@click.option("--save", metavar="FILE", help="Write the answers, to reopen later.")
+@click.option("--fhir", metavar="FILE", help="Write a FHIR R4 RiskAssessment.")
+@click.option("--subject", metavar="REF", help="The FHIR subject, such as Patient/123.")
+@options.as_json
+def command(answers: str | None, resume: bool, as_json: bool, **choices: Any) -> None:
+    """Assess a dizzy patient: urgency, differential and criteria.
+
+    ANSWERS.json is an answers file or a FHIR QuestionnaireResponse. Without one, the questions are
+    asked in the terminal.
+    """
+    from cupula.api.assess import assess
+    from cupula.cli.interview import interview
+    from cupula.records import to_json
+    from cupula.reports.note import note
+
+    interviewer = interview if resume or answers is None else None
+    assessment = assess(answers, interviewer=interviewer, **choices)
+    click.echo(to_json(assessment) if as_json else note(assessment), nl=False)

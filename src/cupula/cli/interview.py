@@ -1,0 +1,112 @@
+"""The interview in a terminal. It talks on standard error, so that the result can be piped."""
+
+import sys
+
+import click
+
+from cupula.clinic.consultation import Consultation
+from cupula.clinic.reading import read_answer
+from cupula.clinic.results import Step
+from cupula.errors import InputError
+from cupula.questions import Answer, Answers, Question
+
+KEYS = "Type ? for don't know, < to go back, or ! to stop and see the result."
+BACK, STOP = "<", "!"
+
+
+class _Back(Exception):
+    pass
+
+
+class _Stop(Exception):
+    pass
+
+
+def interview(consultation: Consultation, given: Answers) -> Answers:
+    """Ask until the consultation has heard enough, then offer the optional questions."""
+    _say(f"Safety questions come first. {KEYS}")
+    # One state per question asked, so that going back is dropping the last.
+    states = [(dict(given), frozenset[str]())]
+    said: set[str] = set()
+    while True:
+        answers, passed = states[-1]
+        step = consultation.step(answers)
+        _warn(step, said)
+        try:
+            states.append(_advance(consultation, step, answers, passed))
+        except _Back:
+            states = states[:-1] or states
+            said.clear()
+        except _Stop:
+            _say("")
+            return answers
+
+
+def _advance(
+    consultation: Consultation, step: Step, answers: dict[str, Answer], passed: frozenset[str]
+) -> tuple[dict[str, Answer], frozenset[str]]:
+    """Put one question. `passed` holds the offers opened and the optional questions left blank."""
+    if step.question:
+        return answers | _ask(step.question, optional=False), passed
+    if step.safety.urgency == "emergency":
+        raise _Stop
+    for offer in consultation.offers(answers):
+        left = [q for q in offer.questions if q.name not in answers and q.name not in passed]
+        if left and offer.title in passed:
+            return answers | _ask(left[0], optional=True), passed | {left[0].name}
+        if left:
+            more = Question("more", "yes_no", f"{offer.title}: add up to {len(left)} answers?")
+            wanted = _ask(more, optional=True).get("more")
+            return answers, passed | ({offer.title} if wanted else {q.name for q in left})
+    raise _Stop
+
+
+def _ask(question: Question, optional: bool) -> dict[str, Answer]:
+    _say("\n" + click.style(question.text, bold=True))
+    if question.help:
+        _say(question.help)
+    numbered = {str(number): level for number, level in enumerate(question.levels, start=1)}
+    # Levels that are numbers themselves are typed as they are, or "2" could mean two answers.
+    if any(level.isdigit() for level in question.levels):
+        numbered = {level: level for level in question.levels}
+    for key, option in zip(numbered, question.options, strict=False):
+        _say(f"  {key}  {option}")
+    while True:
+        text = _line(f"{_hint(question)}{', or Enter to skip' if optional else ''}> ")
+        if not text and optional:
+            return {}
+        try:
+            return {question.name: read_answer(question, numbered.get(text, text))}
+        except InputError as error:
+            _say(f"{error} {KEYS}")
+
+
+def _hint(question: Question) -> str:
+    if question.type != "number":
+        return "choice" if question.levels else "y/n"
+    examples = {"minutes": "minutes, or such as 30 seconds", "days": "days, or such as 6 months"}
+    return examples.get(question.unit, question.unit or "number")
+
+
+def _line(prompt: str) -> str:
+    click.echo(prompt, err=True, nl=False)
+    line = sys.stdin.readline()
+    if line.strip() == BACK:
+        raise _Back
+    if not line or line.strip() == STOP:
+        raise _Stop
+    return line.strip()
+
+
+def _warn(step: Step, said: set[str]) -> None:
+    """Say each escalation and contradiction once, as soon as it arises."""
+    warnings = [f"{alert.urgency.upper()}: {alert.reason}." for alert in step.safety.escalations]
+    warnings += [f"Check: {contradiction.text}" for contradiction in step.contradictions]
+    for warning in warnings:
+        if warning not in said:
+            _say("\n" + click.style(warning, fg="red", bold=True))
+    said.update(warnings)
+
+
+def _say(text: str) -> None:
+    click.echo(text, err=True)

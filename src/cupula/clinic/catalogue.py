@@ -1,0 +1,67 @@
+"""The questions of a consultation: which apply, and which answers follow from others."""
+
+from typing import Any, TypeVar
+
+import msgspec
+
+from cupula import knowledge
+from cupula.clinic.logic import Condition, Language
+from cupula.clinic.results import Status
+from cupula.models.elicited import catalogue
+from cupula.questions import Answer, Answers
+from cupula.records import Record
+
+T = TypeVar("T")
+
+STATUS_WORDS: dict[Status, str] = {
+    "confirmed": "confirmed",
+    "recalled": "recalled, not checked against the source",
+    "assumed": "assumed",
+}
+
+QUESTIONS = catalogue()
+LANGUAGE = Language(QUESTIONS, knowledge.read("terms"))
+
+
+class Entry(Record, frozen=True, forbid_unknown_fields=False):
+    """What the catalogue says about a question, beyond its wording."""
+
+    group: str
+    label: str
+    applies: Condition | None = None
+    implied: tuple[tuple[Condition, Answer], ...] = ()
+
+
+def load(data: Any, shape: type[T]) -> T:
+    """Part of a knowledge file as records, with its conditions parsed."""
+    return msgspec.convert(data, shape, dec_hook=lambda _, text: LANGUAGE.parse(text))
+
+
+def cite(source: str, status: Status) -> str:
+    return f"{source} ({STATUS_WORDS[status]})"
+
+
+ENTRIES = load(knowledge.read("questions"), dict[str, Entry])
+_IMPLICATIONS = [
+    (name, condition.holds, answer)
+    for name, entry in ENTRIES.items()
+    for condition, answer in entry.implied
+]
+
+
+def in_group(*groups: str) -> tuple[str, ...]:
+    return tuple(name for name, entry in ENTRIES.items() if entry.group in groups)
+
+
+def applies(name: str, answers: Answers) -> bool:
+    condition = ENTRIES[name].applies
+    return condition is None or condition.holds(answers) is not False
+
+
+def with_implied(answers: Answers) -> dict[str, Answer]:
+    """The answers, and those that follow from them. A known answer is never replaced."""
+    facts = dict(answers)
+    for name, holds, answer in _IMPLICATIONS:
+        if facts.get(name) is None and holds(facts):
+            facts[name] = answer
+    return facts

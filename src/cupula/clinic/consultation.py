@@ -1,0 +1,146 @@
+"""A consultation: the safety screen in front of a model. It holds no patient's answers."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from cupula.clinic import disorders, safety
+from cupula.clinic.catalogue import ENTRIES, QUESTIONS, applies, in_group, with_implied
+from cupula.clinic.differential import differential, disagreements, second_opinions
+from cupula.clinic.logic import unique
+from cupula.clinic.prognosis import prognosis_of
+from cupula.clinic.ranking import HistoryRanker, Ranker
+from cupula.clinic.reading import MODEL_PREFIX, UNITS, read_answers
+from cupula.clinic.results import Assessment, Finding, Offer, Safety, Step
+from cupula.models.model import Model
+from cupula.models.storage import load_model
+from cupula.questions import Answer, Answers
+
+LEADERS = 3
+"""How many diagnoses have their open criteria offered."""
+NO_PERCENTAGES = "It has not earned percentages, so it gives ranks and words."
+
+
+class Consultation:
+    """`step`, `assess` and `offers` take answers that have been through `read`."""
+
+    def __init__(self, model: Model | None = None) -> None:
+        self._is_history = model is None or model == load_model("history")
+        self._ranker = HistoryRanker() if model is None or self._is_history else Ranker(model)
+        self.model = self._ranker.model
+        self.questions = QUESTIONS | self._ranker.own_questions
+        self.screen = tuple(QUESTIONS[name] for name in in_group("safety"))
+
+    def read(self, given: Mapping[str, object]) -> dict[str, Answer]:
+        """Answers from a form, a file or a program. Raises one InputError for all their faults."""
+        return read_answers(given.items(), self.questions, "The set of answers")
+
+    def label(self, name: str) -> str:
+        return ENTRIES[name].label if name in ENTRIES else self.questions[name].text
+
+    def unit_choices(self, name: str) -> tuple[tuple[str, float], ...]:
+        """The units that a duration may be given in, each with its size in the question's own."""
+        return tuple(UNITS.get(self.questions[name].unit, {}).items())
+
+    def finding(self, name: str, answer: Answer) -> Finding:
+        question = self.questions[name]
+        if answer is None:
+            words = "Not known"
+        elif units := self.unit_choices(name):
+            words = _duration(float(answer), units, question.unit)
+        else:
+            words = question.describe(question.encode(answer))
+        return Finding(name, self.label(name), words)
+
+    def step(self, answers: Answers) -> Step:
+        triage = safety.triage(answers)
+        name = self._next_question(answers, triage)
+        return Step(triage, safety.contradictions(answers), self.questions[name] if name else None)
+
+    def assess(self, answers: Answers) -> Assessment:
+        triage, facts = safety.triage(answers), with_implied(answers)
+        ranking = self._ranker.rank(facts)
+        candidates = differential(
+            self._ranker,
+            ranking,
+            facts,
+            triage.urgency,
+            lambda n: self._evidence(n, answers, facts),
+        )
+        outlook = prognosis_of(answers, triage)
+        explained = self._is_history or self.model.earns_percentages
+        notes = (self.model.validation.summary, "" if explained else NO_PERCENTAGES, ranking.note)
+        recorded = (n for n in self.questions if n in answers and n != "simulated")
+        return Assessment(
+            urgency=triage.urgency,
+            safety=triage,
+            advice=safety.advice(answers),
+            contradictions=safety.contradictions(answers),
+            sudbury=safety.sudbury(answers, triage),
+            differential=candidates,
+            ranking_note=" ".join(filter(None, notes)),
+            disagreements=disagreements(candidates, facts),
+            second_opinions=second_opinions(facts, triage.urgency, besides=self.model.name),
+            next_question=self._next_question(answers, triage),
+            prognosis=None if isinstance(outlook, str) else outlook,
+            prognosis_withheld=outlook if isinstance(outlook, str) else "",
+            findings=tuple(self.finding(name, answers[name]) for name in recorded),
+            model=self.model.name,
+            simulated=answers.get("simulated") is True,
+        )
+
+    def offers(self, answers: Answers) -> tuple[Offer, ...]:
+        """What the clinician may add once the interview is over, with what they have added."""
+        facts, triage = with_implied(answers), safety.triage(answers)
+        leaders = [n for n in self._ranker.rank(facts).order[:LEADERS] if n in disorders.DISORDERS]
+        wanted = [name for leader in leaders for name in disorders.wanted(leader, facts)]
+        if facts.get("hearing_problems") or facts.get("fluctuating_ear_symptoms"):
+            wanted.append("progressive_hearing_loss")
+        score = safety.sudbury(answers, triage)
+        one_sided = "unilateral_vestibulopathy" in leaders[:1] or any(
+            facts.get(name) == answer
+            for name, answer in (("reflex_loss", "one_sided"), ("confirmed_vestibulopathy", True))
+        )
+        examination = (*in_group("examination"), "gain_left", "gain_right")
+        added = [name for name in in_group("criteria", "tests") if name in answers]
+        sections = {
+            "Examination": [n for n in examination if n in answers or applies(n, facts)],
+            "For the criteria": [*wanted, *added],
+            "For the Sudbury score": score.missing if score else (),
+            "For a prognosis": in_group("prognosis") if one_sided and not triage.escalated else (),
+        }
+        offers, taken = [], set[str]()
+        for title, names in sections.items():
+            if fresh := unique(name for name in names if name not in taken):
+                offers.append(Offer(title, tuple(QUESTIONS[name] for name in fresh)))
+                taken.update(fresh)
+        return tuple(offers)
+
+    def _next_question(self, answers: Answers, triage: Safety) -> str | None:
+        if safety.is_final(triage, answers):
+            return None
+        unscreened = (question.name for question in self.screen if question.name not in answers)
+        name = next(unscreened, None) or safety.next_for_safety(triage, answers)
+        return name or self._ranker.next_question(with_implied(answers))
+
+    def _evidence(self, name: str, answers: Answers, facts: Answers) -> Finding:
+        """An answer that the model used, marked if nobody gave it in so many words."""
+        given = name if name in facts else name.removeprefix(MODEL_PREFIX)
+        finding = self.finding(given, facts[given])
+        if answers.get(given) is None:
+            return Finding(given, finding.label, f"{finding.answer} (implied)")
+        return finding
+
+
+@cache
+def consultation() -> Consultation:
+    """With the bundled model `history`."""
+    return Consultation()
+
+
+def _duration(value: float, units: tuple[tuple[str, float], ...], own_unit: str) -> str:
+    """In the largest unit that it fills exactly, so that nothing is rounded in the record."""
+    for unit, size in reversed(units):
+        count = round(value / size)
+        if count >= 1 and abs(value / size - count) < 1e-6:
+            return f"{count} {unit.removesuffix('s') if count == 1 else unit}"
+    return f"{value:g} {own_unit}"

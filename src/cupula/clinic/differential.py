@@ -1,0 +1,128 @@
+"""The ranking beside the criteria, where they disagree, and the published second opinions."""
+
+from collections.abc import Callable
+from functools import cache
+
+from msgspec.structs import replace
+
+from cupula.clinic import disorders
+from cupula.clinic.catalogue import cite
+from cupula.clinic.disorders import DISORDERS
+from cupula.clinic.ranking import Ranker, Ranking
+from cupula.clinic.results import Candidate, Finding, SecondOpinion, Urgency
+from cupula.models.storage import load_model
+from cupula.questions import Answers
+
+DANGEROUS = "vascular"
+CLEAR_LEAD = "Most likely"
+NOT_RANKED = "Not ranked"
+EVIDENCE_SHOWN = 5
+QUESTIONNAIRES = ("eight-questions", "three-questions")
+
+
+def title_of(diagnosis: str) -> str:
+    return DISORDERS[diagnosis].title if diagnosis in DISORDERS else diagnosis
+
+
+def differential(
+    ranker: Ranker,
+    ranking: Ranking,
+    facts: Answers,
+    urgency: Urgency,
+    finding: Callable[[str], Finding],
+) -> tuple[Candidate, ...]:
+    evidence = ranker.evidence(facts) if ranking.probabilities else {}
+    shown = ranking.probabilities if ranker.model.earns_percentages else {}
+    ranks = {diagnosis: rank for rank, diagnosis in enumerate(ranking.order, start=1)}
+    candidates = []
+    for diagnosis in (*ranks, *(name for name in ranker.model.classes if name not in ranks)):
+        shifts = evidence.get(diagnosis, [])
+        candidate = Candidate(
+            diagnosis=diagnosis,
+            title=title_of(diagnosis),
+            rank=ranks.get(diagnosis),
+            likelihood=_likelihood(diagnosis, ranking, urgency),
+            probability=shown.get(diagnosis),
+            supporting=tuple(finding(n) for n, shift in shifts if shift > 0)[:EVIDENCE_SHOWN],
+            opposing=tuple(finding(n) for n, shift in shifts if shift < 0)[:EVIDENCE_SHOWN],
+        )
+        known = diagnosis in DISORDERS
+        candidates.append(_with_guidance(candidate, facts, urgency) if known else candidate)
+    return tuple(candidates)
+
+
+def _likelihood(diagnosis: str, ranking: Ranking, urgency: Urgency) -> str:
+    if diagnosis not in ranking.order:
+        return NOT_RANKED
+    share = ranking.probabilities.get(diagnosis, 0)
+    if diagnosis == ranking.order[0]:
+        if urgency != "routine" and diagnosis != DANGEROUS:
+            return "Fits best, if a dangerous cause is excluded"
+        return CLEAR_LEAD if share >= 0.6 else "Fits best so far"
+    if urgency != "routine" and diagnosis == DANGEROUS:
+        return "Not excluded"
+    return "Possible" if share >= 0.1 else "Less likely" if share >= 0.02 else "Unlikely"
+
+
+def _with_guidance(candidate: Candidate, facts: Answers, urgency: Urgency) -> Candidate:
+    disorder = DISORDERS[candidate.diagnosis]
+    sets = tuple(definition.check(facts) for definition in disorder.criteria)
+    undecided = disorders.still_open(sets)
+    # A benign disorder's test or treatment could delay an emergency, or move an injured neck.
+    first = "Only after the emergency is dealt with. " * (
+        urgency == "emergency" and candidate.diagnosis != DANGEROUS
+    )
+    return replace(
+        candidate,
+        criteria=disorders.verdict(sets),
+        criteria_summary=disorders.summary(sets),
+        criteria_sets=sets,
+        criteria_source=cite(disorder.source, disorder.status),
+        missing=disorders.missing(undecided[0]) if undecided else (),
+        bedside_test=first + disorder.bedside_test,
+        care=first + disorder.care,
+        care_source=cite(disorder.care_source, disorder.care_status),
+    )
+
+
+def disagreements(candidates: tuple[Candidate, ...], facts: Answers) -> tuple[str, ...]:
+    """Where the criteria say one thing and the ranking another."""
+    first = candidates[0]
+    remarks = []
+    if first.rank and first.criteria == "not_met":
+        remarks.append(
+            f"{first.title} ranks first, but its criteria are not met. {first.criteria_summary}"
+        )
+    places = {candidate.diagnosis: candidate.rank for candidate in candidates}
+    for diagnosis, disorder in DISORDERS.items():
+        met = next((item.title for item in disorder.criteria if item.is_met(facts)), None)
+        if met and (rank := places.get(diagnosis)) != 1:
+            place = f"it ranks number {rank}" if rank else "this model does not rank it"
+            remarks.append(f"{met}: the criteria are met, but {place}.")
+    return tuple(remarks)
+
+
+def second_opinions(facts: Answers, urgency: Urgency, besides: str) -> tuple[SecondOpinion, ...]:
+    return tuple(_opinion(name, facts, urgency) for name in QUESTIONNAIRES if name != besides)
+
+
+def _opinion(name: str, facts: Answers, urgency: Urgency) -> SecondOpinion:
+    ranker = _questionnaire(name)
+    model = ranker.model
+    diagnosis, needed = None, None
+    if urgency == "emergency":
+        opinion = "Withheld: it knows nothing of stroke or other dangerous causes."
+    elif (ranking := ranker.rank(facts)).order:
+        diagnosis = ranking.order[0]
+        opinion = f"{title_of(diagnosis)}. {ranking.note}".strip()
+    elif needed := ranker.next_question({n: a for n, a in facts.items() if a is not None}):
+        opinion = f"No opinion without an answer to: {model.sheet({}).question(needed).text}"
+    else:
+        opinion = f"No opinion. {ranking.note}"
+    record = f"{model.validation.summary} It knows {len(model.classes)} disorders, and not stroke."
+    return SecondOpinion(name, model.title, diagnosis, opinion, record, (needed,) if needed else ())
+
+
+@cache
+def _questionnaire(name: str) -> Ranker:
+    return Ranker(load_model(name))

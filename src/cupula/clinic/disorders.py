@@ -1,0 +1,85 @@
+"""The twelve disorders, and whether a patient meets their criteria."""
+
+from typing import Literal
+
+from cupula import knowledge
+from cupula.clinic.catalogue import load
+from cupula.clinic.logic import Condition, unique
+from cupula.clinic.results import CriteriaSet, Criterion, Status, Verdict
+from cupula.questions import Answers
+from cupula.records import Record
+
+
+class Definition(Record, frozen=True):
+    title: str
+    grade: Literal["definite", "probable"]
+    items: tuple[tuple[str, Condition], ...]
+
+    def is_met(self, facts: Answers) -> bool:
+        return all(condition.holds(facts) for _, condition in self.items)
+
+    def check(self, facts: Answers) -> CriteriaSet:
+        items = tuple(
+            Criterion(text, condition.holds(facts), condition.missing(facts))
+            for text, condition in self.items
+        )
+        truths = {item.met for item in items}
+        met = False if False in truths else None if None in truths else True
+        return CriteriaSet(self.title, self.grade, met, items)
+
+
+class Disorder(Record, frozen=True):
+    title: str
+    source: str
+    status: Status
+    criteria: tuple[Definition, ...]
+    bedside_test: str
+    care: str
+    care_source: str
+    care_status: Status
+    plain_name: str
+    explanation: str
+    self_care: tuple[str, ...]
+
+
+DISORDERS = load(knowledge.read("disorders"), dict[str, Disorder])
+
+
+def verdict(sets: tuple[CriteriaSet, ...]) -> Verdict:
+    grades = {criteria.grade for criteria in sets if criteria.met}
+    if grades:
+        return "definite" if "definite" in grades else "probable"
+    return "undetermined" if any(criteria.met is None for criteria in sets) else "not_met"
+
+
+def still_open(sets: tuple[CriteriaSet, ...]) -> list[CriteriaSet]:
+    """The sets that could yet improve the verdict, the nearest to being met first."""
+    worth = {"definite": (), "probable": ("definite",)}.get(verdict(sets), ("definite", "probable"))
+    undecided = (criteria for criteria in sets if criteria.met is None and criteria.grade in worth)
+    return sorted(undecided, key=lambda criteria: len(missing(criteria)))
+
+
+def wanted(diagnosis: str, facts: Answers) -> tuple[str, ...]:
+    """Every question that could yet improve a disorder's verdict."""
+    sets = tuple(definition.check(facts) for definition in DISORDERS[diagnosis].criteria)
+    return unique(name for criteria in still_open(sets) for name in missing(criteria))
+
+
+def missing(criteria: CriteriaSet) -> tuple[str, ...]:
+    return unique(name for item in criteria.items for name in item.missing)
+
+
+def summary(sets: tuple[CriteriaSet, ...]) -> str:
+    """What is met, and exactly what is missing or has failed."""
+    sentences = [f"Met: {criteria.title}." for criteria in sets if criteria.met][:1]
+    if undecided := still_open(sets):
+        sentences.append(f"{undecided[0].title} still needs: {_items(undecided[0], None)}.")
+    if not sentences:
+        nearest = min(sets, key=lambda criteria: sum(i.met is False for i in criteria.items))
+        sentences.append(f"Lacks: {_items(nearest, False)}.")
+    return " ".join(sentences)
+
+
+def _items(criteria: CriteriaSet, met: bool | None) -> str:
+    texts = (item.text for item in criteria.items if item.met is met)
+    return "; ".join(text[0].lower() + text[1:] for text in texts)

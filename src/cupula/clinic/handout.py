@@ -1,0 +1,43 @@
+"""What the patient takes home. It names a cause only when that is safe and fairly clear."""
+
+from cupula import knowledge
+from cupula.clinic.differential import CLEAR_LEAD, DANGEROUS
+from cupula.clinic.disorders import DISORDERS
+from cupula.clinic.results import Assessment, Handout, Prognosis, Section
+
+
+def handout(assessment: Assessment) -> Handout:
+    words = knowledge.read("handout")
+    page = words["pages"][assessment.urgency]
+    first = assessment.differential[0]
+    if assessment.urgency != "routine":
+        lead, sections = page["lead"], [Section("What to do", tuple(page["steps"]))]
+    elif first.diagnosis == DANGEROUS:
+        lead, sections = words["unclear"], [Section("What to do", DISORDERS[DANGEROUS].self_care)]
+    elif first.likelihood == CLEAR_LEAD and (disorder := DISORDERS.get(first.diagnosis)):
+        lead = words["likely"].format(name=disorder.plain_name)
+        sections = [
+            Section("What it is", (disorder.explanation,)),
+            Section("What helps", disorder.self_care),
+        ]
+    else:
+        lead, sections = words["unclear"], []
+    if assessment.prognosis and assessment.prognosis.chance:
+        sections.append(_outlook(assessment.prognosis))
+    if assessment.urgency != "emergency":
+        sections.append(Section("Keeping safe", tuple(words["keeping_safe"])))
+    sections.append(Section("Call an ambulance for any of these", tuple(words["warning_signs"])))
+    footer = ("Simulated patient. " if assessment.simulated else "") + words["footer"]
+    return Handout(
+        page["title"], assessment.urgency, lead, tuple(sections), assessment.prognosis, footer
+    )
+
+
+def _outlook(prognosis: Prognosis) -> Section:
+    points = (
+        f"Of people with a test result like yours, {prognosis.chance} had a normal or nearly "
+        "normal balance reflex ten weeks later.",
+        "That comes from one small study, so your own chance could be much higher or lower.",
+        "You can feel better even if the reflex stays weak, because the brain adapts.",
+    )
+    return Section("Your outlook", points)

@@ -1,0 +1,149 @@
+"""A model at the bedside: its questions beside ours, its next question, and its ranking."""
+
+import math
+from contextlib import suppress
+
+import numpy as np
+from msgspec.structs import replace
+
+from cupula.clinic.catalogue import QUESTIONS, applies, in_group
+from cupula.clinic.reading import MODEL_PREFIX, read_answer
+from cupula.errors import InputError
+from cupula.models.bayes import Bayes
+from cupula.models.model import Model
+from cupula.models.storage import load_model
+from cupula.questions import Answer, Answers, Question, Sheet
+from cupula.records import Floats, Record
+
+LONGEST_INTERVIEW = 14
+"""Questions about the dizziness, after which an unsettled ranking is left unsettled."""
+TELLING = math.log(1.5)
+"""An answer is shown as evidence if it moves a diagnosis's odds by half as much again."""
+
+
+class Ranking(Record, frozen=True):
+    order: tuple[str, ...]
+    """Best first. Empty if the model declined; only its choice if it has no probabilities."""
+    probabilities: dict[str, float]
+    note: str
+
+
+class Ranker:
+    """Drives any model, through what every model offers."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.names = {question.name: _name_beside_ours(question) for question in model.questions}
+        self.own_questions = {
+            name: replace(question, name=name)
+            for question in model.questions
+            if (name := self.names[question.name]) not in QUESTIONS
+        }
+
+    def next_question(self, facts: Answers) -> str | None:
+        question = self.model.next_question(self._answers(facts))
+        return None if question is None else self.names[question.name]
+
+    def rank(self, facts: Answers) -> Ranking:
+        predictions = self.model.predict(self.model.sheet(self._answers(facts)))
+        label = int(predictions.labels[0])
+        chosen = () if predictions.declined[0] else (self.model.classes[label],)
+        return self._ranking(predictions.probabilities[0], chosen, predictions.notes[0])
+
+    def evidence(self, facts: Answers) -> dict[str, list[tuple[str, float]]]:
+        """By class, the telling answers and how far each moves its log odds, strongest first.
+
+        Each is measured by leaving it out, so that it is weighed in the light of the others: a
+        normal head impulse speaks for a stroke in acute vertigo, and for nothing otherwise.
+        """
+        bayes = self.model.predictor
+        if not isinstance(bayes, Bayes):
+            return {}
+        patient = self.model.sheet(self._answers(facts))
+        groups: dict[tuple[bool, str], list[str]] = {}
+        for item in bayes.evidence:
+            if not math.isnan(patient[item.question][0]):
+                key = (item.overlap is None, item.overlap or item.question)
+                groups.setdefault(key, []).append(item.question)
+        codes = np.repeat(patient.codes, len(groups) + 1, axis=0)
+        for row, names in enumerate(groups.values(), start=1):
+            codes[row, [patient.position[name] for name in names]] = np.nan
+        shares = self._probabilities(Sheet(patient.questions, codes), facts) + 1e-300
+        log_odds = np.log(shares) - np.log(shares @ (1 - np.eye(shares.shape[1])))
+        counted = [self.names[names[0]] for names in groups.values()]
+        return {
+            diagnosis: sorted(
+                (pair for pair in zip(counted, shifts, strict=True) if abs(pair[1]) >= TELLING),
+                key=lambda pair: -abs(pair[1]),
+            )
+            for diagnosis, shifts in zip(
+                self.model.classes, (log_odds[0] - log_odds[1:]).T.tolist(), strict=True
+            )
+        }
+
+    def _probabilities(self, sheet: Sheet, facts: Answers) -> Floats:
+        return self.model.predict(sheet).probabilities
+
+    def _ranking(self, shares: Floats, chosen: tuple[str, ...], note: str) -> Ranking:
+        if np.isnan(shares).any():
+            return Ranking(chosen, {}, note)
+        probabilities = dict(zip(self.model.classes, shares.tolist(), strict=True))
+        order = sorted(probabilities, key=lambda name: (name not in chosen, -probabilities[name]))
+        return Ranking(tuple(order), probabilities, note)
+
+    def _answers(self, facts: Answers) -> Answers:
+        """The facts under the model's names. Ours stands in for a namesake wherever it fits."""
+        answers: dict[str, Answer] = {}
+        for question in self.model.questions:
+            name, ours = self.names[question.name], facts.get(question.name)
+            if name in facts:
+                lacks_level = question.levels and facts[name] not in question.levels
+                answers[question.name] = None if lacks_level else facts[name]
+            elif ours is not None and question.type != "number":
+                with suppress(InputError):
+                    answers[question.name] = read_answer(question, ours)
+        return answers
+
+
+class HistoryRanker(Ranker):
+    """The bundled model, which also knows the setting and which questions no longer apply."""
+
+    def __init__(self) -> None:
+        super().__init__(load_model("history"))
+        assert isinstance(self.model.predictor, Bayes)
+        self._bayes = self.model.predictor
+        self._about_dizziness = in_group("timing", "triggers", "symptoms")
+        self._askable = [
+            n for n in (*in_group("person"), *self._about_dizziness) if n in self.names
+        ]
+
+    def next_question(self, facts: Answers) -> str | None:
+        if sum(name in facts for name in self._about_dizziness) >= LONGEST_INTERVIEW:
+            return None
+        askable = [name for name in self._askable if name not in facts and applies(name, facts)]
+        return self._bayes.next_question(self.model.sheet(facts), askable, _setting(facts))
+
+    def rank(self, facts: Answers) -> Ranking:
+        heard = any(facts.get(name) is not None for name in self._about_dizziness)
+        note = "" if heard else "Nothing is known yet about the dizziness itself."
+        return self._ranking(self._probabilities(self.model.sheet(facts), facts)[0], (), note)
+
+    def _probabilities(self, sheet: Sheet, facts: Answers) -> Floats:
+        return self._bayes.posterior(sheet, self.model.classes, _setting(facts))
+
+
+def _setting(facts: Answers) -> str | None:
+    setting = facts.get("setting")
+    return None if setting is None else str(setting)
+
+
+def _name_beside_ours(question: Question) -> str:
+    """Its own name, unless we have a question of that name with other answers."""
+    ours = QUESTIONS.get(question.name)
+    if ours is None:
+        return question.name
+    if ours.levels:
+        same = bool(question.levels) and set(question.levels) <= set(ours.levels)
+    else:
+        same = question.type == ours.type and question.unit in ("", ours.unit)
+    return question.name if same else MODEL_PREFIX + question.name
