@@ -45,15 +45,16 @@ class Study(Generic[R]):
     def report(self) -> Report:
         return self._draw(self.results, self.model)
 
-    def write(self, out: PathLike) -> None:
-        """Write the report, its figures, the results and the model into a folder."""
-        folder = Path(out)
-        files = {folder / FIGURES / f"{name}.svg": svg for name, svg in self.report.figures.items()}
-        files[folder / RESULTS] = to_json(self.results)
+    def files(self) -> dict[str, str]:
+        """The figures, the results, the model and the report, by file name."""
+        files = {f"{FIGURES}/{name}.svg": svg for name, svg in self.report.figures.items()}
+        files[RESULTS] = to_json(self.results)
         if self.model:
-            files[folder / MODEL] = to_json(self.model)
-        files[folder / REPORT] = self.report.html
-        write_files(files, self._inputs)
+            files[MODEL] = to_json(self.model)
+        return files | {REPORT: self.report.html}
+
+    def write(self, out: PathLike) -> None:
+        write_files({Path(out) / name: text for name, text in self.files().items()}, self._inputs)
 
     def __repr__(self) -> str:
         return f"<Study: {self.results.conclusion}>"

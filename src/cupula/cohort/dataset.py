@@ -1,5 +1,6 @@
 """A cohort made ready to learn from: predictors, an outcome, and who is who."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -52,6 +53,9 @@ class Dataset:
             patients=self.patients[rows],
             centres=None if self.centres is None else self.centres[rows],
         )
+
+    def only(self, names: Sequence[str]) -> Self:
+        return replace(self, sheet=self.sheet.only(names))
 
     def __len__(self) -> int:
         return len(self.labels)

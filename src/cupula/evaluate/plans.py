@@ -85,3 +85,14 @@ class Bootstrap(Sequence[Split]):
         drawn = np.random.default_rng(seed).integers(self._patients, size=self._patients)
         times = np.bincount(drawn, minlength=self._patients)[self._patient_of]
         return Split(self._rows.repeat(times), self._rows, seed, number)
+
+
+def sample_rows(labels: Ints, seed: Seed, most: int) -> Ints:
+    """Every row, or a random `most` of them with the outcomes in proportion and none lost."""
+    if len(labels) <= most:
+        return np.arange(len(labels))
+    shuffled = np.random.default_rng(seed).permutation(len(labels))
+    in_turn = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    one_of_each = in_turn[np.unique(labels[in_turn], return_index=True)[1]]
+    evenly = np.linspace(0, len(labels) - 1, most - len(one_of_each)).astype(int)
+    return np.union1d(in_turn[evenly], one_of_each)

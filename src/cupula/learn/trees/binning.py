@@ -1,0 +1,67 @@
+"""Answers as small integers, so that a split is found by counting rather than sorting."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cupula.questions import Sheet
+from cupula.records import Floats, Ints, Mask
+
+BLANK = 255
+"""The bin of an unanswered question. Answers take the bins below it."""
+
+
+class Binned(NamedTuple):
+    bins: NDArray[np.uint8]
+    """A row per question and a column per patient."""
+    sizes: Ints
+    """How many bins each question's answers take."""
+    unordered: Mask
+
+
+@dataclass(frozen=True)
+class Binning:
+    """Every distinct answer has its own bin, up to 255; past that, bins are quantiles."""
+
+    gaps: tuple[tuple[Floats, Floats], ...]
+    """For each question, the answers just below and just above each boundary."""
+    unordered: Mask
+
+    @classmethod
+    def of(cls, sheet: Sheet) -> "Binning":
+        gaps = []
+        for question, codes in zip(sheet.questions, sheet.codes.T, strict=True):
+            if question.type == "number":
+                gaps.append(_gaps(np.sort(codes[~np.isnan(codes)])))
+            else:
+                below = np.arange(min(len(question.options), BLANK) - 1.0)
+                gaps.append((below, below + 1))
+        return cls(tuple(gaps), np.array([q.type == "unordered" for q in sheet.questions]))
+
+    def apply(self, sheet: Sheet) -> Binned:
+        bins = np.empty(sheet.codes.T.shape, np.uint8)
+        for row, codes, (below, above) in zip(bins, sheet.codes.T, self.gaps, strict=True):
+            row[:] = np.searchsorted((below + above) / 2, codes)
+        bins[np.isnan(sheet.codes.T)] = BLANK
+        return Binned(bins, np.array([len(below) + 1 for below, _ in self.gaps]), self.unordered)
+
+    def threshold(self, column: int, last_bin: int) -> float:
+        """A number that parts this bin from the next, with no more decimals than it needs."""
+        low, high = (float(side[last_bin]) for side in self.gaps[column])
+        for digits in range(16):
+            tidy = round(math.floor(round((low + high) / 2 * 10**digits, 6)) / 10**digits, digits)
+            as_written = round(low, digits) == low and round(high, digits) == high
+            if low <= tidy < high and (as_written or 4 * 10**-digits < high - low):
+                return tidy
+        return low
+
+
+def _gaps(ordered: Floats) -> tuple[Floats, Floats]:
+    steps = np.flatnonzero(ordered[1:] > ordered[:-1])
+    if len(steps) >= BLANK:
+        quantiles = np.arange(1, BLANK) * len(ordered) // BLANK
+        steps = np.unique(steps[np.searchsorted(steps, quantiles).clip(max=len(steps) - 1)])
+    return ordered[steps], ordered[steps + 1]

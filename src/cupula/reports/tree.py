@@ -1,0 +1,61 @@
+"""The tree study's report."""
+
+from itertools import islice
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from cupula.models.model import Model
+from cupula.reports.diagnosis import QUESTIONS_SHOWN, diagnosis_figures, stability_bars
+from cupula.reports.figures import WARM, as_svg, new_axes, percent_axes, question_bars
+from cupula.reports.page import Report, render
+from cupula.reports.tree_drawing import draw_tree
+from cupula.studies.tree import TreeResults
+
+MOST_PARTS = 12
+
+
+def tree_report(results: TreeResults, model: Model | None) -> Report:
+    assert model
+    parts = draw_tree(model)
+    names = ["tree", *(f"tree-part-{number}" for number in range(2, MOST_PARTS + 1))]
+    drawings = dict(zip(names, parts, strict=False))
+    leading = dict(islice(results.importance.items(), QUESTIONS_SHOWN))
+    drops = {name: each.accuracy_drop for name, each in leading.items()}
+    figures = {
+        **drawings,
+        "pruning": _pruning_plot(results),
+        "importance": question_bars(
+            drops, results.wording, results.questions, "Accuracy lost when shuffled (points)"
+        ),
+        **stability_bars(results.stability, results.wording, results.questions),
+        **diagnosis_figures(results.validation),
+    }
+    return render(
+        "tree.html",
+        figures,
+        results=results,
+        model=model,
+        drawings=list(drawings),
+        parts_left_out=len(parts) - len(drawings),
+        leading=leading,
+        featured=list(leading)[:10],
+        coverage={},
+    )
+
+
+@as_svg
+def _pruning_plot(results: TreeResults) -> Figure:
+    figure, axes = new_axes(5.2, 2.6)
+    sizes, scores = [s.leaves for s in results.pruning], [s.score for s in results.pruning]
+    axes.semilogx(sizes, scores, linewidth=1.5)
+    axes.plot(results.leaves, scores[sizes.index(results.leaves)], "o", color=WARM)
+    axes.xaxis.set(
+        major_locator=LogLocator(subs=(1, 2, 5)),
+        major_formatter=FuncFormatter(lambda value, _: f"{value:g}"),
+        minor_formatter=NullFormatter(),
+    )
+    axes.minorticks_off()
+    axes.set(xlabel="Leaves", ylabel="Balanced accuracy" if results.weighted else "Accuracy")
+    percent_axes(axes, "y")
+    return figure

@@ -1,0 +1,163 @@
+"""The study of Agrimi et al.: maps of the patients, an SVM on every question and one on a few."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cupula.cohort.dataset import Dataset, Sample
+from cupula.evaluate.diagnosis import DiagnosisValidation
+from cupula.evaluate.plans import Seed, stream
+from cupula.learn import svm
+from cupula.learn.maps import MOST_POINTS, PatientMap, pca_map, tsne_map
+from cupula.learn.selection import EXTRA_TREES, TOO_CORRELATED, Ranking, rank_questions
+from cupula.models.model import Model
+from cupula.models.predictor import Predictor
+from cupula.records import Record
+from cupula.studies.diagnosis import (
+    OTHER_STREAM,
+    DiagnosisResults,
+    DiagnosisStudy,
+    Validated,
+    check_question_cap,
+    headline,
+    how_often_chosen,
+)
+from cupula.studies.results import Settings
+
+PAPERS_QUESTIONS = 3
+FOLDS = 5  # so that each fold is also one of the paper's 80/20 splits
+
+
+class Variant(Record, frozen=True):
+    validation: DiagnosisValidation
+    single_split: float
+    """The accuracy of one 80/20 split, as the paper reports it."""
+    single_split_range: tuple[float, float]
+    """The lowest and highest that such a split gave."""
+
+
+class SvmResults(DiagnosisResults, frozen=True, kw_only=True):
+    questions: tuple[str, ...]
+    saved: str
+    variants: dict[str, Variant]
+    """full_linear, full_kernel, short_linear and short_kernel."""
+    key_questions: tuple[str, ...]
+    ranking: dict[str, float]
+    repeats: dict[str, str]
+    """Each question dropped before ranking, with the one that it repeats."""
+    stability: dict[str, float]
+    """The share of folds that chose each question as a key one."""
+    pca: PatientMap | None
+    pca_of_most_confused: PatientMap | None
+    tsne: PatientMap
+
+
+def svm_study(
+    sample: Sample, settings: Settings, *, questions: int | None, kernel: bool
+) -> tuple[SvmResults, Model]:
+    check_question_cap(questions)
+    study, top = DiagnosisStudy(sample, settings, FOLDS), questions or PAPERS_QUESTIONS
+    saved = f"{'short' if questions else 'full'}_{'kernel' if kernel else 'linear'}"
+
+    ranking = rank_questions(study.training, stream(study.final_seed, 0))
+    chosen = study.training.only(ranking.top(top)) if questions else study.training
+    tuner = svm.Tuner(chosen, stream(study.final_seed, 1))
+    predictor = tuner.kernel() if kernel else tuner.linear()
+
+    validated = study.validate(lambda train, seed: four_machines(train, seed, top))
+    validation = validated[saved].validation
+
+    settings.progress("Mapping the patients", 0, 1)
+    dataset, seed = study.dataset, settings.stream(OTHER_STREAM)
+    asked = len(predictor.asks)
+    subject = f"An SVM on {asked} question{'' if asked == 1 else 's'}"
+    results = SvmResults(
+        study="svm",
+        conclusion=f"{headline(subject, validation)} {_comparison(validated, ranking, top, saved)}",
+        questions=predictor.asks,
+        saved=saved,
+        variants={name: _variant(study, each) for name, each in validated.items()},
+        key_questions=tuple(ranking.top(top)),
+        ranking=ranking.importance,
+        repeats=ranking.repeats,
+        stability=how_often_chosen(validated["short_linear"].held_out.observed),
+        pca=pca_map(dataset, seed),
+        pca_of_most_confused=_map_of_most_confused(
+            dataset, validated["full_linear"].validation, seed
+        ),
+        tsne=tsne_map(dataset, seed),
+        **study.common_results(validation, _methods(len(dataset), top), _cautions(kernel)),
+    )
+    settings.progress("Mapping the patients", 1, 1)
+    return results, study.model("svm", f"SVM for {sample.outcome}", predictor, validation)
+
+
+def four_machines(train: Dataset, seed: Seed, top: int) -> dict[str, Predictor]:
+    """Selection and tuning both happen here, so that each fold repeats them."""
+    key_questions = rank_questions(train, stream(seed, 0)).top(top)
+    machines: dict[str, Predictor] = {}
+    for length, rows in (("full", train), ("short", train.only(key_questions))):
+        tuner = svm.Tuner(rows, stream(seed, 1))
+        machines |= {f"{length}_linear": tuner.linear(), f"{length}_kernel": tuner.kernel()}
+    return machines
+
+
+def _variant(study: DiagnosisStudy, validated: Validated) -> Variant:
+    right = validated.held_out.guesses.labels == study.dataset.labels
+    by_split = [float(right[split.repeat, split.test].mean()) for split in study.plan]
+    return Variant(validated.validation, by_split[0], (min(by_split), max(by_split)))
+
+
+def _map_of_most_confused(
+    dataset: Dataset, validation: DiagnosisValidation, seed: Seed
+) -> PatientMap | None:
+    confusion = np.array(validation.confusion)
+    mixed_up = np.triu(confusion + confusion.T, 1)
+    if len(confusion) == 2 or not mixed_up.any():
+        return None
+    pair = np.unravel_index(mixed_up.argmax(), mixed_up.shape)
+    return pca_map(dataset.take(np.isin(dataset.labels, pair)), seed)
+
+
+def _comparison(validated: dict[str, Validated], ranking: Ranking, top: int, saved: str) -> str:
+    length, kind = saved.split("_")
+    if length == "short":
+        return f"With every question it was right for {validated[f'full_{kind}'].validation.accuracy.estimate:.0%}."
+    accuracy = validated[f"short_{kind}"].validation.accuracy.estimate
+    return f"With only the top {len(ranking.top(top))}, it was right for {accuracy:.0%}."
+
+
+def _cautions(kernel: bool) -> Iterator[str]:
+    if kernel:
+        yield (
+            "The saved kernel SVM holds some patients' own answers (its support vectors). Treat "
+            "model.json as patient data."
+        )
+
+
+def _methods(rows: int, top: int) -> dict[str, str]:
+    def numbers(values: tuple[float, ...]) -> str:
+        return ", ".join(f"{value:g}" for value in values)
+
+    limits = {"tuned": svm.MOST_ROWS_TO_TUNE, "fitted": svm.MOST_ROWS_TO_FIT, "mapped": MOST_POINTS}
+    sampled = [f"{verb} on at most {most:,}" for verb, most in limits.items() if rows > most]
+    return {
+        "11": "A blank took the training patients' average, so that it adds no evidence.",
+        "12b": "Answers were standardised, with an indicator for each unordered level. For the "
+        f"short model, questions correlated above {TOO_CORRELATED} with another were dropped, "
+        f"and the top {top} kept by impurity importance in {EXTRA_TREES} extra trees.",
+        "12c": f"One-against-one SVMs were tuned by an inner {svm.TUNING_FOLDS}-fold "
+        f"cross-validation (linear: C {numbers(svm.LINEAR_COSTS)}; Gaussian: C "
+        f"{numbers(svm.KERNEL_COSTS)} and gamma {numbers(svm.KERNEL_WIDTHS)}; kernels scaled by "
+        "the total variance), so the estimate is nested."
+        + (
+            f" To save time, a stratified random sample of rows was used: {'; '.join(sampled)}."
+            if sampled
+            else ""
+        ),
+        "13": "Diagnoses were not weighted.",
+        "15": "Probabilities are a softmax of each diagnosis's worst margin, scaled on the inner "
+        "folds, so the label is always the most probable diagnosis.",
+        "27a": "The model averages over an unanswered question, and declines an answer outside "
+        "its range.",
+    }

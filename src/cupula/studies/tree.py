@@ -1,0 +1,138 @@
+"""The study of Strobl et al. 2021: a weighted, pruned tree, and a forest to rank the questions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cupula.cohort.dataset import Dataset, Sample
+from cupula.errors import InputError
+from cupula.evaluate.plans import Seed
+from cupula.learn.trees.cart import PRUNING_FOLDS, Cart, PruningStep, fit_cart, fit_tree
+from cupula.learn.trees.forest import permutation_importance
+from cupula.models.model import Model
+from cupula.models.predictor import Predictor
+from cupula.records import Record
+from cupula.studies.diagnosis import (
+    OTHER_STREAM,
+    DiagnosisResults,
+    DiagnosisStudy,
+    check_question_cap,
+    headline,
+    how_often_chosen,
+)
+from cupula.studies.results import Settings
+
+PAPERS_TREES, FEWEST_TREES, MOST_TREES = 10_000, 500, 1_000_000
+ROWS_FOR_PAPERS_TREES = 5_000  # importance steadies with trees x rows, so more rows need fewer
+
+
+class QuestionImportance(Record, frozen=True):
+    accuracy_drop: float
+    root_splits: int
+
+
+class TreeResults(DiagnosisResults, frozen=True, kw_only=True):
+    questions: tuple[str, ...]
+    weighted: bool
+    pruning: tuple[PruningStep, ...]
+    leaves: int
+    importance: dict[str, QuestionImportance]
+    """Most important first."""
+    trees: int
+    forest_accuracy: float
+    """Out of bag."""
+    stability: dict[str, float]
+    """The share of folds whose tree used each question."""
+    questions_across_folds: tuple[int, int]
+    """The fewest and the most that a fold's tree used."""
+    history_categories: dict[str, str]
+    """The category of history that the codebook links each column to."""
+
+
+def tree_study(
+    sample: Sample, settings: Settings, *, questions: int | None, trees: int | None, weighted: bool
+) -> tuple[TreeResults, Model]:
+    check_question_cap(questions)
+    study = DiagnosisStudy(sample, settings)
+    trees = _forest_size(trees, len(study.dataset))
+
+    def learn(train: Dataset, seed: Seed) -> dict[str, Predictor]:
+        return {"tree": fit_tree(train, seed, weighted=weighted, questions=questions)}
+
+    validated = study.validate(learn)["tree"]
+    cart = fit_cart(study.training, study.final_seed, weighted=weighted, questions=questions)
+    forest = permutation_importance(
+        study.dataset, settings.stream(OTHER_STREAM), trees, settings.progress
+    )
+
+    asked, names = len(cart.tree.asks), list(study.dataset.sheet.position)
+    sizes = [len(chosen) for chosen in validated.held_out.observed]
+    subject = f"A decision tree with {asked or 'no'} question{'' if asked == 1 else 's'}"
+    results = TreeResults(
+        study="tree",
+        conclusion=headline(subject, validated.validation),
+        questions=cart.tree.asks,
+        weighted=weighted,
+        pruning=cart.steps,
+        leaves=cart.chosen.leaves,
+        importance={
+            names[i]: QuestionImportance(float(forest.accuracy_drop[i]), int(forest.root_splits[i]))
+            for i in np.argsort(-forest.accuracy_drop, kind="stable")
+        },
+        trees=trees,
+        forest_accuracy=forest.out_of_bag_accuracy,
+        stability=how_often_chosen(validated.held_out.observed),
+        questions_across_folds=(min(sizes), max(sizes)),
+        history_categories=dict(sample.history_categories),
+        **study.common_results(
+            validated.validation,
+            _methods(cart, trees, weighted, questions),
+            _cautions(cart, weighted),
+        ),
+    )
+    return results, study.model(
+        "tree", f"Decision tree for {sample.outcome}", cart.tree, validated.validation
+    )
+
+
+def _forest_size(trees: int | None, rows: int) -> int:
+    if trees is None:
+        scaled = round(PAPERS_TREES * ROWS_FOR_PAPERS_TREES // rows, -2)
+        return max(FEWEST_TREES, min(PAPERS_TREES, scaled))
+    if not 1 <= trees <= MOST_TREES:
+        raise InputError(f"The number of trees is {trees}. It must be from 1 to {MOST_TREES:,}.")
+    return trees
+
+
+def _cautions(cart: Cart, weighted: bool) -> Iterator[str]:
+    if not cart.tree.asks:
+        yield "No question helped in cross-validation, so the tree gives everyone the same answer."
+    elif weighted:
+        yield (
+            "Class weights make every diagnosis count the same, so a leaf may be labelled with a "
+            "rare diagnosis that is not its most probable one. Its probabilities are unweighted."
+        )
+
+
+def _methods(cart: Cart, trees: int, weighted: bool, questions: int | None) -> dict[str, str]:
+    cap = (
+        f" It was regrown on its {questions} strongest questions if it had more."
+        if questions
+        else ""
+    )
+    return {
+        "11": "A blank was never read as an answer: splits were judged on those who answered, and "
+        "whether a question was answered could be a split of its own.",
+        "12b": "Numbers and ordered answers were split at a threshold, and unordered ones into sets.",
+        "12c": "A classification tree (CART, Gini impurity) was pruned by cost-complexity on "
+        f"misclassification, to the size with the best {PRUNING_FOLDS}-fold cross-validated "
+        f"score.{cap} Questions were ranked by out-of-bag permutation importance in a random "
+        f"forest of {trees:,} trees.",
+        "13": "Patients were weighted by n / (classes × class size), in growing and in pruning."
+        if weighted
+        else "Diagnoses were not weighted.",
+        "15": "A leaf's probabilities are its unweighted counts, shrunk towards the whole cohort "
+        f"by {cart.shrinkage:g} patients (chosen by cross-validation).",
+        "27a": "The model averages over both branches of an unanswered question, and declines an "
+        "answer outside its range.",
+    }
