@@ -1,1 +1,1 @@
-"""Video head impulse exports in, gains and saccades out."""
+"""Video head impulse tests: a reader per format gives a `Recording`, measured into a `Test`."""

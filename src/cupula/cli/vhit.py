@@ -1,0 +1,76 @@
+"""`cupula vhit`"""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cupula.cli import options
+
+if TYPE_CHECKING:
+    from cupula.vhit.results import Failure, Test
+
+
+@click.command("vhit")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("--out", metavar="DIR", help="Write a tidy table and a report with the traces here.")
+@click.option(
+    "--confirmed",
+    is_flag=True,
+    help="You have diagnosed acute unilateral vestibulopathy, and the test was within 31 days "
+    "of onset. Adds severity and prognosis.",
+)
+@click.option("--follow-up", metavar="FILE", help="A later export of the patient: show the change.")
+@click.option(
+    "--positive",
+    type=click.Choice(["right", "left"], case_sensitive=False),
+    default="right",
+    help="The direction of positive head velocity, in a table with no side. [default: right]",
+)
+@click.option("--file-names", is_flag=True, help="Show even file names that hold a patient's name.")
+@options.as_json
+def command(files: tuple[str, ...], as_json: bool, **settings: Any) -> None:
+    """Measure head impulse tests: gain, saccades and a verdict.
+
+    Each FILE is an ICS Impulse XML export, a trace table (CSV), or a folder of them.
+    A file that cannot be read is named, and does not stop the rest.
+    """
+    from cupula.api.vhit import REPORT, TABLE, iter_vhit
+
+    tests = _naming_failures(iter_vhit(*files, **settings))
+    (_print_json if as_json else _print_text)(tests)
+    if out := settings["out"]:
+        click.echo(f"Wrote {Path(out, TABLE)} and {Path(out, REPORT)}.", err=True)
+
+
+def _naming_failures(results: Iterable["Test | Failure"]) -> Iterator["Test"]:
+    """Names the bad files at the end, where a long run's output does not bury them."""
+    from cupula.vhit.results import Failure
+
+    failures = []
+    for result in results:
+        if isinstance(result, Failure):
+            failures.append(result)
+        else:
+            yield result
+    for failure in failures:
+        click.echo(f"Not read: {failure}", err=True)
+
+
+def _print_json(tests: Iterable["Test"]) -> None:
+    """One list, printed as it is made, so that a large folder needs no more memory."""
+    from cupula.records import to_json
+
+    before = "[\n"
+    for test in tests:
+        click.echo(before + to_json(test).rstrip(), nl=False)
+        before = ",\n"
+    click.echo("\n]")
+
+
+def _print_text(tests: Iterable["Test"]) -> None:
+    from cupula.reports.vhit import as_text
+
+    for test in tests:
+        click.echo(as_text(test))

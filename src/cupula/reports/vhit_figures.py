@@ -1,0 +1,109 @@
+"""The traces of a head impulse test as devices draw them, and gain against head speed."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from cupula.reports.figures import INK, MUTED, RULE, as_svg
+from cupula.vhit.cutoffs import CUTOFF
+from cupula.vhit.recording import SideName
+from cupula.vhit.results import Analysis
+
+# Blue for left and red for right, as on an audiogram.
+HEAD = {"left": "#2166ac", "right": "#c8402f"}
+EYE, UNUSED = "#1b8a5a", "#b9c3c7"
+SACCADES: dict[str, Any] = {
+    "covert": {"marker": "o", "mfc": "white"},
+    "overt": {"marker": "v", "mfc": INK},
+}
+SHOWN_MS = (-100, 560)
+MOST_TRACES = 100
+
+
+def figures(analysis: Analysis) -> dict[str, str]:
+    """By name: `left` and `right`, where there are impulses, and `gains`."""
+    sides = [name for name, side in analysis.test.sides.items() if side.impulses]
+    drawn: dict[str, str] = {name: _traces(analysis, name) for name in sides}
+    return drawn | {"gains": _gains(analysis)} if drawn else {}
+
+
+@as_svg
+def _traces(analysis: Analysis, name: SideName) -> Figure:
+    recording, side = analysis.recording, getattr(analysis.test.sides, name)
+    impulses = side.impulses[:MOST_TRACES]
+    rows = np.flatnonzero(np.array(recording.sides) == name)[:MOST_TRACES]
+    used = np.array([impulse.used for impulse in impulses])
+    start = recording.start_ms[rows] - [impulse.onset_ms for impulse in impulses]
+    time = start[:, None] + recording.step_ms * np.arange(recording.head.shape[1])
+    head, eye = (np.stack([time, each[rows]], axis=2) for each in (recording.head, recording.eye))
+
+    figure = _figure()
+    axes = figure.axes[0]
+    axes.axhline(0, color=RULE, linewidth=0.8, zorder=0)
+    key = []
+    for label, colour, lines in (
+        ("Left out", UNUSED, [*head[~used], *eye[~used]]),
+        ("Head", HEAD[name], list(head[used])),
+        ("Eye", EYE, list(eye[used])),
+    ):
+        if lines:
+            axes.add_collection(LineCollection(lines, colors=colour, linewidths=0.7, alpha=0.8))
+            key.append(Line2D([], [], color=colour, label=label))
+    sign = -1 if recording.paradigm == "SHIMP" else 1
+    for kind, style in SACCADES.items():
+        marked = [s for each in impulses if each.used for s in each.saccades if s.kind == kind]
+        if marked:
+            x, y = [s.latency_ms for s in marked], [sign * s.peak_velocity for s in marked]
+            key += axes.plot(x, y, ls="", ms=4, mec=INK, mew=0.8, label=kind.title(), **style)
+    axes.set(xlim=SHOWN_MS, ylim=_speed_range(analysis), title=name.title())
+    axes.set(xlabel="Time from head onset, ms", ylabel="Velocity, °/s")
+    _legend(figure, key)
+    return figure
+
+
+@as_svg
+def _gains(analysis: Analysis) -> Figure:
+    test, figure = analysis.test, _figure()
+    axes = figure.axes[0]
+    key, speeds, gains = [], [300.0], [0.0, 1.2]
+    for (name, side), marker in zip(test.sides.items(), "os", strict=True):
+        x = [each.peak_head_velocity for each in side.impulses if each.used]
+        y = [each.gain or 0.0 for each in side.impulses if each.used]
+        if x:
+            key += axes.plot(x, y, marker, color=HEAD[name], ms=4.5, alpha=0.8, label=name.title())
+            speeds, gains = speeds + x, gains + y
+    if test.paradigm == "HIMP" and test.plane == "lateral":
+        limit = CUTOFF["reduced_gain"]
+        key.append(axes.axhline(limit, color=MUTED, lw=0.8, ls="--", label=f"Limit, {limit:.2f}"))
+    axes.set(xlim=(80, max(speeds) + 15), ylim=(min(gains) - 0.03, max(gains) + 0.05))
+    axes.set(xlabel="Peak head speed, °/s", ylabel="Gain", title="Gain against head speed")
+    _legend(figure, key)
+    return figure
+
+
+def _figure() -> Figure:
+    """Fixed margins keep the two sides' axes level, and halve the time to draw."""
+    figure = Figure(figsize=(4.3, 3.4))
+    figure.set_layout_engine("none")
+    figure.add_axes((0.15, 0.22, 0.82, 0.69))
+    return figure
+
+
+def _legend(figure: Figure, key: list[Line2D]) -> None:
+    figure.legend(
+        handles=key, loc="lower center", ncols=5, fontsize=8, handlelength=1.1,
+        handletextpad=0.4, columnspacing=1.1, borderaxespad=0.1,
+    )  # fmt: skip
+
+
+def _speed_range(analysis: Analysis) -> tuple[float, float]:
+    """One scale for both sides, which a blink cannot stretch."""
+    used = [each for _, side in analysis.test.sides.items() for each in side.impulses if each.used]
+    head = max([250.0, *(each.peak_head_velocity for each in used)])
+    eye = max([100.0, *(saccade.peak_velocity for each in used for saccade in each.saccades)])
+    if analysis.test.paradigm == "SHIMP":
+        return -1.1 * eye, 1.15 * head
+    return -150, max(1.15 * head, 1.1 * eye)

@@ -1,0 +1,121 @@
+"""Bring traces from any device onto one even clock, and into one sign convention."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cupula.errors import InputError
+from cupula.records import Floats
+from cupula.vhit.faults import LONGEST_GAP_MS
+from cupula.vhit.recording import SIDES, Paradigm, Plane, Recording, SideName
+from cupula.vhit.signals import smoothed
+
+LOWEST_HZ, HIGHEST_HZ = 50, 10_000
+USUAL_STEP_MS = 4.0  # what the measures are made for; within a fifth of it, no resampling
+KEPT_MS = (-500, 900)  # about the head's peak
+FEWEST_SAMPLES = 20
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One impulse as a table gives it, in time order."""
+
+    id: str
+    side: SideName | None
+    time_ms: Floats
+    head: Floats
+    eye: Floats
+
+
+def align(
+    name: str,
+    paradigm: Paradigm,
+    plane: Plane,
+    traces: list[Trace],
+    positive: SideName,
+    simulated: bool,
+) -> Recording:
+    """Without a `side`, an impulse whose head velocity is positive tests the `positive` side."""
+    own_step = _step_ms(traces)
+    step = own_step if abs(own_step / USUAL_STEP_MS - 1) <= 0.2 else USUAL_STEP_MS
+    peaks = [_first_peak(trace.head) for trace in traces]
+    clocks = [_clock(trace.time_ms, at, step) for trace, at in zip(traces, peaks, strict=True)]
+    head, eye = np.full((2, len(traces), max(FEWEST_SAMPLES, *map(len, clocks))), np.nan)
+    for row, (trace, clock) in enumerate(zip(traces, clocks, strict=True)):
+        head[row, : len(clock)] = _resampled(trace.time_ms, trace.head, clock, own_step)
+        eye[row, : len(clock)] = _resampled(trace.time_ms, trace.eye, clock, own_step)
+
+    signs = np.array([-1 if t.head[at] < 0 else 1 for t, at in zip(traces, peaks, strict=True)])
+    negative = SIDES[positive == "left"]
+    sides = [
+        t.side or (positive if s > 0 else negative) for t, s in zip(traces, signs, strict=True)
+    ]
+    # A side has one sign. An impulse that goes against it stays upside down, and is rejected.
+    for side in SIDES:
+        ours = np.array(sides) == side
+        signs[ours] = -1 if signs[ours].sum() < 0 else 1
+    head, eye = head * signs[:, None], eye * signs[:, None]
+    return Recording(
+        name=name,
+        paradigm=paradigm,
+        plane=plane,
+        ids=[trace.id for trace in traces],
+        sides=sides,
+        start_ms=np.array([clock[0] for clock in clocks]),
+        step_ms=step,
+        head=head,
+        eye=-eye if _mirrored(head, eye) else eye,
+        simulated=simulated,
+    )
+
+
+def _step_ms(traces: list[Trace]) -> float:
+    """The mean time between samples, leaving out dropped frames. Times may have been rounded."""
+    steps = np.concatenate([np.diff(trace.time_ms) for trace in traces])
+    if not len(steps):
+        raise InputError("Each impulse has one row. A trace table has a row for every sample.")
+    step = float(steps[steps <= 1.6 * np.median(steps)].mean())
+    if not 1000 / HIGHEST_HZ <= step <= 1000 / LOWEST_HZ:
+        raise InputError(
+            f"time_ms rises by {step:.3g} from one sample to the next. It must be in "
+            f"milliseconds, at {LOWEST_HZ} to {HIGHEST_HZ:,} samples a second."
+        )
+    return step
+
+
+def _first_peak(head: Floats) -> int:
+    """A sample near the top of the impulse. The rebound comes later, and may be as fast."""
+    speed = np.abs(np.nan_to_num(head))
+    return int((speed >= 0.7 * speed.max()).argmax())
+
+
+def _clock(time: Floats, peak: int, step: float) -> Floats:
+    first = time[np.searchsorted(time, time[peak] + KEPT_MS[0])]
+    span = min(time[-1], time[peak] + KEPT_MS[1]) - first
+    return np.asarray(first + step * np.arange(int(span / step + 0.1) + 1))
+
+
+def _resampled(time: Floats, values: Floats, clock: Floats, own_step: float) -> Floats:
+    """The values on `clock`, and NaN across a gap too long to bridge."""
+    known = ~np.isnan(values)
+    if known.sum() < 2:
+        return np.full(len(clock), np.nan)
+    time, values = time[known], values[known]
+    if own_step < USUAL_STEP_MS / 1.5:  # average what would otherwise be skipped
+        values = smoothed(values[None], USUAL_STEP_MS / 3, own_step)[0]
+    after = np.searchsorted(time, clock).clip(1, len(time) - 1)
+    nearest = np.minimum(np.abs(time[after] - clock), np.abs(clock - time[after - 1]))
+    wide = time[after] - time[after - 1] > max(LONGEST_GAP_MS, 1.6 * own_step)
+    lost = (wide | (clock < time[0]) | (clock > time[-1])) & (nearest > own_step / 2)
+    return np.where(lost, np.nan, np.interp(clock, time, values))
+
+
+def _mirrored(head: Floats, eye: Floats) -> bool:
+    """Whether the eye's sign is opposite to the head's, judged once for the whole recording.
+
+    The reflex shows it, unless it is lost; then the saccades that make up for it do.
+    """
+    forward, eye = np.maximum(np.nan_to_num(head), 0), np.nan_to_num(eye)
+    reflex = np.vecdot(eye, forward) / np.maximum(np.vecdot(forward, forward), 1)
+    travelled = eye.sum(axis=1) / np.maximum(forward.sum(axis=1), 1)
+    return bool(np.median(reflex + travelled / 2) < 0)

@@ -1,0 +1,5 @@
+"""The clinical cut-offs. Their sources stand beside them in `knowledge/vhit.toml`."""
+
+from cupula import knowledge
+
+CUTOFF: dict[str, float] = {name: entry["value"] for name, entry in knowledge.read("vhit").items()}

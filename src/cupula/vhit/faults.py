@@ -1,0 +1,69 @@
+"""Why an impulse cannot be used. Only what happens while the head moves can spoil its gain."""
+
+import numpy as np
+
+from cupula.records import Floats, Mask
+from cupula.vhit.cutoffs import CUTOFF
+from cupula.vhit.movement import Movement
+from cupula.vhit.results import Fault
+from cupula.vhit.saccades import Pulses, Split
+from cupula.vhit.signals import samples
+
+BLINK_MS = 100  # the two swings of one blink peak within this time
+BLINK_SPEED = 100  # and each is faster than this
+LONGEST_GAP_MS = 12  # a few dropped frames can be bridged
+
+
+def in_blinks(pulses: Pulses, eye: Floats, step_ms: float) -> Mask:
+    """Which pulses are no eye movement: too fast, or one of two like swings in opposite ways."""
+    speed = eye[pulses.impulse, pulses.peak]
+    size = np.abs(pulses.height)
+    smaller = np.minimum(size[:-1], size[1:])
+    pair = (
+        (pulses.impulse[:-1] == pulses.impulse[1:])
+        & (pulses.peak[1:] - pulses.peak[:-1] <= samples(BLINK_MS, step_ms))
+        & (pulses.height[:-1] * pulses.height[1:] < 0)
+        & (smaller > BLINK_SPEED)
+        & (smaller >= CUTOFF["blink_share"] * np.maximum(size[:-1], size[1:]))
+    )
+    blinking = np.abs(speed) > CUTOFF["fastest_eye"]
+    blinking[:-1] |= pair
+    blinking[1:] |= pair
+    return blinking
+
+
+def find_faults(
+    head: Floats,
+    eye: Floats,
+    lost: Mask,
+    movement: Movement,
+    split: Split,
+    blinking: Mask,
+    gain: Floats,
+    suppression: bool,
+) -> list[Fault | None]:
+    """Each impulse's first fault, if it has one."""
+    step_ms, window, peak = movement.step_ms, movement.whole, head.max(axis=1)
+    blinks = np.abs(eye) > CUTOFF["fastest_eye"]
+    blinks[split.pulses.impulse[blinking], split.pulses.peak[blinking]] = True
+    if not suppression:  # where swinging back is the whole point
+        blinks |= -eye > np.maximum(CUTOFF["blink_share"] * peak, BLINK_SPEED)[:, None]
+    # A head that is already fast, or still fast, at an end of the record was not seen whole.
+    cut = np.maximum(head[:, 0], head[:, -1]) > 0.3 * peak
+    backwards = -head.min(axis=1) > np.maximum(peak, CUTOFF["slowest_head"])
+    checks: list[tuple[Fault, Mask]] = [
+        ("wrong_direction", backwards),
+        ("too_slow", peak <= CUTOFF["slowest_head"]),
+        ("incomplete", cut | ((lost & window).sum(axis=1) * step_ms > LONGEST_GAP_MS)),
+        ("wrong_direction", ~(gain >= CUTOFF["lowest_gain"])),
+        ("blink", (blinks & window).sum(axis=1) > 0),
+        (
+            "slippage",
+            (split.lag_ms < -CUTOFF["slippage_lead_ms"]) | (gain > CUTOFF["highest_gain"]),
+        ),
+    ]
+    faults: list[Fault | None] = [None] * len(head)
+    for fault, failed in reversed(checks):
+        for row in failed.nonzero()[0]:
+            faults[row] = fault
+    return faults

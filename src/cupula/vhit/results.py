@@ -1,0 +1,174 @@
+"""A measured head impulse test. Speeds are in degrees a second."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec.structs import replace
+
+from cupula.records import Record
+from cupula.vhit.cutoffs import CUTOFF
+from cupula.vhit.recording import Paradigm, Plane, Recording, SideName
+
+Fault = Literal["too_slow", "incomplete", "blink", "slippage", "wrong_direction"]
+GainSource = Literal["device", "traces"]
+Pattern = Literal["two_sided_reduction", "one_sided_loss", "no_significant_loss"]
+
+
+class Saccade(Record, frozen=True):
+    """`peak_ms` is on the file's clock; `latency_ms` runs from head onset to the same peak."""
+
+    kind: Literal["covert", "overt"]
+    peak_ms: float
+    latency_ms: float
+    peak_velocity: float
+
+
+class Impulse(Record, frozen=True):
+    """`reason` says why an impulse is not used. A gain is null where there is none to measure."""
+
+    id: str
+    used: bool
+    reason: Fault | None
+    gain: float | None
+    gain_60ms: float | None
+    regression_gain: float | None
+    peak_head_velocity: float
+    onset_ms: float
+    end_ms: float
+    saccades: tuple[Saccade, ...]
+
+
+class SaccadeSummary(Record, frozen=True):
+    """The share of used impulses with a saccade of one kind, and the means of each one's first."""
+
+    share: float | None
+    latency_ms: float | None
+    peak_velocity: float | None
+
+
+class Side(Record, frozen=True):
+    """Means over the used impulses, beside the device's own figures."""
+
+    gain: float | None
+    gain_sd: float | None
+    device_gain: float | None
+    gain_60ms: float | None
+    regression_gain: float | None
+    peak_head_velocity: float | None
+    covert: SaccadeSummary
+    overt: SaccadeSummary
+    pr_score: float | None
+    pr_score_from_device_latencies: float | None
+    device_pr_score: float | None
+    usable: int
+    impulses: tuple[Impulse, ...]
+
+
+class Sides(Record, frozen=True):
+    left: Side
+    right: Side
+
+    def items(self) -> tuple[tuple[SideName, Side], ...]:
+        return ("left", self.left), ("right", self.right)
+
+
+class Asymmetry(Record, frozen=True):
+    percent: float
+    formula: str
+
+
+class Verdict(Record, frozen=True):
+    """`reason` gives the rule that was met or, with no `pattern`, why there is no verdict."""
+
+    pattern: Pattern | None
+    affected_side: SideName | None
+    reason: str
+
+
+class Outlook(Record, frozen=True):
+    """The recovery model's answer for the affected side's `gain`."""
+
+    gain: float
+    gain_from: GainSource
+    severity: str | None
+    probability: float | None
+    interval: tuple[float, float] | None
+    summary: str
+    cautions: tuple[str, ...]
+
+
+class GainChange(Record, frozen=True):
+    baseline: float
+    follow_up: float
+    difference: float
+
+
+class Change(Record, frozen=True):
+    """Our gains against those of an earlier test. A side with too few impulses is null."""
+
+    baseline_file: str
+    baseline_recording: str
+    days: int | None
+    left: GainChange | None
+    right: GainChange | None
+    summary: str
+
+
+class ConsultationGains(Record, frozen=True):
+    """The answers that a test gives to the consultation's questions of the same names."""
+
+    gain_left: float | None
+    gain_right: float | None
+    gain_from: GainSource
+
+
+class Test(Record, frozen=True, kw_only=True):
+    """`day` counts from the first test in the same export, whose dates are never shown."""
+
+    file: str
+    recording: str
+    day: int | None
+    paradigm: Paradigm
+    plane: Plane
+    simulated: bool
+    sides: Sides
+    asymmetry: Asymmetry | None
+    verdict: Verdict
+    cautions: tuple[str, ...]
+    consultation: ConsultationGains | None
+    prognosis: Outlook | None = None
+    prognosis_withheld: str = ""
+    change: Change | None = None
+
+    @property
+    def later_visit(self) -> bool:
+        return self.change is not None or (self.day or 0) > CUTOFF["latest_day"]
+
+    @property
+    def affected_gain(self) -> float | None:
+        """The gain that a prognosis starts from, if there is a one-sided loss."""
+        if self.consultation is None or self.verdict.affected_side is None:
+            return None
+        left = self.verdict.affected_side == "left"
+        return self.consultation.gain_left if left else self.consultation.gain_right
+
+
+class Failure(Record, frozen=True):
+    """A file that could not be read."""
+
+    file: str
+    problem: str
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.problem}"
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A test with the traces that it was measured from, for as long as it may be drawn."""
+
+    test: Test
+    recording: Recording
+
+    def having(self, **fields: object) -> "Analysis":
+        return Analysis(replace(self.test, **fields), self.recording)

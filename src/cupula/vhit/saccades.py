@@ -1,0 +1,144 @@
+"""Split eye velocity into the reflex (the slow phase) and the saccades that ride on it.
+
+The reflex is a scaled, slightly delayed copy of head velocity. A saccade is a brief pulse on top
+of that, steep on both flanks. Looking for pulses in what the copy leaves over finds a covert
+saccade hidden in the head movement, without taking the peak of a healthy reflex for one.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cupula.records import Floats, Ints, Mask
+from cupula.vhit.cutoffs import CUTOFF
+from cupula.vhit.movement import Movement
+from cupula.vhit.signals import bridged, padded, ripple, samples, smoothed
+
+SMOOTHING_MS = 3.5
+DELAY_MS = 20  # the longest that an eye trace usually trails the head's
+SHARP_MS = 12  # a saccade bends within this time, and a head movement does not
+OUTLIER_SPEED = 25  # samples this far from the fitted reflex begin to lose their say in it
+FLANK_MS = 28  # a saccade has fallen most of the way, this long before and after its peak
+APART_MS = 20  # two peaks closer than this are one saccade
+NOISE_MULTIPLE = 8  # times the lower quartile of the ripple: about three SDs of the noise
+REFLEX_SHARE = 0.35  # goggles wobble in proportion to the reflex; a saccade must exceed that
+LONGEST_FLANK_MS = 48
+LEVEL_SLOPE = 0.008  # a flank has ended when it loses less than this share of its height a ms
+MARGIN_MS = 4  # cut this much more, for the tail that the camera's filter gives a saccade
+
+
+@dataclass(frozen=True)
+class Pulses:
+    """Quick eye movements, by impulse and then in time order.
+
+    `height` is the speed above the reflex: positive with it, negative against it.
+    """
+
+    impulse: Ints
+    peak: Ints
+    height: Floats
+
+    def only(self, keep: Mask) -> "Pulses":
+        return Pulses(self.impulse[keep], self.peak[keep], self.height[keep])
+
+
+@dataclass(frozen=True)
+class Split:
+    """The eye's velocity less its `corrective` pulses, and how far each reflex lags the head."""
+
+    slow_phase: Floats
+    pulses: Pulses
+    corrective: Mask
+    lag_ms: Floats
+
+
+def split_eye(eye: Floats, movement: Movement, direction: int) -> Split:
+    """Find the pulses, and carry the reflex across those that go in the corrective `direction`."""
+    smooth = smoothed(eye, SMOOTHING_MS, movement.step_ms)
+    reflex, lag_ms = _fit_reflex(smooth, movement)
+    rest = smooth - reflex
+    pulses = _find_pulses(rest, reflex, movement.step_ms)
+    # A dip in the reflex is no saccade: one that goes against the reflex turns the eye round.
+    turned = (pulses.height < 0) & (smooth[pulses.impulse, pulses.peak] < 0)
+    corrective = turned if direction < 0 else pulses.height > 0
+    inside = _extents(rest, pulses.only(corrective), movement.step_ms)
+    # A straight line would cut the top off the reflex, so each bridge bends as the head does.
+    head, clear = movement.velocity, movement.whole & ~inside
+    bend = head * (np.vecdot(eye, clear) / np.maximum(np.vecdot(head, clear), 1))[:, None]
+    return Split(bend + bridged(eye - bend, inside), pulses, corrective, lag_ms)
+
+
+def _fit_reflex(eye: Floats, movement: Movement) -> tuple[Floats, Floats]:
+    """Regress eye on head, ignoring what looks like a saccade, and then what that fit missed.
+
+    The rebound has a gain of its own, since it tests the other ear. A third term allows for a
+    delay, and a constant for the drift of a nystagmus.
+    """
+    head, step_ms = movement.velocity, movement.step_ms
+    delay = samples(DELAY_MS, step_ms)
+    terms = np.ones((len(head), 4, head.shape[1]))
+    terms[:, 0] = np.maximum(head, 0)
+    terms[:, 1] = np.minimum(head, 0)
+    delayed = padded(head, delay)[:, : -2 * delay]
+    terms[:, 2] = (delayed - head) / (delay * step_ms)
+    misfit = _suspect(eye, delayed, movement)
+    for _ in range(2):
+        weighted = terms * (1 / (1 + (misfit / OUTLIER_SPEED) ** 2) ** 2)[:, None]
+        # The small ridge keeps a motionless head solvable.
+        fit = np.linalg.solve(weighted @ terms.mT + 1e-3 * np.eye(4), weighted @ eye[..., None])
+        reflex = (fit.mT @ terms)[:, 0]
+        # Catch-up saccades pull a fit upwards, so what lies above it is trusted less.
+        misfit = np.maximum(2 * (eye - reflex), 0.3 * (reflex - eye))
+    gain, shift = fit[:, 0, 0], fit[:, 2, 0]
+    # A weak reflex has no timing to speak of.
+    return reflex, np.where(gain > 0.5, shift / np.maximum(gain, 0.5), 0)
+
+
+def _suspect(eye: Floats, delayed: Floats, movement: Movement) -> Floats:
+    """How far each sample is too sharp to be the reflex, or too fast for the reflex's start."""
+    step_ms, rise = movement.step_ms, movement.between(movement.onset, movement.peak)
+    sharp = smoothed(np.abs(ripple(eye, samples(SHARP_MS, step_ms))), 8, step_ms)
+    highest_gain = np.vecdot(eye, rise) / np.maximum(np.vecdot(delayed, rise), 1)
+    fastest = highest_gain[:, None] * np.maximum(movement.velocity, delayed)
+    return np.asarray(np.maximum(2 * sharp, eye - np.maximum(fastest, 0)))
+
+
+def _find_pulses(rest: Floats, reflex: Floats, step_ms: float) -> Pulses:
+    """Peaks of either sign that stand clear of both their flanks, and of the trace's noise."""
+    flank, apart = samples(FLANK_MS, step_ms), samples(APART_MS, step_ms)
+    noise = np.sort(np.abs(ripple(rest, flank)))[:, rest.shape[1] // 4]
+    least = np.maximum(CUTOFF["smallest_saccade"], NOISE_MULTIPLE * noise)
+    size = np.abs(rest)
+    middle = size[:, 1:-1]
+    impulse, before = np.nonzero(
+        (middle > 0.75 * least[:, None]) & (middle > size[:, :-2]) & (middle >= size[:, 2:])
+    )
+    pulses = Pulses(impulse, before + 1, rest[impulse, before + 1])
+    flanks = _flanks(rest, pulses, samples(LONGEST_FLANK_MS, step_ms))[0]
+    near, far = 1 - flanks[..., : flank + 1].min(axis=2), 1 - flanks.min(axis=2)
+    # Two saccades that run together have one slow flank. The other must be twice as steep.
+    merged = np.minimum(near.max(axis=1) / 2, far.min(axis=1))
+    prominence = np.maximum(near.min(axis=1), merged) * np.abs(pulses.height)
+    highest = flanks[..., : apart + 1].max(axis=(1, 2)) <= 1
+    wobble = REFLEX_SHARE * reflex[impulse, pulses.peak]
+    return pulses.only(highest & (prominence > np.maximum(least[impulse], wobble)))
+
+
+def _extents(rest: Floats, pulses: Pulses, step_ms: float) -> Mask:
+    """Follow each flank down, past most of the pulse's height, to where it levels out."""
+    flanks, at = _flanks(rest, pulses, samples(LONGEST_FLANK_MS, step_ms) + 1)
+    level, fall = flanks[..., :-1], flanks[..., :-1] - flanks[..., 1:]
+    ended = (level < 0.4) & (fall < LEVEL_SLOPE * step_ms)
+    ended[..., -1] = True
+    length = ended.argmax(axis=2) + round(MARGIN_MS / step_ms)
+    inside = np.zeros(rest.shape, bool)
+    inside.put(at[np.arange(at.shape[2]) < length[..., None]], True)
+    return inside
+
+
+def _flanks(rest: Floats, pulses: Pulses, reach: int) -> tuple[Floats, Ints]:
+    """Each pulse's two flanks, outwards from its peak and as shares of it; and where they lie."""
+    width = rest.shape[1]
+    outwards = pulses.peak[:, None, None] + np.array([[-1], [1]]) * np.arange(reach + 1)
+    at = np.minimum(np.maximum(outwards, 0), width - 1) + width * pulses.impulse[:, None, None]
+    return rest.take(at) / pulses.height[:, None, None], at
