@@ -1,7 +1,10 @@
 """The one way that a hot loop is compiled."""
 
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 from typing import TypeVar, cast
 
 import numba
@@ -14,10 +17,22 @@ COMPILING = "Compiling the fast loops. This takes up to half a minute, on the fi
 
 def kernel(function: F) -> F:
     """Compile on first call, keep the machine code on disk, and let other threads run."""
+    # numba's cache misses a change in a kernel that this one calls, so name it for its folder.
+    function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename).parent):x}"
     try:
         return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
     except RuntimeError:  # numba found no folder that it may write to
         return cast(F, numba.njit(function, nogil=True, error_model="numpy"))
+
+
+def inner(function: F) -> F:
+    """A piece of a kernel that allocates nothing: inlined, and with no reference counting."""
+    return cast(F, numba.njit(function, forceinline=True, _nrt=False, error_model="numpy"))
+
+
+@cache
+def _fingerprint(folder: Path) -> int:
+    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
 
 
 @contextmanager

@@ -39,8 +39,6 @@ class TreeResults(DiagnosisResults, frozen=True, kw_only=True):
     importance: dict[str, QuestionImportance]
     """Most important first."""
     trees: int
-    forest_accuracy: float
-    """Out of bag."""
     stability: dict[str, float]
     """The share of folds whose tree used each question."""
     questions_across_folds: tuple[int, int]
@@ -80,7 +78,6 @@ def tree_study(
             for i in np.argsort(-forest.accuracy_drop, kind="stable")
         },
         trees=trees,
-        forest_accuracy=forest.out_of_bag_accuracy,
         stability=how_often_chosen(validated.held_out.observed),
         questions_across_folds=(min(sizes), max(sizes)),
         history_categories=dict(sample.history_categories),

@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from cupula.questions import Sheet
 from cupula.records import Floats, Ints, Mask
 
-BLANK = 255
-"""The bin of an unanswered question. Answers take the bins below it."""
+BLANK, LAST_BIN = 0, 255
+"""An unanswered question has the first bin, and answers take the rest."""
 
 
 class Binned(NamedTuple):
     bins: NDArray[np.uint8]
-    """A row per question and a column per patient."""
+    """A row per patient and a column per question."""
     sizes: Ints
-    """How many bins each question's answers take."""
+    """How many bins each question has, with the blank one."""
     unordered: Mask
 
 
@@ -37,20 +37,20 @@ class Binning:
             if question.type == "number":
                 gaps.append(_gaps(np.sort(codes[~np.isnan(codes)])))
             else:
-                below = np.arange(min(len(question.options), BLANK) - 1.0)
+                below = np.arange(min(len(question.options), LAST_BIN) - 1.0)
                 gaps.append((below, below + 1))
         return cls(tuple(gaps), np.array([q.type == "unordered" for q in sheet.questions]))
 
     def apply(self, sheet: Sheet) -> Binned:
-        bins = np.empty(sheet.codes.T.shape, np.uint8)
-        for row, codes, (below, above) in zip(bins, sheet.codes.T, self.gaps, strict=True):
-            row[:] = np.searchsorted((below + above) / 2, codes)
-        bins[np.isnan(sheet.codes.T)] = BLANK
-        return Binned(bins, np.array([len(below) + 1 for below, _ in self.gaps]), self.unordered)
+        bins = np.empty(sheet.codes.shape, np.uint8)
+        for column, (below, above) in enumerate(self.gaps):
+            bins[:, column] = 1 + np.searchsorted((below + above) / 2, sheet.codes[:, column])
+        bins[np.isnan(sheet.codes)] = BLANK
+        return Binned(bins, np.array([len(below) + 2 for below, _ in self.gaps]), self.unordered)
 
     def threshold(self, column: int, last_bin: int) -> float:
         """A number that parts this bin from the next, with no more decimals than it needs."""
-        low, high = (float(side[last_bin]) for side in self.gaps[column])
+        low, high = (float(side[last_bin - 1]) for side in self.gaps[column])
         for digits in range(16):
             tidy = round(math.floor(round((low + high) / 2 * 10**digits, 6)) / 10**digits, digits)
             as_written = round(low, digits) == low and round(high, digits) == high
@@ -61,7 +61,7 @@ class Binning:
 
 def _gaps(ordered: Floats) -> tuple[Floats, Floats]:
     steps = np.flatnonzero(ordered[1:] > ordered[:-1])
-    if len(steps) >= BLANK:
-        quantiles = np.arange(1, BLANK) * len(ordered) // BLANK
+    if len(steps) >= LAST_BIN:
+        quantiles = np.arange(1, LAST_BIN) * len(ordered) // LAST_BIN
         steps = np.unique(steps[np.searchsorted(steps, quantiles).clip(max=len(steps) - 1)])
     return ordered[steps], ordered[steps + 1]

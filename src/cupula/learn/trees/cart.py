@@ -7,7 +7,7 @@ import numpy as np
 from cupula.cohort.dataset import Dataset
 from cupula.evaluate.plans import Seed, Split, stratified_folds
 from cupula.evaluate.resample import resample
-from cupula.learn.trees.binning import BLANK, Binning
+from cupula.learn.trees.binning import LAST_BIN, Binning
 from cupula.learn.trees.grower import ANY_DEPTH, grow
 from cupula.learn.trees.nodes import tally
 from cupula.learn.trees.pruning import Prunable, misclassified
@@ -165,5 +165,7 @@ def _saved_split(
     if question.type == "number":
         value = binning.threshold(tree.nodes.column[node], int(members.sum()) - 1)
         return saved.Split(name, "at_most", left, right, value, share_true=share)
-    levels = tuple(level for i, level in enumerate(question.levels) if members[min(i, BLANK - 1)])
+    levels = tuple(
+        level for i, level in enumerate(question.levels) if members[min(1 + i, LAST_BIN)]
+    )
     return saved.Split(name, "one_of", left, right, levels=levels, share_true=share)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cupula.compiled import kernel
+from cupula.compiled import inner, kernel
 from cupula.learn.trees.binning import Binned
 from cupula.learn.trees.nodes import LEAF, Nodes, goes_left, mix
-from cupula.learn.trees.splitting import TIE, new_bench, split_node
+from cupula.learn.trees.splitting import TIE, Bench, Indices, new_bench, split_node
 from cupula.records import Floats, Ints
 
 ANY_DEPTH = 2**30
@@ -23,65 +23,74 @@ def grow(
     bits: np.uint64,
 ) -> Nodes:
     """Rows of weight 0 are left out. `tries` is how many columns compete for each split."""
-    rows = np.flatnonzero(weights)
-    room = 2 * len(rows)
-    nodes = Nodes(
-        np.empty(room, np.intp),
-        np.empty(room, np.intp),
-        np.empty((room, 4), np.uint64),
-        np.empty(room),
-        np.empty(room),
-        np.empty(room, np.intp),
+    rows, size = np.empty(len(weights), np.uint32), 0
+    for row in range(len(weights)):
+        rows[size] = row
+        size += weights[row] > 0
+    room = 2 * size
+    column, left, label = np.empty(room, np.intp), np.empty(room, np.intp), np.empty(room, np.intp)
+    members, blank_share, gain = np.empty((room, 4), np.uint64), np.empty(room), np.empty(room)
+    nodes, bench = (
+        Nodes(column, left, members, blank_share, gain, label),
+        new_bench(data, size, classes),
     )
-    bench = new_bench(len(rows), len(data.sizes), classes)
-    slot = np.empty(classes, np.intp)
-    start, end, depth = np.empty((3, room), np.intp)
-    start[0], end[0], depth[0] = 0, len(rows), 0
-    node, count = -1, 1
-    while (node := node + 1) < count:
-        size, present = end[node] - start[node], 0
-        for c in range(classes):
-            slot[c] = -1
-        for i in range(size):
-            row = rows[start[node] + i]
-            if slot[labels[row]] < 0:
-                slot[labels[row]], bench.totals[present] = present, 0
-                present += 1
-            bench.rows[i], bench.classes[i], bench.weights[i] = row, slot[labels[row]], weights[row]
-            bench.totals[slot[labels[row]]] += weights[row]
-        heaviest = 0.0
-        for c in range(classes):
-            if slot[c] >= 0 and bench.totals[slot[c]] > heaviest + TIE:
-                nodes.label[node], heaviest = c, bench.totals[slot[c]]
+    start, end, depth = np.empty(room, np.intp), np.empty(room, np.intp), np.empty(room, np.intp)
+    start[0], end[0], depth[0] = 0, size, 0
 
-        nodes.column[node] = LEAF
+    node, count = 0, 1
+    while node < count:
+        size = end[node] - start[node]
+        present, label[node] = _seat(bench, rows, start[node], size, labels, weights)
+        column[node] = LEAF
         if present > 1 and depth[node] < max_depth:
-            bits = mix(bits ^ np.uint64(node))
+            bits = mix(bits)
             split_node(data, bench, size, present, tries, random_cuts, bits, nodes, node)
-        if nodes.column[node] == LEAF:
-            continue
-
-        low, high = start[node], end[node] - 1
-        for i in range(size):  # written to both ends, to spare a branch that cannot be predicted
-            row = rows[low] = rows[high] = np.intp(bench.rows[i])
-            left = goes_left(nodes, node, data.bins[nodes.column[node], row], row)
-            low, high = low + left, high - 1 + left
-        nodes.left[node] = count
-        start[count], end[count], start[count + 1], end[count + 1] = (
-            start[node],
-            low,
-            low,
-            end[node],
-        )
-        depth[count] = depth[count + 1] = depth[node] + 1
-        count += 2
-
-    column, children, members, blank_share, gain, label = nodes
+        if column[node] != LEAF:
+            middle = _partition(data, bench, rows, start[node], size, nodes, node)
+            start[count], end[count] = start[node], middle
+            start[count + 1], end[count + 1] = middle, end[node]
+            depth[count] = depth[count + 1] = depth[node] + 1
+            left[node], count = count, count + 2
+        node += 1
     return Nodes(
         column[:count],
-        children[:count],
+        left[:count],
         members[:count],
         blank_share[:count],
         gain[:count],
         label[:count],
     )
+
+
+@inner
+def _seat(
+    bench: Bench, rows: Indices, start: int, size: int, labels: Ints, weights: Floats
+) -> tuple[int, int]:
+    """Put a node's rows on the bench. Gives how many classes they have, and the heaviest."""
+    by_label, renumbered = bench.left, bench.renumbered
+    for c in range(len(by_label)):
+        by_label[c] = 0
+    for i in range(size):
+        row = bench.rows[i] = rows[np.uint32(start + i)]
+        bench.classes[i], bench.weights[i] = labels[row], weights[row]
+        by_label[bench.classes[i]] += weights[row]
+    present, heaviest, most = 0, 0, 0.0
+    for c in range(len(by_label)):
+        renumbered[c], bench.totals[np.uint32(present)] = present, by_label[c]
+        present += by_label[c] > 0
+        if by_label[c] > most + TIE:
+            heaviest, most = c, by_label[c]
+    return present, heaviest
+
+
+@inner
+def _partition(
+    data: Binned, bench: Bench, rows: Indices, start: int, size: int, nodes: Nodes, node: int
+) -> int:
+    """Move the rows that go left to the front, and give the position of the first that does not."""
+    column, low, high = np.uint32(nodes.column[node]), start, start + size - 1
+    for i in range(size):  # written to both ends, to spare a branch that cannot be predicted
+        row = rows[np.uint32(low)] = rows[np.uint32(high)] = bench.rows[i]
+        left = goes_left(nodes, np.uint32(node), data.bins[row, column], row)
+        low, high = low + left, high - 1 + left
+    return low

@@ -1,15 +1,17 @@
 """A grown tree as flat arrays, and how a patient moves down it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cupula.compiled import kernel
+from cupula.compiled import inner, kernel
 from cupula.learn.trees.binning import BLANK
 from cupula.records import Floats, Ints
 
 LEAF = -1
+
+Index = np.unsignedinteger[Any]  # unsigned, so that numba need not check for a negative index
 
 
 class Nodes(NamedTuple):
@@ -27,7 +29,7 @@ class Nodes(NamedTuple):
     label: Ints
 
 
-@kernel
+@inner
 def mix(state: np.uint64) -> np.uint64:
     """SplitMix64: the next of a stream of random bits."""
     state += np.uint64(0x9E3779B97F4A7C15)
@@ -36,14 +38,14 @@ def mix(state: np.uint64) -> np.uint64:
     return state ^ (state >> np.uint64(31))
 
 
-@kernel
+@inner
 def below(bits: np.uint64, limit: int) -> int:
     """Random bits as an integer from 0 to limit - 1."""
     return np.int64((bits >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32))  # type: ignore[return-value]
 
 
-@kernel
-def goes_left(nodes: Nodes, node: int, answer: int, row: int) -> bool:
+@inner
+def goes_left(nodes: Nodes, node: Index, answer: Index, row: Index) -> bool:
     """A blank takes a branch by lot, so it is never read as any one answer."""
     if answer == BLANK:
         lot = below(mix(np.uint64(row) << np.uint64(32) | np.uint64(node)), 2**30)
@@ -51,19 +53,19 @@ def goes_left(nodes: Nodes, node: int, answer: int, row: int) -> bool:
     return bool(nodes.members[node, answer >> 6] >> np.uint64(answer & 63) & np.uint64(1))
 
 
-@kernel
-def child(nodes: Nodes, node: int, answer: int, row: int) -> int:
-    return int(nodes.left[node]) + 1 - goes_left(nodes, node, answer, row)
+@inner
+def child(nodes: Nodes, node: Index, answer: Index, row: Index) -> np.uint32:
+    return np.uint32(nodes.left[node] + 1 - goes_left(nodes, node, answer, row))
 
 
 @kernel
 def tally(nodes: Nodes, bins: NDArray[np.uint8], rows: Ints, labels: Ints, classes: int) -> Floats:
     """How many of these rows pass through each node, by class."""
     counts = np.zeros((len(nodes.column), classes))
-    for row in rows:
-        node = 0
+    for index in rows:
+        row, node = np.uint32(index), np.uint32(0)
         counts[node, labels[row]] += 1
         while nodes.column[node] != LEAF:
-            node = child(nodes, node, bins[nodes.column[node], row], row)
+            node = child(nodes, node, bins[row, nodes.column[node]], row)
             counts[node, labels[row]] += 1
     return counts

@@ -1,4 +1,4 @@
-"""The best split of one node by Gini impurity, from a histogram of its rows.
+"""The best split of one node by Gini impurity, from histograms of its rows.
 
 A split is judged on the patients who answered its question. "Was it answered?" competes as a
 split of its own, so an informative blank is used openly and no other blank is given a meaning.
@@ -9,47 +9,67 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cupula.compiled import kernel
-from cupula.learn.trees.binning import BLANK, Binned
+from cupula.compiled import inner, kernel
+from cupula.learn.trees.binning import BLANK, LAST_BIN, Binned
 from cupula.learn.trees.nodes import LEAF, Nodes, below, mix
-from cupula.records import Floats, Ints, Mask
+from cupula.records import Floats, Mask
 
 TIE = 1e-9
 ON_BLANKNESS = -1
+COLUMNS_AT_ONCE = 32  # keeps their histograms in the processor's cache
+
+Indices = NDArray[np.uint32]
 
 
 class Bench(NamedTuple):
-    """One node's rows, with their classes renumbered to those present, and room to work."""
+    """One node's rows, and room to work on them."""
 
-    rows: NDArray[np.uint32]
-    classes: NDArray[np.uint32]
+    rows: Indices
+    classes: Indices
     weights: Floats
+    renumbered: Indices
+    """Each class's position among those present, which is how the rest count them."""
     totals: Floats
-    columns: Ints
-    histogram: Floats
+    columns: Indices
+    """Every column, in the order that they are tried."""
+    first_slot: Indices
+    """Where the bins of each column now being tried begin, in `seen` and `histogram`."""
     seen: Mask
-    order: Ints
-    best_order: Ints
-    sums: Floats
+    histogram: Floats
+    """The weight of each class in each slot."""
+    order: Indices
+    """The slots in use of the column being tried, in the order that they are cut."""
+    best_bins: Indices
+    keys: Floats
+    answered: Floats
+    left: Floats
 
 
 @kernel
-def new_bench(rows: int, columns: int, classes: int) -> Bench:
+def new_bench(data: Binned, rows: int, classes: int) -> Bench:
+    slots = COLUMNS_AT_ONCE * (LAST_BIN + 1)
+    columns = np.empty(len(data.sizes), np.uint32)
+    for column in range(len(columns)):
+        columns[column] = column
     return Bench(
         np.empty(rows, np.uint32),
         np.empty(rows, np.uint32),
         np.empty(rows),
+        np.empty(classes, np.uint32),
         np.empty(classes),
-        np.arange(columns),
-        np.zeros((BLANK + 1, classes)),
-        np.zeros(BLANK + 1, np.bool_),
-        np.empty(BLANK, np.intp),
-        np.empty(BLANK, np.intp),
+        columns,
+        np.empty(COLUMNS_AT_ONCE, np.uint32),
+        np.empty(slots, np.bool_),
+        np.empty(slots * classes),
+        np.empty(LAST_BIN + 1, np.uint32),
+        np.empty(LAST_BIN, np.uint32),
+        np.empty(LAST_BIN),
+        np.empty(classes),
         np.empty(classes),
     )
 
 
-@kernel
+@inner
 def split_node(
     data: Binned,
     bench: Bench,
@@ -62,149 +82,135 @@ def split_node(
     node: int,
 ) -> None:
     """Try `tries` columns, or more until one can be split, and write the best into the node."""
-    rows, local, weights, totals, columns, histogram, seen, order, best_order, sums = bench
+    columns, order = bench.columns, bench.order
     best_gain, best_column, best_cut, best_count, best_share = -1.0, LEAF, 0, 0, 0.0
-    for tried in range(len(columns)):
-        if tried >= tries and best_column != LEAF:
-            break
-        bits = mix(bits)
-        if tries < len(columns):
-            drawn = tried + below(bits, len(columns) - tried)
-            columns[tried], columns[drawn] = columns[drawn], columns[tried]
-        column = columns[tried]
+    whole = _sums(bench.totals, classes)
+    tried = 0
+    while tried < (tries if best_column != LEAF else len(columns)):
+        batch = max(1, min(COLUMNS_AT_ONCE, tries - tried))
+        for i in range(tried, tried + batch if tries < len(columns) else 0):
+            bits = mix(bits)
+            drawn = i + below(bits, len(columns) - i)
+            columns[i], columns[drawn] = columns[drawn], columns[i]
+        _count(data, bench, size, classes, columns[tried : tried + batch])
 
-        for i in range(size):
-            answer = data.bins[column, rows[i]]
-            histogram[answer, local[i]] += weights[i]
-            seen[answer] = True
-        count = 0
-        for answer in range(data.sizes[column]):
-            order[count] = answer
-            count += seen[answer]
-
-        if count and seen[BLANK]:
-            gain = _blankness_gain(histogram, totals, classes)
-            if gain > best_gain + TIE:
-                best_gain, best_column, best_cut, best_share = gain, column, ON_BLANKNESS, 0.0
-        if count > 1:
+        for i in range(batch):
+            column, first, count = columns[tried + i], bench.first_slot[i], 0
+            for slot in range(first + 1, first + data.sizes[column]):
+                order[np.uint32(count)] = slot
+                count += bench.seen[np.uint32(slot)]
+            answered, sums = bench.totals, whole
+            if count and bench.seen[first + BLANK]:
+                answered, blank = bench.answered, bench.histogram[first * classes :]
+                for c in range(classes):
+                    answered[c] = bench.totals[c] - blank[c]
+                sums = _sums(answered, classes)
+                gain = sums[1] + _sums(blank, classes)[1] - whole[1]
+                if gain > best_gain + TIE:
+                    best_gain, best_column, best_cut, best_share = gain, column, ON_BLANKNESS, 0.0
+            if count < 2:
+                continue
             # Levels sorted by one class's share hold the best split for that class (Breiman).
             regroup = data.unordered[column] and count > 2
-            only_cut = below(mix(~bits), count - 1) if random_cuts else -1
+            only_cut = below(mix(~bits + np.uint64(i)), count - 1) if random_cuts else -1
             for target in range(classes if regroup and classes > 2 and not random_cuts else 1):
                 if regroup:
-                    _sort_levels(histogram, order, count, classes, target, random_cuts, bits)
-                gain, cut, share = _best_cut(
-                    histogram, order, count, totals, sums, classes, only_cut
-                )
-                if gain > best_gain + TIE:
-                    best_gain, best_column, best_cut, best_share = gain, column, cut, share
-                    best_count = count
-                    for i in range(count):
-                        best_order[i] = order[i]
+                    _sort_levels(bench, count, classes, target, random_cuts, bits ^ np.uint64(i))
+                purity, cut, weight = _best_cut(bench, count, answered, sums[0], classes, only_cut)
+                if purity - sums[1] > best_gain + TIE:
+                    best_gain, best_column, best_cut = purity - sums[1], column, cut
+                    best_count, best_share = count, weight / sums[0]
+                    for position in range(count):
+                        bench.best_bins[position] = order[position] - first
+        tried += batch
 
-        for i in range(count + seen[BLANK]):
-            answer = order[i] if i < count else BLANK
-            seen[answer] = False
-            for c in range(classes):
-                histogram[answer, c] = 0
-
-    nodes.column[node], nodes.gain[node], nodes.blank_share[node] = (
-        best_column,
-        best_gain,
-        best_share,
-    )
+    nodes.column[node], nodes.gain[node] = best_column, best_gain
     if best_column != LEAF:
-        unordered = data.unordered[best_column]
-        _write_members(nodes.members, node, best_order, best_count, best_cut, unordered, best_share)
+        nodes.blank_share[node] = best_share
+        bins, unordered = bench.best_bins[:best_count], data.unordered[best_column]
+        _write_members(nodes.members[node], bins, best_cut, unordered, best_share)
 
 
-@kernel
+@inner
+def _count(data: Binned, bench: Bench, size: int, classes: int, columns: Indices) -> None:
+    """Fill the histograms of several columns in one pass over the rows."""
+    slots = 0
+    for i in range(len(columns)):
+        bench.first_slot[i] = slots
+        slots += data.sizes[columns[i]]
+    for slot in range(slots):
+        bench.seen[slot] = False
+    for cell in range(slots * classes):
+        bench.histogram[cell] = 0
+    for position in range(size):
+        answers, weight = data.bins[bench.rows[position]], bench.weights[position]
+        own_class = np.uint64(bench.renumbered[bench.classes[position]])
+        for i in range(len(columns)):
+            slot = bench.first_slot[i] + answers[columns[i]]
+            bench.histogram[np.uint64(slot) * np.uint64(classes) + own_class] += weight
+            bench.seen[np.uint64(slot)] = True
+
+
+@inner
+def _sums(weights: Floats, classes: int) -> tuple[float, float]:
+    """A group's weight, and its purity: the more of that, the less Gini impurity."""
+    total = squares = 0.0
+    for c in range(classes):
+        total += weights[c]
+        squares += weights[c] ** 2
+    return total, squares / total
+
+
+@inner
 def _best_cut(
-    histogram: Floats,
-    order: Ints,
-    count: int,
-    totals: Floats,
-    left: Floats,
-    classes: int,
-    only: int,
+    bench: Bench, count: int, answered: Floats, total: float, classes: int, only: int
 ) -> tuple[float, int, float]:
-    """The gain, the last position that goes left, and the share of the weight that does."""
-    total = squares = left_weight = 0.0
-    for c in range(classes):
-        answered = totals[c] - histogram[BLANK, c]
-        total += answered
-        squares += answered * answered
-        left[c] = 0
-    best, best_cut, best_weight = -1.0, 0, 0.0
+    """The two sides' purity, the last position that goes left, and the weight that does."""
+    best, best_cut, best_weight, weight = -1.0, 0, 0.0, 0.0
     for cut in range(count - 1):
-        left_squares = right_squares = 0.0
+        start, left_squares, right_squares = bench.order[cut] * np.uint64(classes), 0.0, 0.0
         for c in range(classes):
-            added = histogram[order[cut], c]
-            left[c] += added
-            left_weight += added
-            right = totals[c] - histogram[BLANK, c] - left[c]
-            left_squares += left[c] * left[c]
-            right_squares += right * right
-        purity = left_squares / left_weight + right_squares / (total - left_weight)
+            added = bench.histogram[start + np.uint64(c)]
+            left = bench.left[c] = added + (bench.left[c] if cut else 0.0)
+            weight += added
+            left_squares += left**2
+            right_squares += (answered[c] - left) ** 2
+        purity = left_squares / weight + right_squares / (total - weight)
         if purity > best + TIE and (only < 0 or cut == only):
-            best, best_cut, best_weight = purity, cut, left_weight
-    return best - squares / total, best_cut, best_weight / total
+            best, best_cut, best_weight = purity, cut, weight
+    return best, best_cut, best_weight
 
 
-@kernel
-def _blankness_gain(histogram: Floats, totals: Floats, classes: int) -> float:
-    blank = total = blank_squares = answered_squares = squares = 0.0
-    for c in range(classes):
-        blank += histogram[BLANK, c]
-        total += totals[c]
-        blank_squares += histogram[BLANK, c] ** 2
-        answered_squares += (totals[c] - histogram[BLANK, c]) ** 2
-        squares += totals[c] ** 2
-    return blank_squares / blank + answered_squares / (total - blank) - squares / total
-
-
-@kernel
+@inner
 def _sort_levels(
-    histogram: Floats,
-    order: Ints,
-    count: int,
-    classes: int,
-    target: int,
-    shuffle: bool,
-    bits: np.uint64,
+    bench: Bench, count: int, classes: int, target: int, shuffle: bool, bits: np.uint64
 ) -> None:
-    keys = np.empty(count)
+    keys, order = bench.keys, bench.order
     for i in range(count):
-        level, weight = order[i], 0.0
-        for c in range(classes):
-            weight += histogram[level, c]
-        bits = mix(bits)
-        key = below(bits, 2**30) if shuffle else histogram[level, target] / weight
+        slot, bits = order[i], mix(bits)
+        weights = bench.histogram[slot * classes :]
+        key = below(bits, 2**30) if shuffle else weights[target] / _sums(weights, classes)[0]
         while i and keys[i - 1] > key:
             keys[i], order[i] = keys[i - 1], order[i - 1]
             i -= 1
-        keys[i], order[i] = key, level
+        keys[i], order[i] = key, slot
 
 
-@kernel
+@inner
 def _write_members(
-    members: NDArray[np.uint64],
-    node: int,
-    order: Ints,
-    count: int,
-    cut: int,
-    unordered: bool,
-    share: float,
+    members: NDArray[np.uint64], bins: Indices, cut: int, unordered: bool, share: float
 ) -> None:
     everything, one = ~np.uint64(0), np.uint64(1)
     if unordered and cut != ON_BLANKNESS:
         # A level that nobody here gave goes with the larger side.
         for word in range(4):
-            members[node, word] = everything if share > 0.5 else np.uint64(0)
-        for i in range(cut + 1, count) if share > 0.5 else range(cut + 1):
-            members[node, order[i] >> 6] ^= one << np.uint64(order[i] & 63)
+            members[word] = everything if share > 0.5 else np.uint64(0)
+        for level in bins[cut + 1 :] if share > 0.5 else bins[: cut + 1]:
+            members[level >> 6] ^= one << np.uint64(level & 63)
         return
-    going_left = BLANK if cut == ON_BLANKNESS else (order[cut] + order[cut + 1] + 1) // 2
+    last = (
+        LAST_BIN if cut == ON_BLANKNESS else (np.intp(bins[cut]) + np.intp(bins[cut + 1]) - 1) // 2
+    )
     for word in range(4):
-        filled = max(0, going_left - 64 * word)
-        members[node, word] = everything if filled >= 64 else (one << np.uint64(filled)) - one
+        filled = max(0, last + 1 - 64 * word)
+        members[word] = everything if filled >= 64 else (one << np.uint64(filled)) - one
