@@ -1,32 +1,55 @@
 """What could spoil a study. These are told to the reader, and stop nothing."""
 
+import shlex
 from collections.abc import Sequence
 
 import numpy as np
 
+from cupula.cohort import faults, recognise
 from cupula.cohort.cohort import Cohort
+from cupula.cohort.column import Column
 from cupula.cohort.dataset import Dataset
 from cupula.errors import listing
 from cupula.records import Floats, Ints
 
+MISSING_CODES = (-9999, -999, -99, -9, 99, 888, 999, 9999)
 SMALL_CLASS = 10
 GIVEAWAY = 0.95
 """The share of the errors of guessing that one column must remove to be suspect."""
 
 
 def table_cautions(cohort: Cohort) -> list[str]:
-    identifiers = [column.name for column in cohort.columns if column.kind == "identifier"]
-    recognised = [name for name in identifiers if name != cohort.declared_id]
-    return [
-        *cohort.cautions,
-        *(f"{name} looks like an identifier, so it is never a predictor." for name in recognised),
-    ]
+    cautions = list(cohort.cautions)
+    for column in cohort.columns:
+        name = column.name
+        if column.kind == "identifier" and name != cohort.declared_id:
+            cautions.append(f"{name} looks like an identifier, so it is never a predictor.")
+        elif column.kind == "number" and (code := _missing_code(column)) is not None:
+            cautions.append(
+                f"{name} holds {code:g}, far from its other values, and it was read as a number. "
+                'If it means "not known", declare it as missing in a codebook.'
+            )
+        elif recognise.names_a_gain(name) and faults.mostly_not_gains(column):
+            cautions.append(f"{name} seems to be in percent. A gain is a ratio, such as 0.53.")
+    sparse = [c.name for c in cohort.columns if c.question and 0.5 < c.missing.mean() < 1]
+    return cautions + [f"Over half of the answers are missing in {listing(sparse)}."] * bool(sparse)
+
+
+def _missing_code(column: Column) -> float | None:
+    """A value such as 999 or -99 that stands apart, as codes for "not known" do."""
+    values = column.numbers.values
+    suspect = np.isin(values, MISSING_CODES)
+    if not suspect.any() or len(others := values[~suspect & ~np.isnan(values)]) < 2:
+        return None
+    low, high = others.min(), others.max()
+    apart = values[suspect & ((values > high + (high - low)) | ((values < 0) & (low >= 0)))]
+    return float(apart.min()) if len(apart) else None
 
 
 def study_cautions(dataset: Dataset, outcome: str) -> list[str]:
     cautions = [
         f"{question.name} alone all but gives {outcome} away. If it was recorded after the "
-        f"diagnosis or derived from it, leave it out with --exclude {question.name!r}."
+        f"diagnosis or derived from it, leave it out with --exclude {shlex.quote(question.name)}."
         for question in dataset.sheet.questions
         if _gives_away(dataset.sheet[question.name], question.type == "number", dataset.labels)
     ]
@@ -38,8 +61,8 @@ def small_classes(classes: Sequence[str], counts: Ints) -> list[str]:
     if not small:
         return []
     return [
-        f"Fewer than {SMALL_CLASS} patients have {listing(small, 'or')}: too few to learn or "
-        "to judge such a class reliably."
+        f"Classes with fewer than {SMALL_CLASS} patients are too small to learn or to judge "
+        f"reliably: {listing(small)}."
     ]
 
 

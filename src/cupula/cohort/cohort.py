@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pyarrow.compute as pc
 
-from cupula.cohort import faults, recognise, words
+from cupula.cohort import faults, recognise
 from cupula.cohort.column import Column
 from cupula.errors import InputError, suggestion
 from cupula.records import Floats, Ints
@@ -33,12 +34,10 @@ class Cohort:
     declared_centre: str | None = None
     excluded: tuple[str, ...] = ()
     """The columns that were left out on request."""
-    system: tuple[str, ...] = ()
-    """The columns that REDCap adds for its own use."""
+    simulated: bool = False
+    """Whether it has a column `simulated` that says yes."""
     cautions: tuple[str, ...] = ()
     """What reading it took, that its owner should know."""
-    aliases: tuple[tuple[str, str], ...] = ()
-    """Each header that a codebook renamed, with the column's name."""
 
     @property
     def rows(self) -> int:
@@ -55,10 +54,11 @@ class Cohort:
     def column(self, name: str) -> Column:
         """The column of this name, or an error if it is absent or has ambiguous cells."""
         column = self.named(name)
-        self.refuse(faults.cell_faults(column, self.row_numbers))
+        self.refuse(faults.cell_faults(column))
         return column
 
     def named(self, name: str) -> Column:
+        """The column of this name, or an error if it is absent."""
         if column := self.find(name):
             return column
         if name_key(name) in map(name_key, self.excluded):
@@ -69,15 +69,15 @@ class Cohort:
     def numbers(self, name: str) -> Floats:
         """A column as numbers, NaN where blank, or an error that names the cells that are not."""
         column = self.named(name)
-        self.refuse(self._number_faults(column))
+        self.refuse(faults.number_faults(column))
         return np.asarray(column.numbers.values[column.answers.index])
 
     def gains(self, name: str) -> Floats:
         """As `numbers`, and a value such as 53 among gains is reported."""
         column = self.named(name)
-        self.refuse(self._number_faults(column) + faults.gain_faults(column, self.row_numbers))
+        self.refuse(faults.number_faults(column) + faults.gain_faults(column))
         values = self.numbers(name)
-        if recognise.names_a_gain(column.name) and (values > faults.PLAUSIBLE_GAINS[1]).any():
+        if recognise.names_a_gain(column.name) and faults.mostly_not_gains(column):
             raise InputError(
                 f"{self.source}: the gains in column {column.name} seem to be in percent, such as "
                 f"{np.nanmax(values):g} in {self.place(np.nanargmax(values))}. Write them as "
@@ -86,18 +86,18 @@ class Cohort:
         return values
 
     @cached_property
-    def simulated(self) -> bool:
-        column = self.find("simulated")
-        return column is not None and any(map(words.yes_or_no, column.answers.words))
-
-    @cached_property
     def identifier(self) -> Column | None:
         """The column that tells patients apart, declared or recognised."""
         if self.declared_id:
             return self.named(self.declared_id)
-        own = [c for c in self.columns if not recognise.names_something_else(c.name)]
-        by_name = sorted(own, key=lambda column: not recognise.names_a_patient(column.name))
-        return next((column for column in by_name if column.kind == "identifier"), None)
+        named = [column for column in self.columns if recognise.names_a_patient(column.name)]
+        unnamed = (
+            column
+            for column in self.columns
+            if 2 * len(column.cells.texts) > self.rows
+            and not recognise.names_something_else(column.name)
+        )
+        return next((c for c in chain(named, unnamed) if c.kind == "identifier"), None)
 
     @cached_property
     def patients(self) -> Ints:
@@ -130,7 +130,7 @@ class Cohort:
     @cached_property
     def problems(self) -> tuple[str, ...]:
         """Everything that is ambiguous."""
-        cells = (faults.cell_faults(column, self.row_numbers) for column in self.columns)
+        cells = (faults.cell_faults(column) for column in self.columns)
         return (*(fault for found in cells for fault in found), *self._repeats)
 
     def refuse(self, found: Sequence[str]) -> None:
@@ -138,19 +138,13 @@ class Cohort:
         if found:
             raise refusal(self.source, [*dict.fromkeys([*found, *self.problems])])
 
-    def _number_faults(self, column: Column) -> list[str]:
-        if column.kind == "number":
-            return faults.cell_faults(column, self.row_numbers)
-        unread = np.isnan(column.numbers.values) & ~column.unknown
-        return faults.report(column, self.row_numbers, unread, "is not a number. Correct it.")
-
     @cached_property
     def _by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
 
     @cached_property
     def _by_key(self) -> dict[str, Column]:
-        renamed = {name_key(old): self._by_name[new] for old, new in self.aliases}
+        renamed = {name_key(column.header): column for column in self.columns if column.header}
         return renamed | {name_key(column.name): column for column in self.columns}
 
     @cached_property
@@ -168,4 +162,4 @@ class Cohort:
     def _repeats(self) -> list[str]:
         if self.declared_id or self.identifier is None:
             return []
-        return faults.repeated_identifiers(self.identifier, self._patients, self.row_numbers)
+        return faults.repeated_identifiers(self.identifier, self._patients)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, cast
@@ -14,7 +14,7 @@ from cupula.cohort.codebook import Entry
 from cupula.cohort.recognise import MOST_LEVELS
 from cupula.questions import Question, QuestionType
 from cupula.records import Floats, Ints, Mask
-from cupula.tables.arrays import matches, select, to_texts
+from cupula.tables.arrays import Texts, matches, select, to_texts
 from cupula.tables.cells import Cells
 from cupula.tables.numbers import Mark, Numbers, parse_numbers
 
@@ -33,8 +33,14 @@ class Column:
     cells: Cells
     """As in the table, but with the codebook's missing codes made empty."""
     entry: Entry
-    mark: Callable[[], Mark | None] = lambda: None
-    """Gives the table's decimal mark."""
+    row_numbers: Ints
+    """Where each cell is in the file."""
+    mark: Mark | None
+    """The table's decimal mark."""
+    header: str = ""
+    """Its name in the table, if a codebook gave it another."""
+    twin: bool = False
+    """Whether another column has its name."""
 
     @cached_property
     def answers(self) -> Cells:
@@ -49,7 +55,7 @@ class Column:
     @cached_property
     def numbers(self) -> Numbers:
         """Per text of `answers`."""
-        return parse_numbers(self.answers.texts, self.mark())
+        return parse_numbers(self.answers.texts, self.mark)
 
     @cached_property
     def blank(self) -> Mask:
@@ -68,6 +74,14 @@ class Column:
         return self.blank | self._among_words(words.UNKNOWN)
 
     @cached_property
+    def undeclared(self) -> Mask:
+        """Per text: whether it is none of the declared levels, where there are some."""
+        if not self.entry.levels:
+            return np.zeros(len(self.answers.texts), bool)
+        declared = {*map(self.key, self.entry.levels)}
+        return np.array([self.key(x) not in declared for x in self.answers.words]) & ~self.blank
+
+    @cached_property
     def errors(self) -> Mask:
         """Per text: whether it is a spreadsheet formula's failure."""
         return self._among_words(words.FORMULA_ERROR)
@@ -83,8 +97,8 @@ class Column:
         few = texts.to_pylist() if len(texts) <= 10 * MOST_LEVELS else None
         if few and all(words.yes_or_no(text) is not None for text in few):
             return "yes_no"
-        if self.entry.levels:
-            return "ordered" if words.in_scale_order(self.entry.levels) else "unordered"
+        if self.entry.levels and np.isnan(self.numbers.values[known]).any():
+            return "ordered" if _in_order(self._declared) else "unordered"
         kind = recognise.kind_of(self.name, texts, counts, self.numbers.values[known])
         if kind == "unordered" and self.numbers.ambiguous.any():
             return "number"
@@ -139,15 +153,12 @@ class Column:
         return words.answer_key(text)
 
     def classes(self) -> list[str]:
-        """The answers given, whatever the column's type, in an order that the rows' has no say in."""
+        """The answers given, whatever the type, in an order that does not depend on the rows'."""
         given = self._spellings(self.unknown if self.kind in ("yes_no", "number") else self.blank)
         if self.kind == "yes_no":
             return sorted(given, key=lambda text: bool(words.yes_or_no(text)))
-        keys = {*map(self.key, given)}
-        declared = [level for level in self._declared if self.key(level) in keys]
-        listed = {*map(self.key, declared)}
-        rest = [text for text in given if self.key(text) not in listed]
-        return declared + sorted(rest, key=words.natural_order)
+        declared = {self.key(level): level for level in self._declared}
+        return sorted((declared.get(self.key(x), x) for x in given), key=words.natural_order)
 
     def labels(self, classes: Sequence[str]) -> Ints:
         """Each row's position among its own `classes()`, or -1."""
@@ -161,15 +172,13 @@ class Column:
 
     @cached_property
     def _levels(self) -> tuple[str, ...]:
-        given = [
-            text for text in self.classes() if not re.fullmatch(words.FORMULA_ERROR, text, re.I)
-        ]
-        if self._declared:
-            listed = {*map(self.key, self._declared)}
-            return (*self._declared, *(text for text in given if self.key(text) not in listed))
-        if self.kind == "ordered":
-            return tuple(words.in_scale_order(given) or recognise.in_band_order(given) or given)
-        return tuple(given)
+        given = [x for x in self.classes() if not re.fullmatch(words.FORMULA_ERROR, x, re.I)]
+        if self.kind != "ordered":
+            return tuple(given)
+        if self.entry.type == "ordered" and self._declared:
+            return tuple(self._declared)
+        order = _in_order(self._declared or given) or given
+        return tuple(level for level in order if level in given)
 
     @cached_property
     def _mostly_yes_or_no(self) -> bool:
@@ -190,7 +199,7 @@ class Column:
         return list(commonest.values())
 
     @cached_property
-    def _not_numbers(self) -> tuple[Mask, object]:
+    def _not_numbers(self) -> tuple[Mask, Texts]:
         mask = np.isnan(self.numbers.values)
         return mask, select(self.answers.texts, mask)
 
@@ -199,3 +208,7 @@ class Column:
         found = np.zeros(len(mask), bool)
         found[mask] = matches(texts, pattern)
         return found
+
+
+def _in_order(levels: Sequence[str]) -> list[str] | None:
+    return words.in_scale_order(levels) or recognise.in_band_order(levels)

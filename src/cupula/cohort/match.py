@@ -1,10 +1,12 @@
 """A table's columns as the answers to a model's questions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from cupula.cohort import words
+from cupula.cohort import faults, words
+from cupula.cohort.codebook import Entry
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
 from cupula.errors import InputError, listing
@@ -30,11 +32,26 @@ def sheet_for(cohort: Cohort, questions: Sequence[Question], partial: bool = Fal
             f"columns are {listing([column.name for column in cohort.columns])}. Rename them, or "
             "map them in a codebook (`cupula check TABLE --write-codebook FILE` starts one)."
         )
+    cohort.refuse([fault for column in columns.values() for fault in faults.twin_faults(column)])
     codes = np.full((cohort.rows, len(questions)), UNANSWERED, order="F")
     for position, question in enumerate(questions):
         if column := columns.get(question.name):
             codes[:, position] = answers_to(question, column)
     return Sheet(tuple(questions), codes)
+
+
+def match_cautions(cohort: Cohort, sheet: Sheet) -> list[str]:
+    """Where the answers are that a model cannot take, and which of its questions are absent."""
+    columns = columns_for(cohort, sheet.questions)
+    absent = [name for name in sheet.position if name not in columns]
+    cautions = [f"There is no column for {listing(absent)}: left unanswered."] * bool(absent)
+    for name, column in columns.items():
+        question = sheet.question(name)
+        texts = np.zeros(len(column.answers.texts), bool)
+        texts[column.answers.index[question.is_invalid(sheet[name])]] = True
+        fault = f"is not read as {question.allowed}. Correct it, or give its meaning in a codebook."
+        cautions += faults.report(column, texts, fault)
+    return cautions
 
 
 def columns_for(cohort: Cohort, questions: Sequence[Question]) -> dict[str, Column]:
@@ -44,11 +61,11 @@ def columns_for(cohort: Cohort, questions: Sequence[Question]) -> dict[str, Colu
     fields = words.field_names([question.name for question in questions])
     for question, field in zip(questions, fields, strict=True):
         if question.name not in found:
-            wording = _wording(question.text)
+            wording = words.wording_key(question.text)
             alike = [column for column in free if name_key(column.name) == name_key(field)] or [
                 column
                 for column in free
-                if wording in map(_wording, (column.name, column.entry.text))
+                if wording in map(words.wording_key, (column.name, column.entry.text))
             ]
             if len(alike) == 1:
                 found[question.name] = alike[0]
@@ -70,7 +87,7 @@ def answers_to(question: Question, column: Column) -> Floats:
     unread = np.where(column.unknown, UNANSWERED, UNRECOGNISED)
     codes = np.where(column.blank | np.isnan(codes), unread, codes)[column.answers.index]
     if _may_use_codes(question, column):
-        bare = Column(column.name, column.cells, type(column.entry)(), column.mark)
+        bare = replace(column, entry=Entry())
         codes = np.where(codes == UNRECOGNISED, answers_to(question, bare), codes)
     return np.asarray(codes)
 
@@ -104,7 +121,7 @@ def _levels(question: Question, column: Column) -> Floats:
     loose: dict[object, set[int]] = {}
     for at, (level, option) in enumerate(zip(levels, question.options, strict=True)):
         short = _SHORT.get(level.casefold(), ()) if len(levels) <= 3 else ()
-        for key in (_wording(level), _wording(option), *short):
+        for key in (words.wording_key(level), words.wording_key(option), *short):
             loose.setdefault(key, set()).add(at)
         if len(level) > 1 or (
             len(levels) == 2 and {*map(words.yes_or_no, levels)} == {True, False}
@@ -115,13 +132,7 @@ def _levels(question: Question, column: Column) -> Floats:
     def position(text: str) -> float:
         if (key := words.answer_key(text)) in exact:
             return exact[key]
-        alike = loose.get(_wording(text)) or loose.get(words.yes_or_no(text)) or set()
+        alike = loose.get(words.wording_key(text)) or loose.get(words.yes_or_no(text)) or set()
         return min(alike) if len(alike) == 1 else np.nan
 
     return np.array([position(text) for text in column.answers.words], float)
-
-
-def _wording(text: str) -> str:
-    """What is left of a phrase when punctuation and accents do not count either."""
-    latin = all(ord(letter) < 0x250 or not letter.isalpha() for letter in text)
-    return (latin and words.slug(text)) or words.answer_key(text)

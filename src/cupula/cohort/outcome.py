@@ -13,7 +13,7 @@ MOST_CLASSES = 100
 def outcome_classes(cohort: Cohort, outcome: str) -> tuple[tuple[str, ...], Ints]:
     """The classes, coded or in words, and each row's position among them (-1 where blank)."""
     column = cohort.named(outcome)
-    cohort.refuse(outcome_faults(cohort, outcome))
+    cohort.refuse(faults.class_faults(column))
     if column.kind == "number" and (column.numbers.values % 1 > 0).any():
         raise InputError(
             f"The outcome {column.name} is a measurement, and a diagnosis is needed. Name a column "
@@ -26,14 +26,6 @@ def outcome_classes(cohort: Cohort, outcome: str) -> tuple[tuple[str, ...], Ints
             "column of diagnoses."
         )
     return tuple(classes), column.labels(classes)
-
-
-def outcome_faults(cohort: Cohort, outcome: str) -> list[str]:
-    """Classes may mix codes and words, so only a failed formula or an undeclared code is a fault."""
-    column = cohort.named(outcome)
-    if column.kind == "number":
-        return faults.formula_faults(column, cohort.row_numbers)
-    return faults.cell_faults(column, cohort.row_numbers)
 
 
 def event_indicator(cohort: Cohort, outcome: str, event: str) -> Floats:

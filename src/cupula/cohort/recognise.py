@@ -38,7 +38,8 @@ _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m|z|utc|[+-]\d\d:?\d\d)?"
 DATE = (
     r"([a-z]+day,? )?(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?(\d\d|\d{4})"
-    rf"|\d\d?(st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*\d{{2,4}}|{_MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}})"
+    rf"|\d\d?(st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*\d{{2,4}}"
+    rf"|{_MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}})"
     rf"([t ,]+{_TIME})?|{_TIME}|(19|20)\d\d-[01]\d"
 )
 _NEARLY_NUMBER = r"([<>≤≥~≈]=?|ca\.?|approx\.?)? ?[+-]?[\d.,]*\d ?[%*?]?"

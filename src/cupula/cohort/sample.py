@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cupula.cohort import faults
+from cupula.cohort import faults, redcap
 from cupula.cohort.cautions import study_cautions, table_cautions
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
 from cupula.cohort.dataset import Dataset, Flow, Sample
-from cupula.cohort.outcome import outcome_classes, outcome_faults
+from cupula.cohort.outcome import outcome_classes
 from cupula.errors import InputError, listing
 from cupula.questions import Sheet
 from cupula.records import Ints
@@ -20,8 +20,8 @@ def draw_sample(cohort: Cohort, outcome: str) -> Sample:
     """The patients with an outcome, and every column that may predict it."""
     target = cohort.named(outcome)
     others = [column for column in cohort.columns if column is not target]
-    found = [fault for column in others for fault in faults.cell_faults(column, cohort.row_numbers)]
-    cohort.refuse(found + outcome_faults(cohort, outcome))
+    found = [fault for column in others for fault in faults.cell_faults(column)]
+    cohort.refuse(found + faults.class_faults(target))
     classes, labels = outcome_classes(cohort, outcome)
     rows = np.flatnonzero(labels >= 0)
     patients = np.unique(cohort.patients[rows], return_inverse=True)[1]
@@ -72,7 +72,7 @@ def unused_columns(cohort: Cohort, columns: list[Column], rows: Ints) -> dict[st
 def _reason(cohort: Cohort, column: Column, rows: Ints) -> str | None:
     if column is cohort.centre:
         return "the centre"
-    if column.name in cohort.system:
+    if redcap.is_system(column):
         return "REDCap's own column"
     if column is cohort.find("simulated"):
         return "the mark of simulated patients"

@@ -17,9 +17,7 @@ UNKNOWN = (
     r"|not (done|asked|answered|applicable|available|measured|recorded|stated|tested)"
 )
 """Empty among numbers or yes and no, but an answer of its own among other words."""
-FORMULA_ERROR = (
-    r"#(div/0!|value!|ref!|name\?|num!|null!|spill!|calc!|error!|wert!|#+)|err:\d+|=.*[(\d].*"
-)
+FORMULA_ERROR = r"#([a-z/0_]+[!?]|#+)|err:\d+|=.*[(\d].*"
 
 SCALES = (
     ("never", "almost never", "rarely", "seldom", "occasionally", "sometimes", "often",
@@ -54,6 +52,16 @@ def whole(text: str) -> str:
 def yes_or_no(text: str) -> bool | None:
     key = answer_key(text)
     return True if key in YES else False if key in NO else None
+
+
+def means_unknown(text: str) -> bool:
+    return bool(re.fullmatch(f"{BLANK}|{UNKNOWN}|refused|no answer", answer_key(text)))
+
+
+def wording_key(text: str) -> str:
+    """What is left of a phrase when punctuation and accents do not count either."""
+    latin = all(ord(letter) < 0x250 or not letter.isalpha() for letter in text)
+    return (latin and slug(text)) or answer_key(text)
 
 
 def natural_order(text: str) -> tuple[object, ...]:

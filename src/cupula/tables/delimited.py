@@ -27,7 +27,7 @@ END = "\x00"
 
 
 def read_delimited(data: bytes, source: str, encoding: str | None = None) -> Grid:
-    data = _as_utf8(data, source, encoding)
+    data = decode(data, source, encoding).encode()
     if declared := re.match(rb'"?sep=([!#-~\t])"?[^\w\r\n]*(?=[\r\n])', data, re.IGNORECASE):
         data = data[declared.end() :]
     sample = data[:SAMPLE_BYTES].decode(errors="ignore")
@@ -44,7 +44,7 @@ def read_delimited(data: bytes, source: str, encoding: str | None = None) -> Gri
         ) from None
 
 
-def _as_utf8(data: bytes, source: str, encoding: str | None) -> bytes:
+def decode(data: bytes, source: str, encoding: str | None = None) -> str:
     if encoding:
         try:
             text = data.decode(encoding)
@@ -58,7 +58,7 @@ def _as_utf8(data: bytes, source: str, encoding: str | None) -> bytes:
             f"{source} is not a table in UTF-8, UTF-16 or Windows-1252 text. Save it as CSV or "
             "xlsx, or name its encoding with --encoding."
         )
-    return text.removeprefix("\ufeff").encode()
+    return text.removeprefix("\ufeff")
 
 
 def _rows(text: str, separator: str) -> Any:

@@ -45,9 +45,11 @@ class Grid:
     """Whether the format stores numbers as numbers, so that a point is always a decimal point."""
 
     @cached_property
-    def decimal_mark(self) -> Mark | None:
-        commas = not self.typed and any(has_decimal_commas(cells.texts) for cells in self.columns)
-        return "," if commas else None
+    def mark(self) -> Mark | None:
+        """The decimal mark, where the table as a whole shows one."""
+        if self.typed:
+            return "."
+        return "," if any(has_decimal_commas(cells.texts) for cells in self.columns) else None
 
     def find(self, name: str) -> Cells | None:
         """The first column of this name, in any letter case and spacing."""
@@ -56,7 +58,7 @@ class Grid:
 
     def numbers(self, cells: Cells) -> Floats:
         """A number per row; NaN where the cell is empty or is not plainly a number."""
-        return np.asarray(parse_numbers(cells.texts, self.decimal_mark).values[cells.index])
+        return np.asarray(parse_numbers(cells.texts, self.mark).values[cells.index])
 
     def take(self, rows: Mask | Ints) -> Self:
         columns = tuple(cells.take(rows) for cells in self.columns)
@@ -92,7 +94,7 @@ def below_header(source: str, page: Sequence[Cells], widths: Ints | None = None)
 
     body = (filled > 0) & (np.arange(len(filled)) > header)
     notes = _footnotes(page, filled, body) if named > 1 else np.zeros_like(body)
-    body &= ~notes
+    body &= ~notes & ~_repeated_headers(page, header)
     wide = body & _overflowing(page[named:], widths, header, body)
     body &= ~wide
     kept = [
@@ -163,6 +165,11 @@ def _footnotes(page: Sequence[Cells], filled: Ints, body: Mask) -> Mask:
             break
         notes[row] = True
     return notes
+
+
+def _repeated_headers(page: Sequence[Cells], header: int) -> Mask:
+    """Pasting exports together repeats the header."""
+    return np.logical_and.reduce([cells.index == cells.index[header] for cells in page])
 
 
 def _overflowing(beyond: Sequence[Cells], widths: Ints | None, header: int, body: Mask) -> Mask:

@@ -37,19 +37,20 @@ def parse_numbers(texts: Texts, mark: Mark | None = None) -> Numbers:
         return Numbers(values, np.zeros(len(texts), bool))
     texts = pc.replace_substring(texts, "\u2212", "-")
     point, comma = _read_with(texts, ".", ","), _read_with(texts, ",", ".")
-    only_point, only_comma = np.isnan(comma) & ~np.isnan(point), np.isnan(point) & ~np.isnan(comma)
-    values = np.where(only_comma, comma, point)
+    values = np.where(np.isnan(point), comma, point)
     either = np.abs(point - comma) > 0
-    if only_point.any() != only_comma.any():
-        # 1.234 among decimal commas may be a slip as easily as a thousand.
-        own = "." if only_point.any() else ","
-        settled = either & to_numpy(pc.match_substring(texts, own))
-    else:
-        own = mark or "."
-        settled = either & to_numpy(pc.match_substring(texts, own)) & ~only_comma.any()
-    values[settled] = (point if own == "." else comma)[settled]
-    values[either & ~settled] = np.nan
-    return Numbers(values, either & ~settled)
+    by_point, by_comma = ~np.isnan(point) & np.isnan(comma), np.isnan(point) & ~np.isnan(comma)
+    has_point, has_comma = (to_numpy(pc.match_substring(texts, sign)) for sign in ".,")
+    # 1.234 among decimal commas is as likely a slip as a thousand, unless there is a 1.234,5 too.
+    as_point, as_comma = np.zeros_like(either), np.zeros_like(either)
+    if not by_comma.any():
+        as_point = has_point & (by_point.any() or mark != ",") | (by_point & has_comma).any()
+    if not by_point.any():
+        as_comma = has_comma & (by_comma.any() or mark == ",") | (by_comma & has_point).any()
+    if mark == ".":
+        as_point |= has_point
+    values[either] = np.where(as_point, point, np.where(as_comma, comma, np.nan))[either]
+    return Numbers(values, either & np.isnan(values))
 
 
 def has_decimal_commas(texts: Texts) -> bool:

@@ -1,0 +1,82 @@
+"""Scoring every row of a table with a model."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from cupula.cohort import words
+from cupula.cohort.match import match_cautions, sheet_for
+from cupula.cohort.read import Reading, TableSource, read_cohort
+from cupula.files import PathLike, check_outputs, write_files
+from cupula.models.bayes import Bayes
+from cupula.models.predictor import Predictions
+from cupula.models.storage import ModelSource, load_model
+from cupula.tables.cells import Cells
+from cupula.tables.write import to_csv
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A row for each of a table's, in order."""
+
+    classes: tuple[str, ...]
+    predictions: Predictions = field(repr=False)
+    cautions: tuple[str, ...]
+    _identifier: dict[str, Cells] = field(repr=False)
+
+    def to_frame(self) -> Any:
+        """The file's columns as a pandas DataFrame."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {
+                name: values.tolist() if isinstance(values, Cells) else values
+                for name, values in self._columns().items()
+            }
+        )
+
+    def to_csv(self) -> bytes:
+        return to_csv(self._columns())
+
+    def _columns(self) -> dict[str, Cells | np.ndarray]:
+        predictions = self.predictions
+        own: dict[str, Cells | np.ndarray] = {
+            # A declined row's label is -1, which takes the last.
+            "prediction": Cells.of_values([*self.classes, ""]).take(predictions.labels),
+            **{f"p_{x}": predictions.probabilities[:, at] for at, x in enumerate(self.classes)},
+            "note": Cells.of_values(predictions.notes.tolist()),
+        }
+        names = words.distinct([*own, *self._identifier])[len(own) :]
+        return dict(zip(names, self._identifier.values(), strict=True)) | own
+
+    def __len__(self) -> int:
+        return len(self.predictions.labels)
+
+
+def predict(
+    model: ModelSource,
+    table: TableSource,
+    *,
+    out: PathLike | None = None,
+    **reading: Unpack[Reading],
+) -> Scores:
+    """Score each row, or decline it with the reason. `out` names a CSV file to write."""
+    inputs = (model, table, reading.get("codebook"))
+    if out is not None:
+        check_outputs([Path(out)], inputs)
+    loaded = load_model(model)
+    cohort = read_cohort(table, **reading)
+    sheet = sheet_for(cohort, loaded.questions, partial=isinstance(loaded.predictor, Bayes))
+    cautions = (*cohort.cautions, *match_cautions(cohort, sheet))
+    if loaded.provenance.cohort == "simulated":
+        cautions = (
+            "This model was fitted on simulated patients. Use it on no real one.",
+            *cautions,
+        )
+    identifier = {column.name: column.cells for column in [cohort.identifier] if column}
+    scores = Scores(loaded.classes, loaded.predict(sheet), cautions, identifier)
+    if out is not None:
+        write_files({Path(out): scores.to_csv()}, inputs)
+    return scores

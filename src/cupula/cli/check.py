@@ -1,0 +1,53 @@
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cupula.cli import options
+
+if TYPE_CHECKING:
+    from cupula.cohort.overview import ColumnOverview, Overview
+
+LEVELS_SHOWN = 8
+WIDEST_NAME = 36
+
+
+@click.command()
+@options.table
+@click.option("--outcome", metavar="COL", help="Also look for what would spoil a study of this.")
+@click.option("--write-codebook", metavar="FILE", help="Start a codebook in this new file.")
+@options.as_json
+def command(as_json: bool, **arguments: Any) -> None:
+    """Show how a table is read, what is missing, and what could spoil a study."""
+    from cupula.api.check import check
+    from cupula.records import to_json
+
+    result = check(**arguments)
+    click.echo(to_json(result) if as_json else _text(result), nl=False)
+    if codebook := arguments["write_codebook"]:
+        click.echo(f"Wrote {codebook}. Edit it, then pass it with --codebook.", err=True)
+
+
+def _text(result: "Overview") -> str:
+    width = min(max(map(len, ["Column", *result.columns])), WIDEST_NAME)
+    lines = [
+        f"Rows: {result.rows:,}. Columns: {len(result.columns):,}.\n",
+        f"{'Column':{width}}  {'Type':10}  {'Missing':>7}  Values",
+    ]
+    for name, column in result.columns.items():
+        start = f"{name:{width}}  {column.type.replace('_', '/'):10}  {column.missing:7,}"
+        lines.append(f"{start}  {_values(column)}")
+    lines += [""] * bool(result.cautions)
+    lines += [textwrap.fill(f"Caution: {x}", 88, subsequent_indent="  ") for x in result.cautions]
+    return "\n".join(lines) + "\n"
+
+
+def _values(column: "ColumnOverview") -> str:
+    levels = [f"{level} ({count:,})" for level, count in (column.levels or {}).items()]
+    if len(levels) > LEVELS_SHOWN:
+        levels[LEVELS_SHOWN - 1 :] = [f"{len(levels) - LEVELS_SHOWN + 1} more"]
+    values = (" < " if column.type == "ordered" else ", ").join(levels)
+    if column.mean is not None:
+        values = f"{column.min:g} to {column.max:g}, mean {column.mean:.4g}"
+    unused = column.unused and f"not a predictor: {column.unused}"
+    return "; ".join(filter(None, (values, unused)))

@@ -1,0 +1,24 @@
+from typing import Any
+
+import click
+
+
+@click.command()
+@click.argument("model")
+@click.option(
+    "--format",
+    required=True,
+    type=click.Choice(["fhir", "redcap"], case_sensitive=False),
+    help="A FHIR R4 Questionnaire, or a REDCap data dictionary.",
+)
+@click.option("--outcome", metavar="NAME", help="Add a field for the true outcome, to validate by.")
+@click.option("--out", required=True, metavar="FILE", help="The file to write.")
+def command(**arguments: Any) -> None:
+    """Write a model's questions as a form.
+
+    MODEL is a model file, or recovery, eight-questions, three-questions or history.
+    """
+    from cupula.api.export import export
+
+    export(**arguments)
+    click.echo(f"Wrote {arguments['out']}.")

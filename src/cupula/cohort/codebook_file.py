@@ -1,0 +1,120 @@
+"""Codebooks on disk: Cupula's own TOML, or a REDCap data dictionary."""
+
+import json
+import re
+import tomllib
+from typing import TypeAlias, TypeVar, get_args
+
+import msgspec
+
+from cupula.cohort.codebook import Codebook, ColumnType, Entry
+from cupula.cohort.dictionary import is_dictionary, read_dictionary
+from cupula.errors import InputError, listing
+from cupula.files import MEGABYTE, PathLike
+from cupula.tables.cells import spell
+from cupula.tables.delimited import decode
+from cupula.tables.read import WORKBOOK, NamedBytes, read_grid
+
+R = TypeVar("R", Codebook, Entry)
+CodebookSource: TypeAlias = PathLike | NamedBytes | Codebook
+
+SIZE_LIMIT = 20 * MEGABYTE
+VERSION = 1
+_GUIDE = """\
+# A Cupula codebook. Edit it, then pass it with --codebook. Every line is optional.
+#
+# Above the first column you can write:
+#   id = "patient"                     rows with the same value are one patient's
+#   centre = "hospital"                the column that names the centre
+#   missing = [-99]                    values that mean "not known" in every column
+# Under a column:
+#   name = "turning_in_bed"            the model's question that it answers
+#   type = "ordered"                   or yes_no, unordered, number, identifier, text, date, ignore
+#   text = "How long is an attack?"    the question's wording
+#   codes = { 1 = "yes", 2 = "no" }    what each value stands for; for diagnoses, such as "bppv"
+#   levels = ["seconds", "hours"]      the possible answers, from least to most
+#   missing = [9]                      values that mean "not known" here
+#   neutral = "no"                     the answer that a blank stands for
+#   category = "attack_duration"       its category of history
+#   alternative = "duration"           of the columns with this word, the most complete is kept
+#   minimum = 0, maximum = 120 and unit = "years", each on its own line
+"""
+
+
+def load_codebook(source: CodebookSource | None) -> Codebook:
+    if source is None or isinstance(source, Codebook):
+        return source or Codebook()
+    file = NamedBytes.of(source, SIZE_LIMIT)
+    text = "" if WORKBOOK.match(file.data) else decode(file.data, file.name)
+    if file.name.lower().endswith(".toml") or re.search(
+        r"^\[columns\b|^\w+ *=(?<!sep=)", text, re.M
+    ):
+        return _parse(text, file.name)
+    grid = read_grid(file)
+    if not is_dictionary(grid):
+        raise InputError(
+            f"{file.name} is neither a codebook nor a REDCap data dictionary. "
+            "`cupula check TABLE --write-codebook FILE` starts a codebook."
+        )
+    return read_dictionary(grid.require_sound())
+
+
+def _parse(text: str, name: str) -> Codebook:
+    try:
+        content = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f'{name} is not a valid codebook: {error}. It is TOML, so words go in "plain quotes".'
+        ) from None
+    if content.pop("version", VERSION) != VERSION:
+        raise InputError(f"{name} is not a version {VERSION} codebook. Upgrade Cupula to open it.")
+    columns = content.get("columns")
+    for column, entry in columns.items() if isinstance(columns, dict) else ():
+        _convert(entry, Entry, f"{name}, column {column}")
+    return _convert(content, Codebook, name)
+
+
+def _convert(content: object, kind: type[R], place: str) -> R:
+    try:
+        return msgspec.convert(_as_text(content), kind, strict=False)
+    except (msgspec.ValidationError, RecursionError) as error:
+        keys = listing([key for key in kind.__struct_fields__ if key != "form"])
+        types = listing(get_args(ColumnType), "or")
+        advice = (
+            f"The type is one of {types}." if "$.type" in str(error) else f"The keys are {keys}."
+        )
+        raise InputError(f"{place}: {error}. {advice}") from None
+
+
+def _as_text(value: object, key: str = "") -> object:
+    """People write 9 and true where a cell holds "9" and "yes", and one value for a list."""
+    if isinstance(value, dict):
+        return {own: _as_text(item, "" if key == "codes" else own) for own, item in value.items()}
+    if isinstance(value, list):
+        return [_as_text(item) for item in value]
+    text = ("no", "yes")[value] if isinstance(value, bool) else spell(value)
+    return [text] if key == "missing" else text
+
+
+def codebook_text(codebook: Codebook) -> str:
+    """A codebook as TOML, under a short guide to editing it."""
+    content = msgspec.to_builtins(codebook)
+    columns = content.pop("columns", {})
+    lines = [_GUIDE, f"version = {VERSION}", *_assignments(content)]
+    for name, entry in columns.items():
+        lines += ["", f"[columns.{_key(name)}]", *_assignments(entry)]
+    return "\n".join(lines) + "\n"
+
+
+def _assignments(content: dict[str, object]) -> list[str]:
+    return [f"{_key(key)} = {_value(value)}" for key, value in content.items()]
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[\w-]+", name, re.ASCII) else _value(name)
+
+
+def _value(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(_assignments(value))} }}"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")

@@ -1,0 +1,95 @@
+"""A REDCap data dictionary, read as a codebook."""
+
+import re
+from collections.abc import Iterator
+from html import unescape
+
+from msgspec.structs import replace
+
+from cupula.cohort.codebook import Codebook, ColumnType, Entry
+from cupula.errors import InputError
+from cupula.tables.grid import Grid
+
+HEADERS = {
+    "field_name": "Variable / Field Name",
+    "form_name": "Form Name",
+    "section_header": "Section Header",
+    "field_type": "Field Type",
+    "field_label": "Field Label",
+    "select_choices_or_calculations": "Choices, Calculations, OR Slider Labels",
+    "field_note": "Field Note",
+    "text_validation_type_or_show_slider_number": "Text Validation Type OR Show Slider Number",
+    "text_validation_min": "Text Validation Min",
+    "text_validation_max": "Text Validation Max",
+    "identifier": "Identifier?",
+    "branching_logic": "Branching Logic (Show field only if...)",
+    "required_field": "Required Field?",
+    "custom_alignment": "Custom Alignment",
+    "question_number": "Question Number (surveys only)",
+    "matrix_group_name": "Matrix Group Name",
+    "matrix_ranking": "Matrix Ranking?",
+    "field_annotation": "Field Annotation",
+}
+"""As REDCap's API spells them, and as its download does."""
+
+_TYPES: dict[str, ColumnType] = {
+    "yesno": "yes_no",
+    "truefalse": "yes_no",
+    "slider": "number",
+    "notes": "text",
+    "file": "text",
+}
+
+
+def is_dictionary(grid: Grid) -> bool:
+    keys = ("field_name", "field_type", "field_label")
+    return all(grid.find(key) or grid.find(HEADERS[key]) for key in keys)
+
+
+def read_dictionary(grid: Grid) -> Codebook:
+    found = {key: grid.find(key) or grid.find(header) for key, header in HEADERS.items()}
+    table = {key: cells.tolist() if cells else [""] * len(grid) for key, cells in found.items()}
+    fields = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+    if not fields:
+        raise InputError(f"{grid.source} is a REDCap data dictionary with no fields.")
+    fields[0]["identifier"] = "y"  # the first field is the record's, under any name
+    return Codebook(columns=dict(entry for field in fields for entry in _entries(field)))
+
+
+def _entries(field: dict[str, str]) -> Iterator[tuple[str, Entry]]:
+    """The columns that a field makes in an export."""
+    name, kind = field["field_name"], field["field_type"].casefold()
+    validation = field["text_validation_type_or_show_slider_number"].casefold()
+    entry = Entry(text=_plain(field["field_label"]), form=field["form_name"] or "form")
+    choices = _choices(field["select_choices_or_calculations"])
+    if kind == "checkbox":
+        for code, label in choices.items():
+            box = replace(entry, type="yes_no", text=f"{entry.text} (choice={label})")
+            yield f"{name}___{re.sub('[^a-z0-9]', '_', code.lower())}", box
+    elif field["identifier"].casefold() == "y":
+        yield name, replace(entry, type="identifier")
+    elif kind in ("radio", "dropdown"):
+        yield name, replace(entry, codes=choices, levels=tuple(dict.fromkeys(choices.values())))
+    elif kind == "text" and validation.startswith(("number", "integer")):
+        low, high = (_limit(field[f"text_validation_{end}"]) for end in ("min", "max"))
+        yield name, replace(entry, type="number", minimum=low, maximum=high)
+    elif kind == "text" and validation:
+        yield (
+            name,
+            replace(entry, type="date" if validation.startswith(("date", "time")) else "text"),
+        )
+    elif kind != "descriptive":
+        yield name, replace(entry, type=_TYPES.get(kind))
+
+
+def _choices(listed: str) -> dict[str, str]:
+    pairs = (choice.partition(",") for choice in re.split(r"\||\\n|\n", listed) if choice.strip())
+    return {code.strip(): _plain(label) or code.strip() for code, _, label in pairs}
+
+
+def _plain(label: str) -> str:
+    return " ".join(unescape(re.sub(r"</?[a-zA-Z][^<>]*>", " ", label)).split())
+
+
+def _limit(text: str) -> float | None:
+    return float(text.replace(",", ".")) if re.fullmatch(r"-?\d*[.,]?\d+", text) else None

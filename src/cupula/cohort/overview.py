@@ -1,0 +1,88 @@
+"""How a table was read: what `cupula check` shows, and the codebook that it can start."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from cupula.cohort import recognise
+from cupula.cohort.cautions import table_cautions
+from cupula.cohort.codebook import Codebook, Entry
+from cupula.cohort.cohort import Cohort
+from cupula.cohort.column import Column, Kind
+from cupula.cohort.sample import draw_sample, unused_columns
+from cupula.errors import InputError
+from cupula.records import Record
+
+OUTCOME_NAMES = ("diagnosis", "dx", "outcome")
+
+
+class ColumnOverview(Record, frozen=True, omit_defaults=True):
+    type: Kind
+    missing: int
+    levels: dict[str, int] | None = None
+    min: float | None = None
+    mean: float | None = None
+    max: float | None = None
+    unused: str = ""
+    """Why no study would take it as a predictor."""
+
+
+class Overview(Record, frozen=True):
+    rows: int
+    columns: dict[str, ColumnOverview]
+    cautions: tuple[str, ...]
+
+
+def overview(cohort: Cohort, outcome: str | None = None) -> Overview:
+    """Ambiguous cells are passed over here; they are in `cohort.problems`."""
+    unused = unused_columns(cohort, list(cohort.columns), np.arange(cohort.rows))
+    columns = {c.name: _column_overview(c, unused.get(c.name, "")) for c in cohort.columns}
+    return Overview(cohort.rows, columns, _cautions(cohort, outcome))
+
+
+def starter_codebook(cohort: Cohort) -> Codebook:
+    """A codebook that says how the table was read, ready to be corrected."""
+    columns = {}
+    for column in cohort.columns:
+        question = column.question
+        columns[column.header or column.name] = replace(
+            column.entry,
+            type=None if column.kind == "empty" else column.kind,
+            text=question.text if question else column.entry.text,
+            levels=question.levels if question else (),
+            form="",
+        )
+    columns |= dict.fromkeys(cohort.excluded, Entry(type="ignore"))
+    return Codebook(id=cohort.declared_id, centre=cohort.declared_centre, columns=columns)
+
+
+def _column_overview(column: Column, unused: str) -> ColumnOverview:
+    seen = ColumnOverview(column.kind, int(column.missing.sum()), unused=unused)
+    answered = ~np.isnan(column.text_codes)
+    codes, counts = column.text_codes[answered], column.answers.counts[answered]
+    if column.question is None or not answered.any():
+        return seen
+    if column.kind == "number":
+        # Rounded, so that the order of the rows leaves no trace in the last digits.
+        mean = float(f"{np.average(codes.astype(np.longdouble), weights=counts):.12g}")
+        return replace(seen, min=float(codes.min()), mean=mean, max=float(codes.max()))
+    levels = column.question.levels or ("no", "yes")
+    tally = np.bincount(codes.astype(np.intp), counts, len(levels))
+    return replace(seen, levels={x: int(n) for x, n in zip(levels, tally, strict=True) if n})
+
+
+def _cautions(cohort: Cohort, outcome: str | None) -> tuple[str, ...]:
+    """A study's own cautions, where the outcome is named or plain from its name."""
+    likely = (
+        c for name in OUTCOME_NAMES for c in cohort.columns if recognise.tokens(c.name) == name
+    )
+    target = cohort.named(outcome) if outcome else next(likely, None)
+    if target is None or cohort.problems:
+        return tuple(table_cautions(cohort))
+    try:
+        return draw_sample(cohort, target.name).cautions
+    except InputError as error:
+        reason = str(error).replace(cohort.source, "The table")
+        return (
+            *table_cautions(cohort),
+            f"No diagnosis study of {target.name} is possible. {reason}",
+        )

@@ -1,0 +1,56 @@
+"""SPSS and Stata files, which carry their own wording, value labels and missing codes."""
+
+import io
+from typing import Any, Literal
+
+import numpy as np
+import pyreadstat
+
+from cupula.errors import InputError
+from cupula.tables import limits
+from cupula.tables.cells import Cells, spell
+from cupula.tables.grid import Grid, Labelling
+
+
+def read_labelled(
+    data: bytes, source: str, maker: Literal["SPSS", "Stata"], encoding: str | None
+) -> Grid:
+    def read(**options: Any) -> Any:
+        # Declared missing codes arrive empty. Its pandas output can turn a Stata blank into 0.
+        reader = pyreadstat.read_sav if maker == "SPSS" else pyreadstat.read_dta
+        try:
+            return reader(io.BytesIO(data), output_format="dict", encoding=encoding, **options)
+        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError) as error:
+            raise InputError(
+                f"{source} cannot be read as a file of {maker} ({error}). Save it again or, if its "
+                "text is at fault, name its encoding with --encoding."
+            ) from None
+
+    meta = read(metadataonly=True)[1]
+    width = max(meta.number_columns, 1)
+    limits.check_size(source, meta.number_rows or 0, width, limits.WORKBOOK_CELLS)
+    # Some files do not say how many rows they have.
+    most = None if meta.number_rows else min(limits.ROWS, limits.WORKBOOK_CELLS // width) + 1
+    table, meta = read(row_limit=most or 0)
+    columns = tuple(_cells(table[name], meta.readstat_variable_types[name]) for name in table)
+    rows = len(columns[0]) if columns else 0
+    limits.check_size(source, rows, width, limits.WORKBOOK_CELLS)
+    labelling = {name: _labelling(meta, name) for name in table}
+    return Grid(source, tuple(table), columns, np.arange(rows) + 1, labelling, typed=True)
+
+
+def _cells(values: list[Any], storage: str) -> Cells:
+    if storage == "float":  # Stata's default, in which 0.53 is 0.5299999713897705
+        return Cells.of_values(
+            float(str(np.float32(value))) if isinstance(value, float) else value for value in values
+        )
+    return Cells.of_values(values)
+
+
+def _labelling(meta: Any, name: str) -> Labelling:
+    labels = meta.variable_value_labels.get(name, {})
+    return Labelling(
+        (meta.column_names_to_labels.get(name) or "").strip(),
+        {spell(code).strip(): label.strip() for code, label in labels.items() if label.strip()},
+        meta.variable_measure.get(name) == "ordinal",
+    )
