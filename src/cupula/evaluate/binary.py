@@ -6,7 +6,7 @@ import numpy as np
 
 from cupula.evaluate.calibration import Calibration, calibration
 from cupula.evaluate.discrimination import auc
-from cupula.evaluate.intervals import Z, effective_patients, proportion
+from cupula.evaluate.intervals import Z, effective_patients, proportion, wilson
 from cupula.evaluate.logistic import free_line
 from cupula.records import Estimate, Floats, Ints, Record
 
@@ -32,7 +32,7 @@ def score_chances(
 ) -> BinaryValidation:
     """`chances` and `folds` have a row per repeat of cross-validation, or else are one row."""
     chances = np.atleast_2d(chances)
-    observed, expected = proportion(1.0 * labels, patients), float(chances.mean())
+    observed, expected = proportion(labels.astype(float), patients), float(chances.mean())
     every_label, every_patient = (np.tile(each, len(chances)) for each in (labels, patients))
     ratio = (observed.estimate, observed.low, observed.high)
     return BinaryValidation(
@@ -45,7 +45,7 @@ def score_chances(
         expected=expected,
         observed_expected=Estimate(*(x / expected for x in ratio)) if expected > 1e-9 else None,
         calibration_slope=calibration_slope(chances.ravel(), every_label, every_patient),
-        calibration=calibration(chances.ravel(), 1.0 * every_label, every_patient),
+        calibration=calibration(chances.ravel(), every_label.astype(float), every_patient),
     )
 
 
@@ -67,6 +67,15 @@ def calibration_slope(chances: Floats, labels: Ints, patients: Ints) -> Estimate
         return None
     half = Z * math.sqrt(line.covariance[1, 1] * rows_per_patient(patients))
     return Estimate(line.slope, line.slope - half, line.slope + half)
+
+
+def chance_interval(chance: float, patients: float, low: float, high: float) -> Estimate:
+    """A curve's interval, widened if need be to that of a proportion among its band's patients.
+
+    Resamples of a band in which everyone recovered all agree, however few patients it holds.
+    """
+    plain = wilson(chance, max(patients, 1))
+    return Estimate(chance, min(plain.low, low), max(plain.high, high))
 
 
 def rows_per_patient(patients: Ints) -> float:

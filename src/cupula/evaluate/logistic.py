@@ -28,7 +28,7 @@ def log_odds(chances: Floats) -> Floats:
 
 
 def expit(scores: Floats) -> Floats:
-    return (1 + np.tanh(scores / 2)) / 2
+    return np.asarray((1 + np.tanh(scores / 2)) / 2)
 
 
 def separates(values: Floats, labels: Ints) -> bool:
@@ -67,4 +67,4 @@ def _regress(design: Floats, offset: Floats, labels: Ints) -> tuple[Floats, Floa
             break
         # Newton's step is trusted only while it moves the undecided patients a little.
         coefficients += step / max(1.0, np.average(moved, weights=weights))
-    return coefficients, covariance
+    return coefficients, np.asarray(covariance, float)

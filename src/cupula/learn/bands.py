@@ -17,7 +17,7 @@ from cupula.learn.kmeans import three_means
 from cupula.learn.probit import SIGNED, UNSIGNED, fit_probit
 from cupula.learn.thresholds import GRID, best_cuts, candidate_cuts
 from cupula.models.probit import Band, Curve, Probit
-from cupula.records import Floats, Ints
+from cupula.records import Floats, Ints, Mask
 
 Candidate = Literal["A", "monotone", "B"]
 CANDIDATES: tuple[Candidate, ...] = ("A", "monotone", "B")
@@ -84,7 +84,14 @@ class BandLearner:
 
     def counts(self, rows: Ints | slice = slice(None)) -> Ints:
         """For each distinct value, how many of these rows lack the event and how many have it."""
-        return np.bincount(self._cells[rows], minlength=2 * len(self.values)).reshape(-1, 2)
+        return self._tally(self._cells[rows])
+
+    def counts_if(self, labels: Mask) -> Ints:
+        """The whole cohort's counts, had it had these outcomes."""
+        return self._tally(2 * self.value_of + labels)
+
+    def _tally(self, cells: Ints) -> Ints:
+        return np.bincount(cells, minlength=2 * len(self.values)).reshape(-1, 2)
 
     def fit(self, counts: Ints) -> Candidates:
         settings = (self.window, 10.0**self.decimals, FEWEST_IN_BAND, self.prior_sd**-2)

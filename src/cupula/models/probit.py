@@ -3,12 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
 from cupula.models.predictor import Predictions, Predictor, require
 from cupula.questions import Question, Sheet
-from cupula.records import Floats, Ints, Probability, Record
+from cupula.records import Estimate, Floats, Ints, Probability, Record
 
 Span = tuple[Probability, Probability]
 
@@ -39,6 +40,11 @@ class IntervalRow(Record, frozen=True):
     low: Probability
     high: Probability
 
+    @classmethod
+    def around(cls, at: float, chance: Estimate) -> Self:
+        """Rounded outwards, so that the file stays short and the interval still holds the curve."""
+        return cls(at, math.floor(chance.low * 1e4) / 1e4, math.ceil(chance.high * 1e4) / 1e4)
+
 
 class Probit(Predictor, frozen=True, tag="probit"):
     """Predicts the second of two classes."""
@@ -46,6 +52,7 @@ class Probit(Predictor, frozen=True, tag="probit"):
     question: str
     bands: tuple[Band, ...]
     intervals: tuple[IntervalRow, ...] = ()
+    """Like the bands' stated figures, these already include any recalibration of the model."""
     numbers_from: float | None = None
     """Below this the band is known, but there were too few patients to give a number."""
 

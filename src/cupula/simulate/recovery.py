@@ -30,7 +30,7 @@ def recovery_cohort(patients: int = 48, seed: int = 0, decimals: int = 2) -> dic
         "id": [f"S{number:04d}" for number in range(1, patients + 1)],
         "gain": gain.clip(0.05, 1.4).round(decimals).tolist(),
         "gain_10_weeks": later.clip(0.05, 1.4).round(decimals).tolist(),
-        "age": rng.normal(age, age_sd).clip(18, 92).astype(int).tolist(),
+        "age": np.clip(rng.normal(age, age_sd), 18, 92).astype(int).tolist(),
         "sex": np.where(rng.random(patients) < FEMALE, "female", "male").tolist(),
         "dhi": handicap.astype(int).tolist(),
         "simulated": ["yes"] * patients,

@@ -1,0 +1,102 @@
+"""The two bootstraps. Each resample repeats the k-means and the whole threshold search."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cupula.compiled import kernel
+from cupula.errors import FitError
+from cupula.evaluate.binary import chance_interval
+from cupula.evaluate.discrimination import concordance
+from cupula.evaluate.plans import Bootstrap, Seed, stream
+from cupula.evaluate.resample import resample
+from cupula.learn.bands import A, BandLearner, Candidates
+from cupula.progress import Progress, silent
+from cupula.records import Estimate, Floats, Ints
+
+TAILS = (0.025, 0.975)
+
+
+@dataclass(frozen=True)
+class Bootstrapped:
+    fits: list[Candidates]
+    optimism: Floats
+    """By candidate: the AUC and the Brier score on a resample, less those on the cohort."""
+    failed: int
+
+    @property
+    def thresholds(self) -> Floats:
+        """A row per resample that had three bands."""
+        return np.array([fit.thresholds for fit in self.fits if fit.banded]).reshape(-1, 2)
+
+    def chances(self, fitted: Candidates, at: Floats, cohort: Floats) -> list[list[Estimate]]:
+        """By candidate, the chance at each value, with its percentile interval."""
+        lows, highs = np.quantile([fit.chances(at) for fit in self.fits], TAILS, axis=0)
+        in_band = np.bincount(np.searchsorted(fitted.thresholds, cohort), minlength=3)
+        sizes = np.tile(in_band[np.searchsorted(fitted.thresholds, at)], (3, 1))
+        sizes[A] = len(cohort)
+        return [
+            [chance_interval(*point) for point in points]
+            for points in np.stack([fitted.chances(at), sizes, lows, highs], axis=-1).tolist()
+        ]
+
+
+def bootstrap(
+    learner: BandLearner, patients: Ints, seed: Seed, resamples: int, progress: Progress = silent
+) -> Bootstrapped:
+    everyone = learner.counts()
+
+    def measure(drawn: tuple[Candidates, Ints], _: object) -> tuple[Candidates, Floats]:
+        chances = drawn[0].chances(learner.values)
+        order = chances.argsort(kind="stable")
+        return drawn[0], _scores(chances, order, drawn[1]) - _scores(chances, order, everyone)
+
+    resampled = resample(
+        Bootstrap(patients, seed, resamples),
+        lambda split: (learner.fit(counts := learner.counts(split.train)), counts),
+        measure,
+        progress,
+        "Repeating the search in each resample",
+    )
+    if not resampled.values:
+        raise FitError("No resample could be fitted. Ask for more of them with --resamples.")
+    fits, optimism = zip(*resampled.values, strict=True)
+    return Bootstrapped(list(fits), np.mean(optimism, axis=0), resampled.failed)
+
+
+def apparent_scores(learner: BandLearner, fitted: Candidates) -> Floats:
+    """By candidate: the AUC and the Brier score on the patients that it was fitted to."""
+    chances = fitted.chances(learner.values)
+    return _scores(chances, chances.argsort(kind="stable"), learner.counts())
+
+
+def p_value_of_bands(
+    learner: BandLearner, fitted: Candidates, seed: Seed, resamples: int, progress: Progress
+) -> tuple[float, int]:
+    """How often B gains as much on A when outcomes are drawn from A; and the failed draws."""
+    chances = fitted.chances(learner.measurements)[A]
+
+    def fit(number: int) -> Candidates:
+        drawn = np.random.default_rng(stream(seed, number)).random(len(chances)) < chances
+        return learner.fit(learner.counts_if(drawn))
+
+    null = resample(
+        range(resamples), fit, lambda f, _: f.improvement, progress, "Testing the bands"
+    )
+    as_large = sum(improvement >= fitted.improvement for improvement in null.values)
+    return (1 + as_large) / (1 + len(null.values)), null.failed
+
+
+@kernel
+def _scores(chances: Floats, order: Ints, counts: Ints) -> Floats:
+    scores = np.empty((len(chances), 2))
+    for candidate in range(len(chances)):
+        right, pairs = concordance(chances[candidate], order[candidate], counts)
+        errors = patients = 0.0
+        for row, chance in enumerate(chances[candidate]):
+            errors += counts[row, 0] * chance * chance + counts[row, 1] * (1 - chance) * (
+                1 - chance
+            )
+            patients += counts[row, 0] + counts[row, 1]
+        scores[candidate, 0], scores[candidate, 1] = right / pairs, errors / patients
+    return scores

@@ -1,0 +1,107 @@
+"""What the recovery study reports."""
+
+from cupula.evaluate.binary import BinaryValidation
+from cupula.evaluate.chances import CentreChances
+from cupula.evaluate.discrimination import Roc
+from cupula.evaluate.sample_size import DevelopmentSize
+from cupula.learn.bands import Candidate
+from cupula.models.probit import Band
+from cupula.records import Estimate, Record
+from cupula.studies.describe import Characteristic
+from cupula.studies.recovery.patients import Outlier
+from cupula.studies.results import Results
+
+
+class Scores(Record, frozen=True):
+    apparent: float
+    """On the patients that the model was fitted to."""
+    corrected: float
+    """Less the bootstrap's estimate of optimism."""
+    cross_validated: Estimate | None
+
+
+class Point(Record, frozen=True):
+    at: float
+    chance: Estimate
+
+
+class CandidateResults(Record, frozen=True):
+    name: Candidate
+    bands: tuple[Band, ...]
+    parameters: int
+    """Thresholds included."""
+    log_likelihood: float
+    adjusted_r_squared: float
+    aicc: float
+    auc: Scores
+    brier: Scores
+    chosen_in_folds: float
+    table: tuple[Point, ...]
+    """At round values."""
+    curve: tuple[Point, ...]
+    """Over the model's whole range, and on both sides of each threshold."""
+    roc: Roc
+
+
+class PlainProbit(Record, frozen=True):
+    """Model A with no prior, for comparing with other software."""
+
+    intercept: float
+    slope: float
+    deviance: float
+
+
+class ThresholdSpread(Record, frozen=True):
+    """Where the search put one threshold, over the bootstrap's resamples."""
+
+    start: float
+    threshold: Estimate
+    edges: tuple[float, ...]
+    shares: tuple[float, ...]
+    """Of the resamples, between each edge and the next."""
+
+
+class Group(Record, frozen=True):
+    name: str
+    patients: int
+    events: int
+    observed: Estimate
+
+
+class Resampling(Record, frozen=True):
+    folds: int
+    repeats: int
+    failed_folds: int
+    resamples: int
+    failed_resamples: int
+    resamples_without_bands: int
+    failed_draws: int
+    """Of the parametric bootstrap."""
+
+
+class RecoveryResults(Results, frozen=True, kw_only=True):
+    questions: tuple[str, ...]
+    span: tuple[float, float]
+    """The predictor's range in the cohort, rounded outwards."""
+    event: str
+    validation: BinaryValidation
+    """Of the whole procedure, the choice among the candidates included."""
+    by_centre: tuple[CentreChances, ...]
+    saved: Candidate
+    requested: bool
+    thresholds: tuple[float, ...]
+    """Model B's, whichever model was saved. Empty if the patients cannot fill three bands."""
+    window: float
+    threshold_spread: tuple[ThresholdSpread, ...]
+    bands_p_value: float | None
+    candidates: tuple[CandidateResults, ...]
+    maximum_likelihood: PlainProbit | None
+    """None if the predictor separates the outcomes."""
+    groups: tuple[Group, ...]
+    characteristics: tuple[Characteristic, ...]
+    observed: tuple[Point, ...]
+    """The event's rate in groups of neighbouring values, at each group's mean."""
+    outliers: tuple[Outlier, ...]
+    sample_size: DevelopmentSize | None
+    """For model B, at the cross-validated AUC. None if that is no better than chance."""
+    resampling: Resampling

@@ -1,0 +1,166 @@
+"""The recovery study, step by step."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from cupula.cohort.cohort import Cohort
+from cupula.errors import InputError, suggestion
+from cupula.evaluate.binary import BinaryValidation
+from cupula.evaluate.chances import FOLDS, by_centre, hold_out, repeats_for
+from cupula.evaluate.plans import stratified_folds
+from cupula.evaluate.sample_size import DevelopmentSize, development_size, r_squared_of_auc
+from cupula.learn.bands import CANDIDATES, A, B, BandLearner
+from cupula.models.model import Model, Provenance, Validation
+from cupula.models.probit import IntervalRow, Probit
+from cupula.studies.describe import describe
+from cupula.studies.recovery import wording
+from cupula.studies.recovery.bootstrap import bootstrap, p_value_of_bands
+from cupula.studies.recovery.patients import Choices, Patients, include
+from cupula.studies.recovery.results import RecoveryResults, Resampling
+from cupula.studies.recovery.selection import Chooser, simplest_of_the_best
+from cupula.studies.recovery.summaries import PARAMETERS, Summaries
+from cupula.studies.results import Settings, means, versions
+from cupula.version import VERSION
+
+FOLDS_STREAM, CENTRES_STREAM, BOOTSTRAP_STREAM, NULL_STREAM = range(4)
+RESAMPLES, MOST_RESAMPLES = 1_000, 100_000
+LARGE_COHORT, RESAMPLES_IF_LARGE = 20_000, 200
+USEFUL_AUCS = (0.55, 0.95)  # Riley's formulas need a model that is neither useless nor perfect
+
+
+def recovery_study(
+    cohort: Cohort, settings: Settings, choices: Choices, resamples: int | None, save: str | None
+) -> tuple[RecoveryResults, Model]:
+    origin, progress = settings.origin(cohort.simulated), settings.progress
+    patients = include(cohort, choices)
+    dataset, requested = patients.dataset, _candidate(save)
+    resamples = _resamples(resamples, len(dataset))
+    learner = BandLearner(np.ascontiguousarray(patients.values), dataset.labels, patients.window)
+    fitted = learner.fit(learner.counts())
+    if not fitted.banded and requested not in (None, A):
+        raise InputError(f"{wording.no_bands(patients)} Only model A can be saved.")
+
+    chooser = Chooser(learner, dataset, requested if fitted.banded else A)
+    repeats, seed = repeats_for(len(dataset)), settings.stream(FOLDS_STREAM)
+    plan = stratified_folds(dataset.labels, dataset.patients, seed, FOLDS, repeats)
+    held_out = hold_out(dataset.labels, plan, chooser.fit, chooser.every_chance, progress)
+    validation = held_out.score(-1, dataset)
+    saved = chooser.requested
+    if saved is None:
+        saved = simplest_of_the_best(held_out.chances[:-1], dataset.labels, dataset.patients)
+    seed = settings.stream(CENTRES_STREAM)
+    centres = by_centre(dataset, seed, chooser.fit, chooser.chosen_chance, progress)
+
+    seed = settings.stream(BOOTSTRAP_STREAM)
+    resampled = bootstrap(learner, dataset.patients, seed, resamples, progress)
+    p_value, failed_draws = None, 0
+    if fitted.banded:
+        seed = settings.stream(NULL_STREAM)
+        p_value, failed_draws = p_value_of_bands(learner, fitted, seed, resamples, progress)
+
+    summaries = Summaries(patients, learner, fitted, held_out, resampled)
+    groups = summaries.groups()
+    results = RecoveryResults(
+        study="recovery",
+        conclusion="",
+        patients=len(dataset),
+        outcome=patients.event.column,
+        cohort=origin,
+        flow=patients.sample.flow,
+        cautions=(),
+        methods={},
+        seed=settings.seed,
+        versions=versions(),
+        questions=(patients.question.name,),
+        span=summaries.span,
+        event=patients.event.name,
+        validation=validation,
+        by_centre=centres,
+        saved=CANDIDATES[saved],
+        requested=requested is not None,
+        thresholds=summaries.thresholds,
+        window=learner.window,
+        threshold_spread=summaries.threshold_spread(),
+        bands_p_value=p_value,
+        candidates=summaries.candidates(),
+        maximum_likelihood=summaries.maximum_likelihood(),
+        groups=groups,
+        characteristics=describe(patients.background, summaries.band_of, len(groups)),
+        observed=summaries.observed(),
+        outliers=patients.outliers,
+        sample_size=_sample_size(validation),
+        resampling=Resampling(
+            folds=FOLDS,
+            repeats=repeats,
+            failed_folds=held_out.failed,
+            resamples=resamples,
+            failed_resamples=resampled.failed,
+            resamples_without_bands=len(resampled.fits) - len(resampled.thresholds),
+            failed_draws=failed_draws,
+        ),
+    )
+    results = replace(
+        results,
+        conclusion=wording.conclusion(results),
+        cautions=(
+            *patients.sample.cautions,
+            *wording.cautions(results, patients, summaries.band_of),
+        ),
+        methods=wording.methods(results, patients, learner.decimals),
+    )
+    return results, _model(results, patients, summaries)
+
+
+def _model(results: RecoveryResults, patients: Patients, summaries: Summaries) -> Model:
+    dataset, validation = patients.dataset, results.validation
+    saved = results.candidates[CANDIDATES.index(results.saved)]
+    intervals = tuple(IntervalRow.around(point.at, point.chance) for point in saved.curve)
+    figures = {"auc": validation.auc, "brier": validation.brier}
+    return Model(
+        name="fitted-recovery",
+        title=wording.title(results),
+        intended_use=wording.intended_use(results, patients),
+        provenance=Provenance(
+            source=f"Model {results.saved} of `cupula fit recovery` with seed {results.seed}.",
+            cohort=results.cohort,
+            patients=results.patients,
+            class_counts=dict(zip(dataset.classes, dataset.class_counts.tolist(), strict=True)),
+            means=means(patients.background),
+            software=f"cupula {VERSION}",
+        ),
+        validation=Validation(
+            summary=wording.track_record(results),
+            figures={name: figure for name, figure in figures.items() if figure},
+            calibrated=validation.calibration.held,
+        ),
+        classes=dataset.classes,
+        questions=(summaries.question,),
+        predictor=Probit(patients.question.name, saved.bands, intervals),
+    )
+
+
+def _candidate(name: str | None) -> int | None:
+    if name is None:
+        return None
+    names = [candidate.casefold() for candidate in CANDIDATES]
+    if name.casefold() not in names:
+        raise InputError(f"There is no model {name!r} to save. {suggestion(name, CANDIDATES)}")
+    return names.index(name.casefold())
+
+
+def _resamples(asked: int | None, patients: int) -> int:
+    if asked is None:
+        return RESAMPLES if patients <= LARGE_COHORT else RESAMPLES_IF_LARGE
+    if not 1 <= asked <= MOST_RESAMPLES:
+        raise InputError(
+            f"The number of resamples is {asked:,}. It must be 1 to {MOST_RESAMPLES:,}."
+        )
+    return asked
+
+
+def _sample_size(validation: BinaryValidation) -> DevelopmentSize | None:
+    if validation.auc is None or validation.auc.estimate < USEFUL_AUCS[0]:
+        return None
+    prevalence = validation.observed.estimate
+    r_squared = r_squared_of_auc(min(validation.auc.estimate, USEFUL_AUCS[1]), prevalence)
+    return development_size(r_squared, PARAMETERS[B] - 1, prevalence)

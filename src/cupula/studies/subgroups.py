@@ -1,0 +1,61 @@
+"""Who the patients are, beyond what a model asks: their sex, age and centre."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from cupula.cohort.cohort import Cohort
+from cupula.cohort.dataset import Dataset
+from cupula.questions import Sheet
+from cupula.records import Floats, Ints, Mask
+
+AGE, SEX = ("age", "age_years", "age_at_onset"), ("sex", "gender")
+AGE_LIMITS, AGE_BANDS = (40, 60), ("under 40", "40 to 59", "60 or over")
+NOT_RECORDED = "not recorded"
+
+
+def background(cohort: Cohort, wanted: Sequence[Sequence[str]]) -> Sheet:
+    """Those of the wanted columns that the cohort has. Each is given by its usual names."""
+    found = {}
+    for names in wanted:
+        for column in filter(None, map(cohort.find, names)):
+            if column.question:
+                found[column.name] = (column.question, column.codes)
+                break
+    codes = np.array([codes for _, codes in found.values()]).reshape(-1, cohort.rows).T
+    return Sheet(tuple(question for question, _ in found.values()), codes)
+
+
+def dataset_of(
+    cohort: Cohort, sheet: Sheet, labels: Floats | Ints, classes: tuple[str, ...], rows: Ints
+) -> Dataset:
+    """Some rows of a cohort, given the answers and the outcomes of all of its rows."""
+    patients = np.unique(cohort.patients[rows], return_inverse=True)[1]
+    centres = None if cohort.centres is None else cohort.centres[rows]
+    return Dataset(
+        sheet.take(rows),
+        labels[rows].astype(np.intp),
+        classes,
+        patients,
+        centres,
+        cohort.centre_names,
+    )
+
+
+def subgroups(cohort: Cohort, rows: Ints) -> Iterator[tuple[str, str, Mask]]:
+    """Each subgroup that anyone is in: what divides, which level, and who among `rows`."""
+    divisions: dict[str, tuple[Sequence[str], Ints]] = {}
+    for by, names in (("sex", SEX), ("age", AGE)):
+        for question in background(cohort, [names]).questions:
+            column = cohort.named(question.name)
+            if by == "age" and question.type == "number":
+                bands = np.searchsorted(AGE_LIMITS, column.codes, side="right")
+                divisions[by] = (AGE_BANDS, np.where(np.isnan(column.codes), -1, bands))
+            else:
+                divisions[by] = (column.classes(), column.labels(column.classes()))
+    if cohort.centres is not None:
+        divisions["centre"] = (cohort.centre_names, cohort.centres)
+    for by, (levels, positions) in divisions.items():
+        for position, level in (*enumerate(levels), (-1, NOT_RECORDED)):
+            if (members := positions[rows] == position).any():
+                yield by, level, members

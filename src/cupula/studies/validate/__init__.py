@@ -1,0 +1,1 @@
+"""External validation: any model, on a cohort that it was not fitted to."""

@@ -1,0 +1,170 @@
+"""A cohort as a model sees it: its answers, the true outcomes, and the model's predictions."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cupula.cohort.cohort import Cohort
+from cupula.cohort.dataset import Dataset, Flow
+from cupula.cohort.match import columns_for, labels_for, sheet_for
+from cupula.cohort.outcome import outcome_classes
+from cupula.errors import InputError, listing
+from cupula.models.bayes import Bayes
+from cupula.models.model import Model
+from cupula.models.predictor import Predictions
+from cupula.models.probit import Probit
+from cupula.questions import UNANSWERED, Sheet
+from cupula.records import Ints, Mask
+from cupula.studies.recovery.event import read_baseline, read_event
+from cupula.studies.subgroups import dataset_of
+
+BLANK, UNKNOWN = -1, -2
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Where the table holds the truth and, for a probit, the measurement."""
+
+    outcome: str | None = None
+    event: str | None = None
+    gain: str | None = None
+    follow_up: str | None = None
+
+
+@dataclass(frozen=True)
+class Truth:
+    column: str
+    labels: Ints
+    classes: tuple[str, ...]
+    """The model's own, then those that it does not know."""
+    event: int | None
+    """Which class is the event, if the model has two."""
+    definition: str
+
+
+@dataclass(frozen=True)
+class Cases:
+    model: Model
+    truth: Truth
+    dataset: Dataset
+    """Every patient with a known outcome."""
+    rows: Ints
+    flow: Flow
+    predictions: Predictions
+    unasked: tuple[str, ...]
+    """The model's questions that the table has no column for."""
+
+    @cached_property
+    def scored(self) -> Mask:
+        """Who was given probabilities."""
+        return ~self.predictions.declined & ~np.isnan(self.predictions.probabilities[:, 0])
+
+    @cached_property
+    def judged(self) -> Mask:
+        """Who counts towards accuracy. A declined diagnosis is an error; a prognosis is not one."""
+        if isinstance(self.model.predictor, Probit):
+            return self.scored
+        return np.ones(len(self.dataset), bool)
+
+    @cached_property
+    def reasons(self) -> dict[str, int]:
+        """Why patients were declined, commonest first."""
+        return dict(Counter(self.predictions.notes[self.predictions.declined]).most_common())
+
+
+def gather(model: Model, cohort: Cohort, columns: Columns) -> Cases:
+    if not isinstance(model.predictor, Probit) and (columns.gain or columns.follow_up):
+        raise InputError(
+            f"--gain and --follow-up are for a recovery model, and {model.name} is a {model.kind} "
+            "model. Name its outcome with --outcome COL."
+        )
+    truth = _truth(model, cohort, columns)
+    sheet, sources = _answers(model, cohort, columns.gain)
+    if truth.column in sources.values():
+        raise InputError(
+            f"{truth.column} cannot be both one of the model's answers and the outcome."
+        )
+    rows = np.flatnonzero(truth.labels != BLANK)
+    dataset = dataset_of(cohort, sheet, truth.labels, truth.classes, rows)
+    flow = Flow(cohort.rows).without(cohort.rows - len(rows), f"no {truth.column} recorded")
+    unasked = tuple(name for name in model.predictor.asks if name not in sources)
+    cases = Cases(model, truth, dataset, rows, flow, model.predict(dataset.sheet), unasked)
+    if cases.predictions.declined.all():
+        raise InputError(
+            f"The model declined all {len(rows):,} patients, so there is nothing to validate. "
+            + " ".join(list(cases.reasons)[:3])
+        )
+    return cases
+
+
+def _answers(model: Model, cohort: Cohort, gain: str | None) -> tuple[Sheet, dict[str, str]]:
+    """The answers, and the column that each question was found in."""
+    found = columns_for(cohort, model.questions)
+    if isinstance(model.predictor, Probit):
+        name = model.predictor.question
+        if gain is None and name not in found:
+            raise InputError(
+                f"{cohort.source} has no column {name!r}. Name the one that holds it, with "
+                f"--gain COL. Its columns are {listing([each.name for each in cohort.columns])}."
+            )
+        column = cohort.named(gain) if gain is not None else found[name]
+        sheet = Sheet(model.questions, np.full((cohort.rows, len(model.questions)), UNANSWERED))
+        sheet[name][:] = read_baseline(cohort, column.name)[0]
+        return sheet, {name: column.name}
+    sources = {name: cohort.column(column.name).name for name, column in found.items()}
+    return sheet_for(cohort, model.questions, isinstance(model.predictor, Bayes)), sources
+
+
+def _truth(model: Model, cohort: Cohort, columns: Columns) -> Truth:
+    if isinstance(model.predictor, Probit):
+        return _event(model, cohort, columns)
+    if columns.outcome is None:
+        raise InputError("Name the column of true diagnoses, with --outcome COL.")
+    if columns.event is None:
+        return _diagnoses(model, cohort, columns.outcome)
+    if len(model.classes) > 2:
+        raise InputError(
+            f"--event is for a model with two outcomes, and {model.name} has {len(model.classes)}. "
+            "Leave it out: the report covers each diagnosis against the others."
+        )
+    return _event(model, cohort, columns)
+
+
+def _event(model: Model, cohort: Cohort, columns: Columns) -> Truth:
+    """A probit predicts one event, whatever the table calls it. Other models go by the name."""
+    value, event = columns.event, 1
+    if columns.outcome is not None:
+        classes, own = outcome_classes(cohort, columns.outcome)
+        as_model = labels_for(cohort, columns.outcome, model.classes)
+        if value is None and (as_model == 1).any():
+            value = classes[own[as_model == 1][0]]
+    found = read_event(cohort, columns.follow_up, columns.outcome, value)
+    if not isinstance(model.predictor, Probit) and (as_model[found.happened == 1] == 0).all():
+        event = 0
+    labels = np.select([found.happened == 1, found.happened == 0], [event, 1 - event], BLANK)
+    if (labels == BLANK).all():
+        raise InputError(f"The column {found.column} is empty, so there is nothing to validate.")
+    definition = f"{found.definition} It stood for the model's “{model.classes[event]}”."
+    return Truth(found.column, labels, model.classes, event, definition)
+
+
+def _diagnoses(model: Model, cohort: Cohort, outcome: str) -> Truth:
+    name, (classes, own) = cohort.named(outcome).name, outcome_classes(cohort, outcome)
+    labels = labels_for(cohort, outcome, model.classes)
+    if not (labels >= 0).any():
+        raise InputError(
+            f"The column {name} holds {listing(classes) or 'nothing'}, but the model knows "
+            f"{listing(model.classes)}. Rename the diagnoses, or map their codes in a codebook"
+            f"{', or name one with --event VALUE' * (len(model.classes) == 2)}."
+        )
+    unknown, positions = np.unique(own[labels == UNKNOWN], return_inverse=True)
+    labels[labels == UNKNOWN] = len(model.classes) + positions
+    return Truth(
+        name,
+        labels,
+        (*model.classes, *(classes[index] for index in unknown)),
+        1 if len(model.classes) == 2 else None,
+        f"The true diagnosis was the column “{name}”.",
+    )

@@ -1,0 +1,112 @@
+"""What an external validation reports."""
+
+from cupula.evaluate.binary import BinaryValidation
+from cupula.evaluate.chances import CentreChances
+from cupula.evaluate.decision import DecisionCurve
+from cupula.evaluate.diagnosis import DiagnosisValidation
+from cupula.evaluate.discrimination import Roc
+from cupula.evaluate.sample_size import ValidationSize
+from cupula.models.model import Provenance
+from cupula.models.probit import Span
+from cupula.records import Estimate, Record
+from cupula.studies.describe import Characteristic
+from cupula.studies.results import Results
+
+
+class Subject(Record, frozen=True):
+    """The model that was validated, as it describes itself."""
+
+    name: str
+    title: str
+    kind: str
+    intended_use: str
+    track_record: str
+    provenance: Provenance
+
+
+class Headline(Record, frozen=True):
+    accuracy: Estimate
+    balanced_accuracy: Estimate
+    accuracy_in_scope: Estimate | None
+    """Among the patients who were not declined and whose diagnosis the model knows."""
+    auc: Estimate | None = None
+    """This and the rest need a model with two outcomes that gives probabilities."""
+    brier: Estimate | None = None
+    observed_expected: Estimate | None = None
+    calibration_slope: Estimate | None = None
+
+
+class Outcome(Record, frozen=True):
+    """One outcome against all the others."""
+
+    name: str
+    chances: BinaryValidation | None
+    """None if the model gives no probabilities."""
+    roc: Roc | None
+    decision: DecisionCurve | None
+
+
+class Subgroup(Record, frozen=True):
+    by: str
+    level: str
+    patients: int
+    declined: int
+    accuracy: Estimate | None
+    chances: BinaryValidation | None
+
+
+class BandOutcome(Record, frozen=True):
+    name: str
+    up_to: float | None
+    patients: int
+    events: int
+    observed: Estimate | None
+    predicted: float | None
+    """The mean, among those of its patients who were given a number."""
+    stated: Span | None
+
+
+class Contrast(Record, frozen=True):
+    """A mean or a share, in the model's own cohort and in this one."""
+
+    text: str
+    is_share: bool
+    development: float
+    here: float
+
+
+class Recalibrated(Record, frozen=True):
+    """A line on the event's log odds, and what it is worth to patients it was not fitted to."""
+
+    intercept: float
+    slope: float
+    slope_fitted: bool
+    validation: BinaryValidation
+    improves: bool
+    """Whether its Brier score beats the original's by more than a standard error."""
+    failed_folds: int
+    by_centre: tuple[CentreChances, ...]
+
+
+class ValidationResults(Results, frozen=True, kw_only=True):
+    model: Subject
+    validation: Headline
+    classes: dict[str, int]
+    declined: int
+    declined_reasons: dict[str, int]
+    unknown_diagnoses: dict[str, int]
+    event: str | None
+    diagnoses: DiagnosisValidation
+    outcomes: tuple[Outcome, ...]
+    """The event, or else each diagnosis that occurs, commonest first."""
+    bands: tuple[BandOutcome, ...]
+    subgroups: tuple[Subgroup, ...]
+    characteristics: tuple[Characteristic, ...]
+    contrasts: tuple[Contrast, ...]
+    sample_size: ValidationSize | None
+    recalibration: Recalibrated | None
+
+    @property
+    def chances(self) -> BinaryValidation | None:
+        """Of the event, if there is one."""
+        return self.outcomes[0].chances if self.event is not None else None

@@ -1,0 +1,78 @@
+"""External validation, step by step."""
+
+from msgspec.structs import replace
+
+from cupula.cohort.cohort import Cohort
+from cupula.models.model import Model
+from cupula.studies.describe import describe
+from cupula.studies.results import Settings, versions
+from cupula.studies.validate import measures, wording
+from cupula.studies.validate.cases import Columns, gather
+from cupula.studies.validate.recalibrate import recalibrate, recalibrated_model
+from cupula.studies.validate.results import Headline, Subject, ValidationResults
+
+
+def validation_study(
+    model: Model, cohort: Cohort, settings: Settings, columns: Columns
+) -> tuple[ValidationResults, Model | None]:
+    """The results, and the recalibrated model if one can be made."""
+    origin, cases = settings.origin(cohort.simulated), gather(model, cohort, columns)
+    dataset, event, known = cases.dataset, cases.truth.event, len(model.classes)
+    diagnoses, outcomes = measures.diagnoses(cases), tuple(measures.outcomes(cases))
+    in_scope = measures.accuracy(cases, ~cases.predictions.declined & (dataset.labels < known))
+    headline = Headline(diagnoses.accuracy, diagnoses.balanced_accuracy, in_scope)
+    if chances := outcomes[0].chances if event is not None else None:
+        headline = replace(
+            headline,
+            auc=chances.auc,
+            brier=chances.brier,
+            observed_expected=chances.observed_expected,
+            calibration_slope=chances.calibration_slope,
+        )
+    counts = list(zip(dataset.classes, dataset.class_counts.tolist(), strict=True))
+    described, bands = measures.described(cases, cohort), tuple(measures.bands(cases))
+    recalibrated = recalibrate(cases, settings)
+
+    results = ValidationResults(
+        study="validate",
+        conclusion="",
+        patients=len(dataset),
+        outcome=cases.truth.column,
+        cohort=origin,
+        flow=cases.flow,
+        cautions=(),
+        methods={},
+        seed=settings.seed,
+        versions=versions(),
+        model=Subject(
+            model.name,
+            model.title,
+            model.kind,
+            model.intended_use,
+            model.validation.summary,
+            model.provenance,
+        ),
+        validation=headline,
+        classes=dict(counts),
+        declined=int(cases.predictions.declined.sum()),
+        declined_reasons=cases.reasons,
+        unknown_diagnoses=dict(counts[known:]),
+        event=None if event is None else model.classes[event],
+        diagnoses=diagnoses,
+        outcomes=outcomes,
+        bands=bands,
+        subgroups=tuple(measures.by_subgroup(cases, cohort)),
+        characteristics=describe(described, dataset.labels, len(dataset.classes)),
+        contrasts=tuple(measures.contrasts(cases, described)),
+        sample_size=measures.sample_size(cases, chances),
+        recalibration=recalibrated[0] if recalibrated else None,
+    )
+    results = replace(
+        results,
+        conclusion=wording.conclusion(results),
+        cautions=(*cohort.cautions, *wording.cautions(results, cases)),
+        methods=wording.methods(results, cases),
+    )
+    if recalibrated is None:
+        return results, None
+    return results, recalibrated_model(cases, *recalibrated, bands, origin, described)
