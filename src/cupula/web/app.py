@@ -8,29 +8,35 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from cupula.clinic.consultation import Consultation
 from cupula.errors import InputError
-from cupula.web import vhit
+from cupula.models.model import Model
+from cupula.web import consultation, json_api, models, prognosis, vhit
 from cupula.web.guards import Guards
-from cupula.web.pages import error_response, render
+from cupula.web.pages import error_response
+from cupula.web.shelf import Shelf
 
 NO_SUCH_PAGE = "There is no page at this address."
 
 
-def create_app() -> Starlette:
-    return Starlette(
+def create_app(model: Model | None = None) -> Starlette:
+    """`model` does the interview, behind the safety screen. The default is `history`."""
+    app = Starlette(
         routes=[
-            Route("/", _home),
-            *vhit.routes,
             Route("/health", _health),
+            *consultation.routes,
+            *prognosis.routes,
+            *json_api.routes,
+            *vhit.routes,
+            *models.routes,
             Mount("/static", StaticFiles(packages=[("cupula.web", "static")])),
         ],
         middleware=[Middleware(Guards)],
         exception_handlers={InputError: _refuse, HTTPException: _refuse},
     )
-
-
-async def _home(request: Request) -> Response:
-    return render("base.html", title="Cupula")
+    app.state.consultation = Consultation(model)
+    app.state.models = Shelf[models.OpenModel]("model")
+    return app
 
 
 async def _health(request: Request) -> Response:

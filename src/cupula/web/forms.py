@@ -4,8 +4,10 @@ import math
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
+from typing import TypeVar
 from urllib.parse import parse_qsl
 
+import msgspec
 from starlette.datastructures import ImmutableMultiDict
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException, MultiPartParser
@@ -17,6 +19,8 @@ from cupula.files import MEGABYTE
 FORM_LIMIT = 1 * MEGABYTE
 MOST_FIELDS = 20_000
 MOST_FILES = 200
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,14 @@ class Form:
 
     def file(self, name: str) -> Upload | None:
         return next(iter(self.files.get(name, ())), None)
+
+
+def decode(text: str | bytes, shape: type[T]) -> T:
+    """JSON from a hidden field or a request's body."""
+    try:
+        return msgspec.json.decode(text, type=shape)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"What was sent cannot be read: {error}.") from None
 
 
 async def read_body(request: Request, limit: int = FORM_LIMIT) -> bytes:

@@ -7,6 +7,9 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from cupula.clinic.differential import DANGEROUS
+from cupula.clinic.prognosis import curve
+from cupula.clinic.results import VERDICT_WORDS
 from cupula.version import VERSION
 
 ERROR_TITLES = {
@@ -18,6 +21,14 @@ ERROR_TITLES = {
     503: "Cupula is busy",
 }
 
+
+def percent(probability: float) -> str:
+    """Never 0% or 100%, which no model earns."""
+    if 0.01 <= probability <= 0.99:
+        return f"{probability:.0%}"
+    return "under 1%" if probability < 0.01 else "over 99%"
+
+
 templates = jinja2.Environment(
     loader=jinja2.PackageLoader("cupula.web"),
     autoescape=True,
@@ -26,7 +37,10 @@ templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.globals["version"] = VERSION
+templates.globals.update(
+    version=VERSION, dangerous=DANGEROUS, curve=curve, verdict_words=VERDICT_WORDS
+)
+templates.filters.update(zip=zip, percent=percent)
 
 
 def render(template: str, /, status: int = 200, **context: object) -> HTMLResponse:

@@ -1,0 +1,122 @@
+"""A consultation in progress. It travels in the posted form, so the server keeps none of it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from cupula.clinic.consultation import Consultation
+from cupula.clinic.results import Finding
+from cupula.errors import InputError
+from cupula.questions import Answer, Question
+from cupula.records import Record
+from cupula.web.forms import Form, decode
+
+ANSWER_FIELD, UNIT_FIELD = "answer:", "unit:"
+NOT_KNOWN = "(not known)"
+"""Not "unknown", which a model's question may offer as an answer of its own."""
+
+
+class Carried(Record, frozen=True):
+    """The hidden field that each page hands to the next."""
+
+    answers: dict[str, Any] = {}  # noqa: RUF012
+    trail: tuple[str, ...] = ()
+    model: str = ""
+
+    @classmethod
+    def of(cls, form: Form) -> "Carried":
+        return decode(form.text("visit") or "{}", cls)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What a question's controls hold."""
+
+    value: str = ""
+    unit: str = ""
+    fault: str = ""
+
+    @property
+    def not_known(self) -> bool:
+        return self.value == NOT_KNOWN
+
+
+@dataclass
+class Visit:
+    consultation: Consultation
+    model: str = ""
+    """The key of the visitor's own model, if it is doing the interview."""
+    answers: dict[str, Answer] = field(default_factory=dict)
+    trail: list[str] = field(default_factory=list)
+    """The questions that were put one at a time, in order, for going back."""
+    refused: dict[str, Entry] = field(default_factory=dict)
+
+    @classmethod
+    def resume(cls, consultation: Consultation, carried: Carried) -> "Visit":
+        trail = [name for name in carried.trail if name in consultation.questions]
+        return cls(consultation, carried.model, consultation.read(carried.answers), trail)
+
+    @property
+    def carried(self) -> str:
+        return msgspec.json.encode(Carried(self.answers, tuple(self.trail), self.model)).decode()
+
+    def record(self, form: Form) -> None:
+        """Take the form's answers. A blank withdraws one; one that cannot be read is set aside."""
+        typed: dict[str, str] = {}
+        for key, value in form.fields.multi_items():
+            if key.startswith(ANSWER_FIELD):
+                typed[key] = value.strip() or typed.get(key, "")
+        for key, value in typed.items():
+            name = key.removeprefix(ANSWER_FIELD)
+            self._record(self.question(name), value, form.text(UNIT_FIELD + name))
+
+    def question(self, name: str) -> Question:
+        if name not in self.consultation.questions:
+            raise InputError("The form names a question that this interview lacks. Start again.")
+        return self.consultation.questions[name]
+
+    def finding(self, name: str) -> Finding:
+        return self.consultation.finding(name, self.answers[name])
+
+    def units(self, question: Question) -> list[str]:
+        return [unit for unit, _ in self.consultation.unit_choices(question.name)]
+
+    @staticmethod
+    def choices(question: Question) -> list[tuple[str, str]]:
+        """The value and wording of each answer on offer, with "don't know" last."""
+        offered = list(zip(question.levels, question.options, strict=False))
+        if question.type == "yes_no":
+            offered = [("yes", "Yes"), ("no", "No")]
+        return [*offered, (NOT_KNOWN, "Don’t know")]
+
+    def entry(self, question: Question) -> Entry:
+        name = question.name
+        if name in self.refused or name not in self.answers:
+            return self.refused.get(name, Entry())
+        match self.answers[name]:
+            case None:
+                return Entry(NOT_KNOWN)
+            case bool(answer):
+                return Entry("yes" if answer else "no")
+            case _ if self.units(question):
+                count, unit = self.finding(name).answer.split()
+                return Entry(count, unit.removesuffix("s") + "s")
+            case answer:
+                return Entry(str(answer))
+
+    def _record(self, question: Question, value: str, unit: str) -> None:
+        name = question.name
+        if not value:
+            self.answers.pop(name, None)
+        elif value == NOT_KNOWN:
+            self.answers[name] = None
+        elif (bare := value[-1] in "0123456789.") and not unit and self.units(question):
+            # No unit is assumed: three days and three weeks are different emergencies.
+            self.refused[name] = Entry(value, unit, "Choose the unit.")
+        else:
+            try:
+                self.answers |= self.consultation.read({name: f"{value} {unit * bare}"})
+            except InputError:
+                wanted = f"{question.allowed} {question.unit}".strip()
+                self.refused[name] = Entry(value, unit, f"Enter {wanted}.")
