@@ -48,6 +48,7 @@ def find_faults(
     blinks[split.pulses.impulse[blinking], split.pulses.peak[blinking]] = True
     if not suppression:  # where swinging back is the whole point
         blinks |= -eye > np.maximum(CUTOFF["blink_share"] * peak, BLINK_SPEED)[:, None]
+    blink = (blinks & window).sum(axis=1) > 0
     # A head that is already fast, or still fast, at an end of the record was not seen whole.
     cut = np.maximum(head[:, 0], head[:, -1]) > 0.3 * peak
     backwards = -head.min(axis=1) > np.maximum(peak, CUTOFF["slowest_head"])
@@ -55,8 +56,9 @@ def find_faults(
         ("wrong_direction", backwards),
         ("too_slow", peak <= CUTOFF["slowest_head"]),
         ("incomplete", cut | ((lost & window).sum(axis=1) * step_ms > LONGEST_GAP_MS)),
+        ("blink", blink & ((eye * window).max(axis=1) > BLINK_SPEED)),  # it swings both ways
         ("wrong_direction", ~(gain >= CUTOFF["lowest_gain"])),
-        ("blink", (blinks & window).sum(axis=1) > 0),
+        ("blink", blink),
         (
             "slippage",
             (split.lag_ms < -CUTOFF["slippage_lead_ms"]) | (gain > CUTOFF["highest_gain"]),

@@ -1,6 +1,5 @@
 """Each impulse's gains, saccades and fitness for use, from its traces alone."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -23,8 +22,9 @@ def measure_impulses(recording: Recording) -> list[Impulse]:
     if not recording.ids:
         return []
     # No head or eye moves at 10,000 degrees a second: that is a code for a lost sample.
-    lost = ~((np.abs(recording.head) < 1e4) & (np.abs(recording.eye) < 1e4))
-    head, eye = bridged(recording.head, lost), bridged(recording.eye, lost)
+    head_lost, eye_lost = ~(np.abs(recording.head) < 1e4), ~(np.abs(recording.eye) < 1e4)
+    head, eye = bridged(recording.head, head_lost), bridged(recording.eye, eye_lost)
+    lost = head_lost | eye_lost
     movement = find_movement(head, recording.step_ms)
     direction = -1 if recording.paradigm == "SHIMP" else 1
     split = split_eye(eye, movement, direction)
@@ -80,4 +80,4 @@ def _saccades(
 
 def _plain(table: Floats) -> list[list[Any]]:
     """Python's own numbers, with None for NaN."""
-    return [[None if math.isnan(x) else x for x in row] for row in table.tolist()]
+    return list(np.where(np.isnan(table), np.array(None), table).tolist())

@@ -10,7 +10,7 @@ from html import unescape
 
 DEVICE_STAMP = re.compile(r"\d{4}(?:_\d\d){5}")
 NAME_FIELD = re.compile(rb"<(?:\w+:)?(?:First|Last)Name>([^<]{1,200})")
-PATIENT_BYTES = 20_000  # the patient's details head an export
+PATIENT_BYTES = 8_000  # the patient's details head an export
 STAND_INS = {"patient", "subject", "participant", "test", "example", "anonymous", "removed"}
 SHORTEST_INSIDE = 5  # a shorter name inside a longer word is a coincidence
 

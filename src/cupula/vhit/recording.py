@@ -1,5 +1,6 @@
 """What every reader gives: one test's traces, in one sign convention."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
@@ -18,7 +19,7 @@ class DeviceFigures:
 
     gain: float | None = None
     pr_score: float | None = None
-    latencies: tuple[tuple[float, ...], ...] = ()
+    latencies: Sequence[Sequence[float]] = ()
 
 
 @dataclass(frozen=True)

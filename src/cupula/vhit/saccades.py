@@ -18,6 +18,7 @@ SMOOTHING_MS = 3.5
 DELAY_MS = 20  # the longest that an eye trace usually trails the head's
 SHARP_MS = 12  # a saccade bends within this time, and a head movement does not
 OUTLIER_SPEED = 25  # samples this far from the fitted reflex begin to lose their say in it
+RIDGE = 1e-3 * np.eye(4)  # keeps the fit solvable when the head never moves
 FLANK_MS = 28  # a saccade has fallen most of the way, this long before and after its peak
 APART_MS = 20  # two peaks closer than this are one saccade
 NOISE_MULTIPLE = 8  # times the lower quartile of the ripple: about three SDs of the noise
@@ -83,9 +84,8 @@ def _fit_reflex(eye: Floats, movement: Movement) -> tuple[Floats, Floats]:
     terms[:, 2] = (delayed - head) / (delay * step_ms)
     misfit = _suspect(eye, delayed, movement)
     for _ in range(2):
-        weighted = terms * (1 / (1 + (misfit / OUTLIER_SPEED) ** 2) ** 2)[:, None]
-        # The small ridge keeps a motionless head solvable.
-        fit = np.linalg.solve(weighted @ terms.mT + 1e-3 * np.eye(4), weighted @ eye[..., None])
+        weighted = terms * np.square(1 / (1 + np.square(misfit / OUTLIER_SPEED)))[:, None]
+        fit = np.linalg.solve(weighted @ terms.mT + RIDGE, weighted @ eye[..., None])
         reflex = (fit.mT @ terms)[:, 0]
         # Catch-up saccades pull a fit upwards, so what lies above it is trusted less.
         misfit = np.maximum(2 * (eye - reflex), 0.3 * (reflex - eye))

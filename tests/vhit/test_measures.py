@@ -1,0 +1,123 @@
+"""Known changes to a real healthy recording give known measures and faults."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from cupula.records import to_json
+from cupula.vhit.measure import measure_impulses
+from cupula.vhit.recording import Recording
+from cupula.vhit.sides import pr_score
+from cupula.vhit.verdict import classify, interpret
+
+
+def pulse(recording, peak_ms, speed, duration_ms=44):
+    time = recording.step_ms * np.arange(recording.head.shape[1])
+    return speed * np.cos(np.pi * np.clip((time - peak_ms) / duration_ms, -0.5, 0.5)) ** 2
+
+
+@pytest.mark.parametrize("gain", [0, 0.2, 0.6, 1.1])
+def test_all_three_gains_of_a_scaled_copy(normal, gain):
+    for impulse in measure_impulses(replace(normal, eye=gain * normal.head)):
+        assert impulse.used and not impulse.saccades
+        assert (impulse.gain, impulse.gain_60ms, impulse.regression_gain) == (gain,) * 3
+
+
+@pytest.mark.parametrize("gain", [0.3, 0.7])
+@pytest.mark.parametrize(("peak_ms", "kind"), [(210, "covert"), (235, "covert"), (450, "overt")])
+def test_a_saccade_is_timed_and_leaves_the_gain_alone(normal, gain, peak_ms, kind):
+    eye = gain * normal.head + pulse(normal, peak_ms, 200)
+    for impulse, trace in zip(measure_impulses(replace(normal, eye=eye)), eye, strict=True):
+        (saccade,) = impulse.saccades
+        assert saccade.kind == kind
+        assert saccade.peak_ms == pytest.approx(peak_ms, abs=5)
+        assert saccade.latency_ms == pytest.approx(saccade.peak_ms - impulse.onset_ms, abs=0.11)
+        assert saccade.peak_velocity == pytest.approx(trace.max(), abs=10) or kind == "overt"
+        assert impulse.gain == pytest.approx(gain, abs=0.02)
+
+
+def gap(traces):
+    return np.where((np.arange(175) > 40) & (np.arange(175) < 55), np.nan, traces)
+
+
+SPOILED = {
+    "slow head": ("too_slow", lambda r: {"head": r.head * 0.4, "eye": r.eye * 0.4}),
+    "blink": ("blink", lambda r: {"eye": r.eye + pulse(r, 170, 400) - pulse(r, 215, 400)}),
+    "lost pupil": ("blink", lambda r: {"eye": r.eye + pulse(r, 200, 1500, 20)}),
+    "eye leads": ("slippage", lambda r: {"eye": np.roll(r.head, -5, axis=1)}),
+    "eye far too fast": ("slippage", lambda r: {"eye": 2 * r.eye}),
+    "eye with the head": ("wrong_direction", lambda r: {"eye": -r.eye}),
+    "head the other way": ("wrong_direction", lambda r: {"head": -r.head, "eye": -r.eye}),
+    "missing samples": ("incomplete", lambda r: {"eye": gap(r.eye)}),
+    "cut short": ("incomplete", lambda r: {"head": r.head[:, :52], "eye": r.eye[:, :52]}),
+}
+
+
+@pytest.mark.parametrize("how", SPOILED)
+def test_spoiled_impulses_are_named_and_give_no_verdict(normal, how):
+    fault, spoil = SPOILED[how]
+    test = interpret(replace(normal, **spoil(normal)), "file", None)
+    assert {each.reason for _, side in test.sides.items() for each in side.impulses} == {fault}
+    assert test.verdict.pattern is test.consultation is test.sides.left.gain is None
+    assert "0 of 11 on the left" in test.verdict.reason
+
+
+def test_a_blink_after_the_movement_spoils_nothing_and_is_no_saccade(normal):
+    eye = normal.head + pulse(normal, 500, 400) - pulse(normal, 545, 400)
+    assert all(i.used and not i.saccades for i in measure_impulses(replace(normal, eye=eye)))
+
+
+def test_an_unused_impulse_still_lists_its_saccades(normal):
+    slow = replace(normal, head=0.4 * normal.head, eye=0.1 * normal.head + pulse(normal, 400, 150))
+    assert all(not i.used and len(i.saccades) == 1 for i in measure_impulses(slow))
+
+
+def test_only_a_side_with_enough_impulses_carries_on(normal):
+    sides = ["left"] * 4 + ["right"] * 19
+    test = interpret(replace(normal, sides=sides), "file", None)
+    assert test.verdict.pattern is test.asymmetry is test.consultation.gain_left is None
+    assert test.consultation.gain_right == 1.008
+
+
+def test_pr_score_by_hand():
+    # First latencies: mean 200, population SD 20, so CV 10%. Second: 400 and 40, so 10% too.
+    assert pr_score([[180, 360], [220, 440], [180], [220], []]) == 25
+    assert pr_score([[60], [60], [60], [500]]) == 100
+    assert pr_score([[180], [220], [180]]) is None
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "pattern"),
+    [
+        (0.10, 0.59, "two_sided_reduction"),
+        (0.49, 0.79, "two_sided_reduction"),
+        (0.75, 0.79, "two_sided_reduction"),
+        (0.48, 0.79, "one_sided_loss"),
+        (0.29, 0.60, "one_sided_loss"),
+        (0.69, 0.80, "one_sided_loss"),
+        (0.75, 1.06, "one_sided_loss"),
+        (0.70, 0.80, "no_significant_loss"),
+        (0.70, 1.00, "no_significant_loss"),
+    ],
+)
+def test_verdict_at_each_boundary(low, high, pattern):
+    on_left, on_right = classify(low, high), classify(high, low)
+    assert on_left.pattern == on_right.pattern == pattern
+    expected = ("left", "right") if pattern == "one_sided_loss" else (None, None)
+    assert (on_left.affected_side, on_right.affected_side) == expected
+
+
+@pytest.mark.filterwarnings("error")
+@given(arrays(float, (2, 2, 40), elements=st.floats(-2000, 2000) | st.floats()))
+def test_any_numbers_give_a_result_or_a_reason(traces):
+    recording = Recording(
+        "1", "HIMP", "lateral", ["1", "2"], ["left", "right"], np.zeros(2), 4.0, *traces
+    )
+    for impulse in measure_impulses(recording):
+        assert impulse.used == (impulse.reason is None)
+        assert impulse.gain is not None or not impulse.used
+    assert to_json(interpret(recording, "file", None))
