@@ -66,6 +66,8 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
     most_questions: Annotated[int, Meta(ge=1)] | None = None
     """With a cap, only the answers that its own interview asks for count, in a table too.
     "Don't know" uses up a turn."""
+    trust: Annotated[float, Meta(gt=0, le=10)] = 1
+    """Calibration: below 1, answers move the odds of each class less than Bayes' rule would."""
     short_list: ShortList | None = None
 
     @cached_property
@@ -96,9 +98,11 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
         if self.short_list:
             listed = self.short_list.members(predictions.probabilities)
             unsure = listed.sum(axis=1) > 1
-            lead = f"Unsure. Short list ({self.short_list.coverage:.0%} hold the diagnosis): "
+            rate = f"holds the diagnosis at least {self.short_list.coverage:.0%} of the time"
             predictions.notes[unsure] = notes_by_pattern(
-                listed[unsure], classes, lambda names: f"{lead}{', '.join(names)}."
+                listed[unsure],
+                classes,
+                lambda names: f"Unsure. Short list ({rate}): {', '.join(names)}.",
             )
         unanswered = (answers == self._engine.layout.blank).all(axis=1)
         predictions.decline(unanswered, "None of the questions that the model asks was answered.")
@@ -111,8 +115,9 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
         if self.most_questions:  # retrace the interview, which answers given ahead cannot divert
             names = (self.asks[turn[0]] for turn in self._interview(answers, setting))
             return next((name for name in names if name in askable), None)
-        scores = engine.scores(self._prior(setting), answers)
-        if engine.posterior(scores).max() >= self.settled_at:
+        prior = self._prior(setting)
+        scores = engine.scores(prior, answers)
+        if engine.posterior(prior, scores).max() >= self.settled_at:
             return None
         choice = engine.choose(scores, self._worth_asking(answers, askable))[0]
         return None if choice == NO_QUESTION else self.asks[choice]
@@ -155,6 +160,7 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
             weights=np.array([item.weight for item in self.evidence], dtype=float),
             answered=np.array([item.answered for item in self.evidence], dtype=float),
             overlaps=[item.overlap for item in self.evidence],
+            trust=self.trust,
         )
 
     def _prior(self, setting: str | None) -> Floats:
@@ -180,9 +186,9 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
         return np.asarray(~overlapped & [name in wanted for name in self.asks])
 
     def _posterior(self, answers: Ints, classes: Sequence[str], setting: str | None) -> Floats:
-        probabilities = np.zeros((len(answers), len(classes)))
-        scores = self._engine.scores(self._prior(setting), answers)
-        probabilities[:, list(map(classes.index, self._classes))] = self._engine.posterior(scores)
+        prior, probabilities = self._prior(setting), np.zeros((len(answers), len(classes)))
+        own = self._engine.posterior(prior, self._engine.scores(prior, answers))
+        probabilities[:, list(map(classes.index, self._classes))] = own
         return probabilities
 
 

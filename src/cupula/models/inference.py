@@ -27,7 +27,7 @@ class Layout:
         self.question_of = np.repeat(np.arange(len(widths)), self.widths)
         self._binned = np.flatnonzero(self.widths == [len(each) + 1 for each in cuts])
         self._cuts = np.full((max(map(len, cuts), default=0), 1, len(self._binned)), np.inf)
-        for column, question in enumerate(self._binned):
+        for column, question in enumerate(self._binned.tolist()):
             self._cuts[: len(cuts[question]), 0, column] = cuts[question]
 
     def rows(self, codes: Floats) -> Ints:
@@ -35,6 +35,10 @@ class Layout:
         position = codes.copy()
         position[:, self._binned] = (codes[:, self._binned] > self._cuts).sum(axis=0)
         return np.where(np.isfinite(codes), position + self.starts, self.blank).astype(np.intp)
+
+    def totals(self, table: Floats) -> Floats:
+        """Beside each row of a table, the sum of its question's rows."""
+        return np.asarray(np.add.reduceat(table, self.starts)[self.question_of])
 
 
 class Engine:
@@ -48,9 +52,10 @@ class Engine:
         weights: Floats,
         answered: Floats,
         overlaps: Sequence[str | None],
+        trust: float,
     ) -> None:
-        """`likelihoods` has a row per answer and a column per profile; the rest is by question."""
-        self.layout, self._answered = layout, answered
+        """`likelihoods` has a row per answer and a column per profile."""
+        self.layout, self._answered, self._trust = layout, answered, trust
         self._steps = np.zeros((layout.blank + 1, len(class_of)))
         self._steps[:-1] = weights[layout.question_of, None] * np.log(likelihoods)
 
@@ -59,11 +64,11 @@ class Engine:
         most = np.bincount(class_of).max()
         self._members = np.argsort(-self._membership.T, axis=1, kind="stable")[:, :most]
         is_member = np.take_along_axis(self._membership.T, self._members, axis=1)
-        totals = np.add.reduceat(likelihoods, layout.starts)[layout.question_of]
-        self._by_class = (likelihoods / totals).T[self._members] * is_member[..., None]
+        exact = likelihoods / layout.totals(likelihoods)
+        self._by_class = exact.T[self._members] * is_member[..., None]
 
         self._grouped = np.flatnonzero([group is not None for group in overlaps])
-        groups = np.array([overlaps[question] for question in self._grouped])
+        groups = np.array([overlaps[question] for question in self._grouped.tolist()])
         self._same_group = groups[:, None] == groups
         self._listed_before = np.triu(self._same_group, 1)
 
@@ -77,9 +82,9 @@ class Engine:
         steps = np.vstack([self._steps[answers[rows]].sum(axis=1) for rows in blocks])
         return np.asarray(np.log(prior) + steps)
 
-    def posterior(self, scores: Floats) -> Floats:
+    def posterior(self, prior: Floats, scores: Floats) -> Floats:
         """A column per class."""
-        return softmax(scores) @ self._membership
+        return tempered(prior @ self._membership, softmax(scores) @ self._membership, self._trust)
 
     def information(self, scores: Floats) -> Floats:
         """The bits that an answer to each question is expected to tell about the class."""
@@ -113,7 +118,7 @@ class Engine:
         scores = np.log(prior)[None]
         asked, heard = np.zeros((2, 1, answers.shape[1]), bool)
         for _ in range(most):
-            unsure = (self.posterior(scores).max(axis=1) < settled_at) | ~heard.any(axis=1)
+            unsure = (self.posterior(prior, scores).max(axis=1) < settled_at) | ~heard.any(axis=1)
             choice = np.full(len(scores), NO_QUESTION)
             choice[unsure] = self.choose(scores[unsure], ~(asked | self.overlapped(heard))[unsure])
             going = choice[path] != NO_QUESTION
@@ -139,6 +144,13 @@ class Engine:
             patients = np.flatnonzero(turn != NO_QUESTION)
             heard[patients, turn[patients]] = answers[patients, turn[patients]]
         return heard
+
+
+def tempered(prior: Floats, posterior: Floats, trust: float) -> Floats:
+    """Move the log odds only that share of the way from the prior to the posterior."""
+    if trust == 1:
+        return posterior
+    return softmax(trust * np.log(posterior + TINY) + (1 - trust) * np.log(prior + TINY))
 
 
 def _plogp(shares: Floats) -> Floats:

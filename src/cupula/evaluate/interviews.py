@@ -1,0 +1,67 @@
+"""What held-out patients' interviews were like: what was asked, and how the short list did."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from cupula.cohort.dataset import Dataset
+from cupula.evaluate.intervals import proportion
+from cupula.models.bayes import Bayes, ShortList
+from cupula.models.inference import NO_QUESTION
+from cupula.records import Estimate, Ints, Mask, Record
+
+
+class ShortListCheck(Record, frozen=True):
+    coverage: Estimate
+    """How often the list held the true diagnosis. A sure patient's list has one name."""
+    unsure: float
+    """The share of patients whose list had more than one name."""
+    coverage_when_unsure: Estimate | None
+    length_when_unsure: float | None
+
+
+@dataclass(frozen=True)
+class Interviews:
+    """One fold's, with an entry per patient in each array."""
+
+    patients: Ints
+    lengths: Ints
+    listed: Ints
+    covered: Mask
+    asked: Counter[str]
+    opening: str
+
+    @classmethod
+    def of(cls, model: Bayes, short_list: ShortList, test: Dataset) -> Self:
+        turns = model.asked(test.sheet)
+        listed = short_list.members(model.predict(test.sheet, test.classes).probabilities)
+        return cls(
+            test.patients,
+            (turns != NO_QUESTION).sum(axis=1),
+            listed.sum(axis=1),
+            listed[np.arange(len(test)), test.labels],
+            Counter(model.asks[index] for index in turns[turns != NO_QUESTION]),
+            model.asks[turns[0, 0]],
+        )
+
+
+def share_asked(folds: Sequence[Interviews]) -> dict[str, float]:
+    """The share of patients who were asked each question, commonest first."""
+    patients = sum(len(fold.patients) for fold in folds)
+    tally = sum((fold.asked for fold in folds), Counter[str]())
+    return {name: count / patients for name, count in tally.most_common()}
+
+
+def check_short_list(folds: Sequence[Interviews]) -> ShortListCheck:
+    patients = np.concatenate([fold.patients for fold in folds])
+    listed = np.concatenate([fold.listed for fold in folds])
+    covered, unsure = 1.0 * np.concatenate([fold.covered for fold in folds]), listed > 1
+    return ShortListCheck(
+        proportion(covered, patients),
+        float(unsure.mean()),
+        proportion(covered[unsure], patients[unsure]) if unsure.any() else None,
+        float(listed[unsure].mean()) if unsure.any() else None,
+    )

@@ -1,0 +1,1 @@
+"""Learning a Bayes model that asks each patient only a few questions."""

@@ -1,0 +1,71 @@
+"""The adaptive learner: a Bayes model, capped, then calibrated on patients that it has not seen."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from msgspec.structs import replace
+
+from cupula.cohort.dataset import Dataset
+from cupula.evaluate.plans import Seed, Split, sample_rows, stratified_folds, stream
+from cupula.evaluate.resample import resample
+from cupula.learn.adaptive.fresh import SETTING, fresh_model
+from cupula.learn.adaptive.updating import updated_model
+from cupula.models.bayes import Bayes, ShortList, mass_ahead
+from cupula.models.inference import tempered
+from cupula.records import Floats, Ints
+
+QUESTIONS = 8
+SETTLED_AT = 0.99
+COVERAGE = 0.9
+CALIBRATION_FOLDS = 4
+MOST_ROWS_PER_FOLD = 500
+TRUSTS = (0.01, *(step / 20 for step in range(1, 26)))
+TRUST_SD = 0.5  # how far from 1 a few patients may pull it
+
+
+def fit_adaptive(
+    train: Dataset, seed: Seed, questions: int = QUESTIONS, start: Bayes | None = None
+) -> Bayes:
+    """A model that asks at most `questions`, learned afresh or by updating `start`."""
+
+    def learn(rows: Dataset, seed: Seed) -> Bayes:
+        model = (
+            updated_model(start, rows, questions) if start else fresh_model(rows, seed, questions)
+        )
+        return replace(model, most_questions=questions, settled_at=SETTLED_AT)
+
+    priors, posteriors, labels = _held_out(train, stream(seed, 1), learn)
+
+    def fit(trust: float) -> float:
+        chances = tempered(priors, posteriors, trust)[np.arange(len(labels)), labels]
+        return float(np.log(chances + 1e-12).sum() - ((trust - 1) / TRUST_SD) ** 2 / 2)
+
+    trust = max(TRUSTS, key=fit)
+    short_list = ShortList(_mass_to_cover(tempered(priors, posteriors, trust), labels), COVERAGE)
+    return replace(learn(train, stream(seed, 0)), trust=trust, short_list=short_list)
+
+
+def _held_out(
+    train: Dataset, seed: Seed, learn: Callable[[Dataset, Seed], Bayes]
+) -> tuple[Floats, Floats, Ints]:
+    """Before and after an interview by a model that never saw the patient, and the truth."""
+
+    def interview(model: Bayes, split: Split) -> tuple[Floats, Floats, Ints]:
+        test = train.take(split.test)
+        test = test.take(sample_rows(test.labels, split.seed, MOST_ROWS_PER_FOLD))
+        prior = model.priors[SETTING] @ np.equal.outer(model.profiles, test.classes)
+        posteriors = model.posterior(test.sheet, test.classes)
+        return np.broadcast_to(prior, posteriors.shape), posteriors, test.labels
+
+    plan = stratified_folds(train.labels, train.patients, seed, CALIBRATION_FOLDS)
+    folds = resample(plan, lambda split: learn(train.take(split.train), split.seed), interview)
+    priors, posteriors, labels = map(np.concatenate, zip(*folds.values, strict=True))
+    return priors, posteriors, labels
+
+
+def _mass_to_cover(probabilities: Floats, labels: Ints) -> float:
+    """The conformal quantile, or the coverage if more: sure patients must not carry the rest."""
+    needed = np.sort(mass_ahead(probabilities)[np.arange(len(labels)), labels])
+    rank = min(len(labels), math.ceil(COVERAGE * (len(labels) + 1)))
+    return min(1.0, max(COVERAGE, math.floor(needed[rank - 1] * 1000 + 1) / 1000))

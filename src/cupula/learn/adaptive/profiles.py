@@ -1,0 +1,82 @@
+"""Dependence between answers: a diagnosis as a mixture of its typical ways of presenting."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cupula.learn.adaptive.tally import Blur, Smoothed, Tally
+from cupula.models.predictor import softmax
+from cupula.records import Floats, Ints
+
+PATIENTS_PER_PROFILE = 8
+FEWEST_PATIENTS = 4  # so that no profile is one or two people's answers
+MOST_PER_CLUSTERING, MOST_CLUSTERINGS, MOST_PROFILES = 6, 3, 120
+MOST_ROWS = 2_000
+STEPS = 8
+STRENGTH = 3.0
+"""How many of its diagnosis's average patients are added to each profile."""
+LEADING_QUESTIONS = 8
+SHARE_OF_QUESTIONS = 0.7
+
+
+@dataclass(frozen=True)
+class Profiles:
+    class_of: Ints
+    patients: Floats
+    likelihoods: Floats
+
+
+def find_profiles(
+    tally: Tally, class_of: Ints, smoothed: Smoothed, random: np.random.Generator
+) -> Profiles:
+    """Cluster each class a few times, on different questions, and keep every cluster.
+
+    The average of several clusterings is steadier than the best one.
+    """
+    sizes = np.bincount(class_of)
+    most = min(MOST_PER_CLUSTERING, max(2, MOST_PROFILES // len(sizes)))
+    clusters = (sizes // PATIENTS_PER_PROFILE).clip(1, most)
+    clusterings = int(np.clip(MOST_PROFILES // clusters.sum(), 1, MOST_CLUSTERINGS))
+    # Questions that say nothing of the diagnosis would only cluster on noise.
+    relevance = smoothed.relevance.sum(axis=1).clip(min=1e-9)
+    say = (relevance / np.sort(relevance)[-LEADING_QUESTIONS:][0]).clip(max=1)
+    blur, shares, tables = Blur(tally, smoothed.blurs), [], []
+    for index, count in enumerate(clusters):
+        average = smoothed.likelihoods[:, [index]]
+        if count == 1:
+            shares.append(np.ones(1))
+            tables.append(average)
+            continue
+        ticks = tally.ticks(random.permutation(np.flatnonzero(class_of == index))[:MOST_ROWS])
+        says = say[:, None] * (random.random((len(say), clusterings)) < SHARE_OF_QUESTIONS)
+        members = np.eye(count)[random.integers(count, size=(len(ticks), clusterings))]
+        members = _cluster(tally, ticks, members, says, blur, average)
+        shares.append(members.mean(axis=0) / clusterings)
+        tables.append(tally.shrunk(blur(ticks.T @ members), average, STRENGTH))
+    owner = np.repeat(np.arange(len(sizes)), list(map(len, shares)))
+    return Profiles(owner, np.concatenate(shares) * sizes[owner], np.hstack(tables))
+
+
+def memberships(scores: Floats) -> Floats:
+    """Each patient's share in each profile. One with too few gives them up to the others."""
+    scores = scores.copy()
+    while True:
+        members = softmax(scores)
+        sizes = np.where(np.isfinite(scores[0]), members.sum(axis=0), np.inf)
+        if sizes.min() >= FEWEST_PATIENTS or np.isfinite(sizes).sum() == 1:
+            return members
+        scores[:, sizes.argmin()] = -np.inf
+
+
+def _cluster(
+    tally: Tally, ticks: Floats, members: Floats, says: Floats, blur: Blur, average: Floats
+) -> Floats:
+    """Expectation-maximisation from `members`, which is patients by clusterings by clusters."""
+    shape = members.shape
+    say = says[tally.layout.question_of].repeat(shape[2], axis=1)
+    for _ in range(STEPS):
+        tables = tally.shrunk(blur(ticks.T @ members.reshape(len(ticks), -1)), average, STRENGTH)
+        scores = (ticks @ (say * np.log(tables))).reshape(shape) + np.log(members.sum(axis=0) + 1)
+        members = softmax(scores)
+    members = np.hstack([memberships(each) for each in scores.transpose(1, 0, 2)])
+    return members[:, members.any(axis=0)]

@@ -1,0 +1,70 @@
+"""The adaptive questionnaire's report."""
+
+from itertools import islice
+
+from matplotlib.figure import Figure
+
+from cupula.models.model import Model
+from cupula.reports.diagnosis import diagnosis_figures
+from cupula.reports.figures import (
+    ACCENT,
+    INK,
+    MUTED,
+    WARM,
+    as_svg,
+    new_axes,
+    percent_axes,
+    question_bars,
+)
+from cupula.reports.page import Report, render
+from cupula.studies.adaptive import AdaptiveResults
+
+QUESTIONS_SHOWN = 15
+
+
+def adaptive_report(results: AdaptiveResults, model: Model | None) -> Report:
+    leading = dict(islice(results.share_asked.items(), QUESTIONS_SHOWN))
+    figures = {
+        "accuracy-by-questions": _curve(results),
+        "questions-asked": question_bars(
+            leading, results.wording, results.questions, "Patients who were asked it (%)"
+        ),
+        **diagnosis_figures(results.validation),
+    }
+    return render(
+        "adaptive.html", figures, results=results, model=model, featured=list(leading)[:6]
+    )
+
+
+@as_svg
+def _curve(results: AdaptiveResults) -> Figure:
+    figure, axes = new_axes(height=3.9)
+    caps = [point.questions for point in results.curve]
+    own, trees = [p.adaptive for p in results.curve], [p.tree.estimate for p in results.curve]
+    forest = results.rivals["forest"]
+    axes.fill_between(
+        caps, [e.low for e in own], [e.high for e in own], color=ACCENT, alpha=0.12, linewidth=0
+    )
+    axes.plot(caps, [e.estimate for e in own], "o-", color=ACCENT, label="Adaptive questionnaire")
+    axes.plot(caps, trees, "s-", color=WARM, markersize=5, label="Pruned tree of that depth")
+    axes.axhline(
+        forest.accuracy.estimate,
+        color=INK,
+        linewidth=1,
+        linestyle="--",
+        label=f"Forest, all {forest.questions_asked:,.0f} questions",
+    )
+    axes.axhline(
+        results.validation.baseline_accuracy,
+        color=MUTED,
+        linewidth=1,
+        linestyle=":",
+        label="Guessing the commonest",
+    )
+    saved = min(results.most_questions, caps[-1])
+    axes.plot(saved, own[caps.index(saved)].estimate, "o", color=ACCENT, markersize=13, mfc="none")
+    axes.set(xticks=caps, xlabel="Most questions that a patient may be asked", ylabel="Accuracy")
+    axes.set_ylim(top=min(1.005, axes.get_ylim()[1]))
+    percent_axes(axes, "y")
+    figure.legend(loc="outside upper center", ncols=2)
+    return figure

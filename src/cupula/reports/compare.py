@@ -1,0 +1,54 @@
+"""The comparison's report."""
+
+from matplotlib.figure import Figure
+
+from cupula.models.model import Model
+from cupula.reports.diagnosis import diagnosis_figures
+from cupula.reports.figures import ACCENT, MUTED, as_svg, percent_axes
+from cupula.reports.page import Report, render
+from cupula.studies.compare import SAVED_BY_FIT, TITLES, WORTH_FEWER_QUESTIONS, CompareResults
+
+NAMES = {name: title.removeprefix("the ") for name, title in TITLES.items()}
+NAMES = {name: title[0].upper() + title[1:] for name, title in NAMES.items()}
+
+
+def compare_report(results: CompareResults, model: Model | None) -> Report:
+    figures = {"learners": _learners(results), **diagnosis_figures(results.validation)}
+    return render(
+        "compare.html",
+        figures,
+        results=results,
+        model=model,
+        names=NAMES,
+        titles=TITLES,
+        saved=SAVED_BY_FIT,
+        margin=WORTH_FEWER_QUESTIONS,
+    )
+
+
+@as_svg
+def _learners(results: CompareResults) -> Figure:
+    figure, guessing = Figure(figsize=(7.4, 2.5)), results.validation
+    plain, balanced, asked = figure.subplots(1, 3, sharey=True, width_ratios=(3, 3, 2))
+    for row, (name, standing) in enumerate(results.learners.items()):
+        colour = ACCENT if name == results.recommended else "#8fa3aa"
+        scores = (standing.validation.accuracy, standing.validation.balanced_accuracy)
+        for axes, score in zip((plain, balanced), scores, strict=True):
+            axes.hlines(row, score.low, score.high, color=colour)
+            axes.plot(score.estimate, row, "o", color=colour)
+        bar = asked.barh(row, standing.questions_asked, 0.5, color=colour)
+        asked.bar_label(bar, [f"{round(standing.questions_asked, 1):g}"], padding=3)
+    baselines = (guessing.baseline_accuracy, guessing.baseline_balanced_accuracy)
+    for axes, baseline in zip((plain, balanced), baselines, strict=True):
+        if baseline > axes.get_xlim()[0] - 0.15:  # farther off, it would only crowd the rest
+            axes.axvline(baseline, color=MUTED, linewidth=1, linestyle=":")
+        axes.locator_params("x", nbins=4, steps=[1, 2, 5, 10])
+        percent_axes(axes, "x")
+    plain.set_yticks(range(len(results.learners)), [NAMES[name] for name in results.learners])
+    plain.set(title="Accuracy", ylim=(len(results.learners) - 0.5, -0.5))
+    balanced.set(title="Balanced accuracy")
+    asked.set(title="Questions asked", xticks=[], xlim=(0, 1.2 * asked.get_xlim()[1]))
+    asked.spines["bottom"].set_visible(False)
+    for axes in figure.axes:
+        axes.tick_params(axis="y", length=0)
+    return figure

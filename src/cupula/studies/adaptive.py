@@ -1,0 +1,252 @@
+"""An adaptive questionnaire, validated beside trees of each depth and a forest."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec.structs import replace
+
+from cupula.cohort.dataset import Dataset, Sample
+from cupula.evaluate.interviews import Interviews, ShortListCheck, check_short_list, share_asked
+from cupula.evaluate.paired import Difference, paired_difference
+from cupula.evaluate.plans import Seed
+from cupula.learn.adaptive import fresh
+from cupula.learn.adaptive.fit import (
+    CALIBRATION_FOLDS,
+    COVERAGE,
+    QUESTIONS,
+    SETTLED_AT,
+    fit_adaptive,
+)
+from cupula.learn.trees.cart import fit_tree
+from cupula.learn.trees.forest import fit_forest
+from cupula.models.bayes import Bayes
+from cupula.models.model import Model
+from cupula.models.predictor import Predictor
+from cupula.records import Estimate, Ints, Record
+from cupula.studies.diagnosis import (
+    DiagnosisResults,
+    DiagnosisStudy,
+    Validated,
+    check_question_cap,
+    headline,
+    how_often_chosen,
+)
+from cupula.studies.results import Settings
+from cupula.studies.rivals import forest_size, in_points, mean_asked, questions_asked, side_by_side
+from cupula.studies.starting import predictor_to_update
+
+POINTS_ON_CURVE = 8
+
+
+class Rival(Record, frozen=True):
+    accuracy: Estimate
+    balanced_accuracy: Estimate
+    questions_asked: float
+    lead: Difference
+    """The adaptive questionnaire's accuracy, less this one's."""
+
+
+class CurvePoint(Record, frozen=True):
+    """Accuracy with at most this many questions; for the tree, at this depth."""
+
+    questions: int
+    adaptive: Estimate
+    tree: Estimate
+
+
+class AdaptiveResults(DiagnosisResults, frozen=True, kw_only=True):
+    questions: tuple[str, ...]
+    """All that the saved model can ask."""
+    most_questions: int
+    questions_asked: float
+    """Per patient, on average."""
+    opening: str
+    openings: dict[str, float]
+    """The share of folds whose model opened with each question."""
+    share_asked: dict[str, float]
+    curve: tuple[CurvePoint, ...]
+    rivals: dict[str, Rival]
+    """tree and forest; after an update, also before (the old model) and afresh (without it)."""
+    short_list: ShortListCheck
+    stated_coverage: float
+    started_from: str | None
+
+
+def adaptive_study(
+    sample: Sample, settings: Settings, *, questions: int | None, start: Model | None
+) -> tuple[AdaptiveResults, Model]:
+    """With `start`, the sample must be in its terms (see `starting.in_terms_of`)."""
+    check_question_cap(questions)
+    study, most = side_by_side(sample, settings), questions or QUESTIONS
+    old, trees = predictor_to_update(start) if start else None, forest_size(study)
+    caps = _caps(most, len(study.dataset.sheet.questions))
+
+    def learn(train: Dataset, seed: Seed) -> dict[str, Predictor]:
+        return contenders(train, seed, most, caps, trees, old)
+
+    validated = study.validate(learn, _observe)
+    own = validated["adaptive"]
+    interviews: list[Interviews] = own.held_out.observed
+    short_list = check_short_list(interviews)
+    stated = _rate_to_state(short_list)
+
+    settings.progress("Fitting the questionnaire", 0, 1)
+    predictor = fit_adaptive(study.training, study.final_seed, most, old)
+    assert predictor.short_list
+    predictor = replace(predictor, short_list=replace(predictor.short_list, coverage=stated))
+    settings.progress("Fitting the questionnaire", 1, 1)
+
+    validated["tree"] = validated[f"tree {most}"]
+    rivals: dict[str, Rival] = {
+        name: _rival(study, own, validated[name])
+        for name in ("tree", "forest", "before", "afresh")
+        if name in validated
+    }
+    asked = mean_asked([fold.lengths for fold in interviews])
+    subject = f"An adaptive questionnaire that asked {asked:.1f} questions on average"
+    results = AdaptiveResults(
+        study="adaptive",
+        conclusion=f"{headline(subject, own.validation)} {_comparison(rivals)}",
+        questions=predictor.asks,
+        most_questions=most,
+        questions_asked=asked,
+        opening=predictor.asks[predictor.asked(study.training.sheet.take(slice(1)))[0, 0]],
+        openings=how_often_chosen([[fold.opening] for fold in interviews]),
+        share_asked=share_asked(interviews),
+        curve=tuple(
+            CurvePoint(
+                cap,
+                validated[f"adaptive {cap}"].validation.accuracy,
+                validated[f"tree {cap}"].validation.accuracy,
+            )
+            for cap in caps
+        ),
+        rivals=rivals,
+        short_list=short_list,
+        stated_coverage=stated,
+        started_from=start.name if start else None,
+        **study.common_results(
+            own.validation, _methods(most, trees, start), _cautions(stated, rivals)
+        ),
+    )
+    return results, _model(study, predictor, own, start)
+
+
+def contenders(
+    train: Dataset, seed: Seed, most: int, caps: list[int], trees: int, old: Bayes | None
+) -> dict[str, Predictor]:
+    model = fit_adaptive(train, seed, most, old)
+    answered = train.only(_answered(train))
+    found: dict[str, Predictor] = {"adaptive": model, "forest": fit_forest(answered, seed, trees)}
+    for cap in sorted({*caps, most}):
+        found[f"adaptive {cap}"] = replace(model, most_questions=cap, short_list=None)
+        found[f"tree {cap}"] = fit_tree(answered, seed, weighted=False, depth=cap)
+    if old:
+        found["before"] = replace(old, short_list=None)
+        found["afresh"] = replace(fit_adaptive(answered, seed, most), short_list=None)
+    return found
+
+
+def _answered(dataset: Dataset) -> list[str]:
+    return [name for name in dataset.sheet.position if not np.isnan(dataset.sheet[name]).all()]
+
+
+def _caps(most: int, columns: int) -> list[int]:
+    """Past a low cap too, to show what more questions would buy."""
+    steps = np.linspace(1, min(max(most, QUESTIONS), columns), POINTS_ON_CURVE).round()
+    return sorted({*map(int, steps), min(most, columns)})
+
+
+def _observe(predictor: Predictor, test: Dataset) -> Interviews | Ints:
+    if isinstance(predictor, Bayes) and predictor.short_list:
+        return Interviews.of(predictor, predictor.short_list, test)
+    return questions_asked(predictor, test)
+
+
+def _rival(study: DiagnosisStudy, own: Validated, rival: Validated) -> Rival:
+    return Rival(
+        rival.validation.accuracy,
+        rival.validation.balanced_accuracy,
+        mean_asked(rival.held_out.observed),
+        paired_difference(study.dataset, own.held_out.guesses, rival.held_out.guesses),
+    )
+
+
+def _rate_to_state(check: ShortListCheck) -> float:
+    """The rate aimed at, unless a lower one was seen, overall or where the model was unsure."""
+    seen = (each.estimate for each in (check.coverage, check.coverage_when_unsure) if each)
+    return min(COVERAGE, math.floor(100 * min(seen) + 1e-9) / 100)
+
+
+def _model(study: DiagnosisStudy, predictor: Bayes, own: Validated, start: Model | None) -> Model:
+    """Questions that came with the old model keep their wording and their ranges."""
+    answered = _answered(study.training)
+    heard = replace(
+        predictor, evidence=tuple(e for e in predictor.evidence if e.question in answered)
+    )
+    title = f"Adaptive questionnaire for {study.sample.outcome}"
+    model = study.model("adaptive", title, heard, own.validation)
+    if start is None:
+        return model
+    questions = {question.name: question for question in (*model.questions, *start.questions)}
+    source = f"{model.provenance.source} It updates the model {start.name}."
+    return replace(
+        model,
+        predictor=predictor,
+        questions=tuple(questions[name] for name in predictor.asks),
+        provenance=replace(model.provenance, source=source),
+    )
+
+
+def _comparison(rivals: dict[str, Rival]) -> str:
+    def against(subject: str, rival: Rival) -> str:
+        noise = "more than noise" if rival.lead.exceeds_noise else "within noise"
+        return f"{subject} was right for {rival.accuracy.estimate:.0%}, a difference {noise}."
+
+    if "before" in rivals:
+        return against("Before the update, the model", rivals["before"])
+    columns = round(rivals["forest"].questions_asked)
+    return against(f"A forest that saw all {columns:,} columns", rivals["forest"])
+
+
+def _cautions(stated: float, rivals: dict[str, Rival]) -> Iterator[str]:
+    if stated < COVERAGE:
+        yield (
+            f"The short list fell short of the {COVERAGE:.0%} that it aims at, so the model states "
+            f"the {stated:.0%} that it reached."
+        )
+    if "afresh" in rivals and (lead := rivals["afresh"].lead).gap.high < 0:
+        yield (
+            f"A questionnaire learned from these patients alone was {in_points(lead.gap.estimate)} "
+            "more accurate. Prefer it, unless you need diagnoses that only the old model has."
+        )
+
+
+def _methods(most: int, trees: int, start: Model | None) -> dict[str, str]:
+    learning = (
+        f"The Bayes model “{start.name}” was updated: its answer rates were the prior, worth the "
+        "number of patients that best predicted a patient left out."
+        if start
+        else "Each diagnosis was modelled as a mixture of profiles with independent answers, "
+        "found by expectation-maximisation. Answer rates were shrunk towards the whole cohort's "
+        "by the amount that best predicted a patient left out."
+    )
+    return {
+        "9a": "Every usable column was a candidate; identifiers never are. The model kept up to "
+        f"{max(fresh.MOST_QUESTIONS, 2 * most)} that helped to predict a patient left out"
+        f"{', and all that the old model had' if start else ''}.",
+        "11": "A blank was treated as “don't know”: it used up a question and changed nothing.",
+        "12b": "Numbers were cut into ranges of about equal size, and at any threshold where the "
+        "diagnoses plainly changed. Neighbouring ranges and ordered answers shared evidence.",
+        "12c": f"{learning} Each patient was asked the question with the most expected "
+        f"information, up to {most} or until one diagnosis reached {SETTLED_AT:.0%}. Unweighted "
+        f"pruned trees and a random forest of {trees} trees had the same folds; differences have "
+        "Bonett and Price's interval for paired proportions.",
+        "13": "Diagnoses were not weighted.",
+        "15": f"An inner {CALIBRATION_FOLDS}-fold cross-validation set how far the answers may "
+        "move the odds, and how much probability a short list needs to hold the diagnosis "
+        f"{COVERAGE:.0%} of the time.",
+        "27a": "The model takes “don't know” for any question. It declines a patient who answers "
+        "none of those asked, or gives an answer outside its range.",
+    }

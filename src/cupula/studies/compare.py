@@ -1,0 +1,185 @@
+"""Every diagnosis learner on the same folds, and which one to use."""
+
+import math
+from collections.abc import Mapping
+
+from cupula.cohort.dataset import Dataset, Sample
+from cupula.evaluate.diagnosis import DiagnosisValidation
+from cupula.evaluate.paired import Difference, paired_difference
+from cupula.evaluate.plans import Seed, stream
+from cupula.learn import logistic, svm
+from cupula.learn.adaptive.fit import QUESTIONS, fit_adaptive
+from cupula.learn.selection import rank_questions
+from cupula.learn.trees.cart import fit_tree
+from cupula.learn.trees.forest import fit_forest
+from cupula.models.predictor import Predictor
+from cupula.records import Estimate, Record
+from cupula.studies.diagnosis import DiagnosisResults, check_question_cap, in_words
+from cupula.studies.results import Settings
+from cupula.studies.rivals import forest_size, in_points, mean_asked, questions_asked, side_by_side
+
+TITLES = {
+    "tree": "the decision tree",
+    "svm": "the SVM",
+    "adaptive": "the adaptive questionnaire",
+    "forest": "the random forest",
+    "logistic": "logistic regression",
+}
+SAVED_BY_FIT = ("tree", "svm", "adaptive")
+PAIRS = math.comb(len(TITLES), 2)  # the best is picked afterwards, so any pair might be compared
+WORTH_FEWER_QUESTIONS = 0.02  # our own judgement of the accuracy that brevity may cost
+
+
+class Standing(Record, frozen=True):
+    validation: DiagnosisValidation
+    questions_asked: float
+    """Per patient, on average."""
+    against_best: Difference | None
+    """None for the best itself."""
+
+
+class CompareResults(DiagnosisResults, frozen=True, kw_only=True):
+    """`validation` is that of the recommended learner or, if there is none, of the best."""
+
+    learners: dict[str, Standing]
+    """Best first."""
+    ranked_by: str
+    """accuracy, or balanced_accuracy where no learner beats guessing on accuracy."""
+    best: str
+    recommended: str | None
+
+
+def compare_study(
+    sample: Sample, settings: Settings, *, questions: int | None
+) -> tuple[CompareResults, None]:
+    check_question_cap(questions)
+    study = side_by_side(sample, settings)
+    trees = forest_size(study)
+    validated = study.validate(
+        lambda train, seed: five_learners(train, seed, questions, trees), questions_asked
+    )
+    balanced = not any(_beats_guessing(each.validation, False) for each in validated.values())
+    order = sorted(TITLES, key=lambda name: -_score(validated[name].validation, balanced).estimate)
+    best = validated[order[0]].held_out.guesses
+    learners = {
+        name: Standing(
+            each.validation,
+            mean_asked(each.held_out.observed),
+            paired_difference(study.dataset, each.held_out.guesses, best, balanced, PAIRS)
+            if each.held_out.guesses is not best
+            else None,
+        )
+        for name, each in ((name, validated[name]) for name in order)
+    }
+    recommended = recommend(learners, balanced)
+    results = CompareResults(
+        study="compare",
+        conclusion=_conclusion(learners, recommended, balanced),
+        learners=learners,
+        ranked_by="balanced_accuracy" if balanced else "accuracy",
+        best=order[0],
+        recommended=recommended,
+        **study.common_results(
+            learners[recommended or order[0]].validation,
+            _methods(questions, trees, len(study.dataset)),
+        ),
+    )
+    return results, None
+
+
+def five_learners(
+    train: Dataset, seed: Seed, questions: int | None, trees: int
+) -> dict[str, Predictor]:
+    """The first three are as `cupula fit` makes them."""
+    short = train
+    if questions:
+        short = train.only(rank_questions(train, stream(seed, 0)).top(questions))
+    return {
+        "tree": fit_tree(train, seed, questions=questions),
+        "svm": svm.fit_linear_svm(short, stream(seed, 1)),
+        "adaptive": fit_adaptive(train, seed, questions or QUESTIONS),
+        "forest": fit_forest(train, seed, trees),
+        "logistic": logistic.fit_logistic(train, seed),
+    }
+
+
+def recommend(learners: Mapping[str, Standing], balanced: bool) -> str | None:
+    """Of the models that can be saved and beat guessing, the shortest that is about the best."""
+    scores = {
+        name: _score(learners[name].validation, balanced).estimate
+        for name in SAVED_BY_FIT
+        if _beats_guessing(learners[name].validation, balanced)
+    }
+    top = max(scores.values(), default=0)
+    close = [name for name in scores if scores[name] >= top - WORTH_FEWER_QUESTIONS]
+    level = [name for name in close if not _is_behind(learners[name])]
+    return min(
+        level or close,
+        key=lambda name: (round(learners[name].questions_asked), -scores[name]),
+        default=None,
+    )
+
+
+def _is_behind(standing: Standing) -> bool:
+    return standing.against_best is not None and standing.against_best.exceeds_noise
+
+
+def _score(validation: DiagnosisValidation, balanced: bool) -> Estimate:
+    return validation.balanced_accuracy if balanced else validation.accuracy
+
+
+def _beats_guessing(validation: DiagnosisValidation, balanced: bool) -> bool:
+    guessing = validation.baseline_balanced_accuracy if balanced else validation.baseline_accuracy
+    return _score(validation, balanced).low > guessing
+
+
+def _conclusion(learners: Mapping[str, Standing], recommended: str | None, balanced: bool) -> str:
+    best = next(iter(learners))
+    standing = learners[recommended or best]
+    if recommended is None:
+        guessing = standing.validation
+        return (
+            "Use none of them: there is no evidence that the tree, the SVM or the adaptive "
+            "questionnaire does better than always guessing the commonest diagnosis, "
+            f"“{guessing.commonest}”, which is right for {guessing.baseline_accuracy:.0%}."
+        )
+    score, asked = in_words(_score(standing.validation, balanced)), round(standing.questions_asked)
+    record = (
+        f"no learner was clearly more accurate than guessing, but its balanced accuracy was {score}"
+        if balanced
+        else f"it was right for {score} of unseen patients"
+    )
+    if standing.against_best is None:
+        rank = "and no other learner did better"
+    else:
+        noise = "more than noise" if _is_behind(standing) else "within noise"
+        if _is_behind(standing) and best not in SAVED_BY_FIT:
+            noise += ", but that needs every question and cannot be saved as a model"
+        gap = in_points(standing.against_best.gap.estimate)
+        rank = f"and it trailed {TITLES[best]} by {gap}, which is {noise}"
+    return (
+        f"Use {TITLES[recommended]}: {record}, asking about {asked} "
+        f"question{'' if asked == 1 else 's'} each, {rank}."
+    )
+
+
+def _methods(questions: int | None, trees: int, rows: int) -> dict[str, str]:
+    cap = f" The tree and the SVM used at most {questions} questions." if questions else ""
+    sampled = (
+        f" To save time the SVM was tuned on at most {svm.MOST_ROWS_TO_TUNE:,} rows and fitted "
+        f"on {svm.MOST_ROWS_TO_FIT:,}, and the regression tuned on {logistic.MOST_ROWS_TO_TUNE:,}."
+    )
+    return {
+        "11": "No patient was dropped for a blank. The trees and the adaptive questionnaire "
+        "treated it as not known; the SVM and the regression gave it the training average.",
+        "12b": "Answers were standardised for the SVM and the regression, and numbers were cut "
+        "into ranges for the adaptive questionnaire.",
+        "12c": "Five learners had the same folds: a class-weighted, pruned tree; a linear SVM; an "
+        f"adaptive questionnaire of at most {questions or QUESTIONS} questions; a random forest of "
+        f"{trees} trees; and ridge logistic regression. Pruning, cost, calibration and penalty "
+        f"were chosen by inner cross-validation.{cap}{sampled * (rows > svm.MOST_ROWS_TO_TUNE)} "
+        "Each learner was compared with the best, patient by patient, with Bonett and Price's "
+        f"interval for paired proportions, widened for {PAIRS} pairs (Bonferroni).",
+        "13": "Only the tree weighted the diagnoses equally, which gives up accuracy for balanced "
+        "accuracy.",
+    }

@@ -1,0 +1,41 @@
+"""What the studies that set learners side by side have in common."""
+
+import numpy as np
+
+from cupula.cohort.dataset import Dataset, Sample
+from cupula.models.bayes import Bayes
+from cupula.models.inference import NO_QUESTION
+from cupula.models.predictor import Predictor
+from cupula.models.tree import Tree
+from cupula.records import Ints
+from cupula.studies.diagnosis import DiagnosisStudy
+from cupula.studies.results import Settings
+
+MOST_REPEATS = 3  # each fold fits several learners, and each of those has folds of its own
+TREES, TREES_IF_LARGE, LARGE = 500, 200, 2_000
+
+
+def side_by_side(sample: Sample, settings: Settings) -> DiagnosisStudy:
+    return DiagnosisStudy(sample, settings, most_repeats=MOST_REPEATS)
+
+
+def forest_size(study: DiagnosisStudy) -> int:
+    return TREES if len(study.dataset) <= LARGE else TREES_IF_LARGE
+
+
+def questions_asked(predictor: Predictor, test: Dataset) -> Ints:
+    """How many different questions each patient would be asked."""
+    if isinstance(predictor, Bayes):
+        return np.asarray((predictor.asked(test.sheet) != NO_QUESTION).sum(axis=1))
+    if isinstance(predictor, Tree):
+        return predictor.questions_asked(test.sheet)
+    return np.full(len(test), len(predictor.asks))
+
+
+def mean_asked(observed: list[Ints]) -> float:
+    return float(np.concatenate(observed).mean())
+
+
+def in_points(share: float) -> str:
+    """The size of a difference in accuracy, as a phrase."""
+    return f"{100 * abs(share):.1f} points"
