@@ -54,7 +54,7 @@ def assess(
     if interviewer:
         given = interviewer(consultation, given)
     assessment = consultation.assess(given)
-    views = (
+    views: tuple[tuple[PathLike | None, Callable[[], str]], ...] = (
         (note, lambda: note_of(assessment)),
         (handout, lambda: handout_text(handout_of(assessment))),
         (save, lambda: answers_json(given)),

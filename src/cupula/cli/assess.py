@@ -23,10 +23,10 @@ def command(answers: str | None, resume: bool, as_json: bool, **choices: Any) ->
     asked in the terminal.
     """
     from cupula.api.assess import assess
-    from cupula.cli.interview import interview
+    from cupula.cli.interview import fitted, interview
     from cupula.records import to_json
     from cupula.reports.note import note
 
     interviewer = interview if resume or answers is None else None
     assessment = assess(answers, interviewer=interviewer, **choices)
-    click.echo(to_json(assessment) if as_json else note(assessment), nl=False)
+    click.echo(to_json(assessment) if as_json else fitted(note(assessment)), nl=False)

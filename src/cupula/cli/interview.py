@@ -1,6 +1,8 @@
 """The interview in a terminal. It talks on standard error, so that the result can be piped."""
 
+import shutil
 import sys
+import textwrap
 
 import click
 
@@ -24,7 +26,7 @@ class _Stop(Exception):
 
 def interview(consultation: Consultation, given: Answers) -> Answers:
     """Ask until the consultation has heard enough, then offer the optional questions."""
-    _say(f"Safety questions come first. {KEYS}")
+    _say(f"For adults. Safety questions come first. {KEYS}")
     # One state per question asked, so that going back is dropping the last.
     states = [(dict(given), frozenset[str]())]
     said: set[str] = set()
@@ -42,22 +44,32 @@ def interview(consultation: Consultation, given: Answers) -> Answers:
             return answers
 
 
+def fitted(text: str) -> str:
+    """Wrapped to the terminal, with hanging indents. Piped text is left whole, for pasting."""
+    if not sys.stdout.isatty():
+        return text
+    width = min(shutil.get_terminal_size().columns, 100)
+    lines = ((line, len(line) - len(line.lstrip("- "))) for line in text.split("\n"))
+    return "\n".join(textwrap.fill(line, width, subsequent_indent=" " * n) for line, n in lines)
+
+
 def _advance(
     consultation: Consultation, step: Step, answers: dict[str, Answer], passed: frozenset[str]
 ) -> tuple[dict[str, Answer], frozenset[str]]:
     """Put one question. `passed` holds the offers opened and the optional questions left blank."""
     if step.question:
         return answers | _ask(step.question, optional=False), passed
-    if step.safety.urgency == "emergency":
-        raise _Stop
-    for offer in consultation.offers(answers):
+    for offer in () if step.safety.urgency == "emergency" else consultation.offers(answers):
         left = [q for q in offer.questions if q.name not in answers and q.name not in passed]
         if left and offer.title in passed:
             return answers | _ask(left[0], optional=True), passed | {left[0].name}
         if left:
-            more = Question("more", "yes_no", f"{offer.title}: add up to {len(left)} answers?")
+            more = Question(
+                "more", "yes_no", f"{offer.title}: answer more questions (up to {len(left)})?"
+            )
             wanted = _ask(more, optional=True).get("more")
             return answers, passed | ({offer.title} if wanted else {q.name for q in left})
+    _line(f"\nPress Enter for the result, or {BACK} to go back> ")
     raise _Stop
 
 
@@ -91,7 +103,7 @@ def _hint(question: Question) -> str:
 def _line(prompt: str) -> str:
     click.echo(prompt, err=True, nl=False)
     line = sys.stdin.readline()
-    if line.strip() == BACK:
+    if line.strip().lower() in (BACK, "back"):
         raise _Back
     if not line or line.strip() == STOP:
         raise _Stop
@@ -109,4 +121,4 @@ def _warn(step: Step, said: set[str]) -> None:
 
 
 def _say(text: str) -> None:
-    click.echo(text, err=True)
+    click.echo(fitted(text), err=True)

@@ -3,20 +3,18 @@
 from collections.abc import Mapping
 from functools import cache
 
-from cupula.clinic import disorders, safety
-from cupula.clinic.catalogue import ENTRIES, QUESTIONS, applies, in_group, with_implied
+from cupula.clinic import safety
+from cupula.clinic.catalogue import ENTRIES, QUESTIONS, in_group, with_implied
 from cupula.clinic.differential import differential, disagreements, second_opinions
-from cupula.clinic.logic import unique
+from cupula.clinic.offers import offers
 from cupula.clinic.prognosis import prognosis_of
 from cupula.clinic.ranking import HistoryRanker, Ranker
-from cupula.clinic.reading import MODEL_PREFIX, UNITS, read_answers
+from cupula.clinic.reading import MODEL_PREFIX, UNITS, plain, read_answers
 from cupula.clinic.results import Assessment, Finding, Offer, Safety, Step
 from cupula.models.model import Model
 from cupula.models.storage import load_model
 from cupula.questions import Answer, Answers
 
-LEADERS = 3
-"""How many diagnoses have their open criteria offered."""
 NO_PERCENTAGES = "It has not earned percentages, so it gives ranks and words."
 
 
@@ -66,7 +64,7 @@ class Consultation:
             triage.urgency,
             lambda n: self._evidence(n, answers, facts),
         )
-        outlook = prognosis_of(answers, triage)
+        outlook, question = prognosis_of(answers, triage), self._next_question(answers, triage)
         explained = self._is_history or self.model.earns_percentages
         notes = (self.model.validation.summary, "" if explained else NO_PERCENTAGES, ranking.note)
         recorded = (n for n in self.questions if n in answers and n != "simulated")
@@ -78,9 +76,10 @@ class Consultation:
             sudbury=safety.sudbury(answers, triage),
             differential=candidates,
             ranking_note=" ".join(filter(None, notes)),
-            disagreements=disagreements(candidates, facts),
+            disagreements=disagreements(candidates, facts, triage.urgency),
             second_opinions=second_opinions(facts, triage.urgency, besides=self.model.name),
-            next_question=self._next_question(answers, triage),
+            next_question=question,
+            next_question_text=self.questions[question].text if question else None,
             prognosis=None if isinstance(outlook, str) else outlook,
             prognosis_withheld=outlook if isinstance(outlook, str) else "",
             findings=tuple(self.finding(name, answers[name]) for name in recorded),
@@ -90,41 +89,18 @@ class Consultation:
 
     def offers(self, answers: Answers) -> tuple[Offer, ...]:
         """What the clinician may add once the interview is over, with what they have added."""
-        facts, triage = with_implied(answers), safety.triage(answers)
-        leaders = [n for n in self._ranker.rank(facts).order[:LEADERS] if n in disorders.DISORDERS]
-        wanted = [name for leader in leaders for name in disorders.wanted(leader, facts)]
-        if facts.get("hearing_problems") or facts.get("fluctuating_ear_symptoms"):
-            wanted.append("progressive_hearing_loss")
-        score = safety.sudbury(answers, triage)
-        one_sided = "unilateral_vestibulopathy" in leaders[:1] or any(
-            facts.get(name) == answer
-            for name, answer in (("reflex_loss", "one_sided"), ("confirmed_vestibulopathy", True))
-        )
-        examination = (*in_group("examination"), "gain_left", "gain_right")
-        added = [name for name in in_group("criteria", "tests") if name in answers]
-        sections = {
-            "Examination": [n for n in examination if n in answers or applies(n, facts)],
-            "For the criteria": [*wanted, *added],
-            "For the Sudbury score": score.missing if score else (),
-            "For a prognosis": in_group("prognosis") if one_sided and not triage.escalated else (),
-        }
-        offers, taken = [], set[str]()
-        for title, names in sections.items():
-            if fresh := unique(name for name in names if name not in taken):
-                offers.append(Offer(title, tuple(QUESTIONS[name] for name in fresh)))
-                taken.update(fresh)
-        return tuple(offers)
+        return offers(answers, self._ranker.rank(with_implied(answers)))
 
     def _next_question(self, answers: Answers, triage: Safety) -> str | None:
         if safety.is_final(triage, answers):
             return None
         unscreened = (question.name for question in self.screen if question.name not in answers)
         name = next(unscreened, None) or safety.next_for_safety(triage, answers)
-        return name or self._ranker.next_question(with_implied(answers))
+        return name or self._ranker.next_question(answers)
 
     def _evidence(self, name: str, answers: Answers, facts: Answers) -> Finding:
         """An answer that the model used, marked if nobody gave it in so many words."""
-        given = name if name in facts else name.removeprefix(MODEL_PREFIX)
+        given = name if name in facts else plain(name.removeprefix(MODEL_PREFIX))
         finding = self.finding(given, facts[given])
         if answers.get(given) is None:
             return Finding(given, finding.label, f"{finding.answer} (implied)")

@@ -14,9 +14,18 @@ from cupula.models.storage import load_model
 from cupula.questions import Answers
 
 DANGEROUS = "vascular"
-CLEAR_LEAD = "Most likely"
-NOT_RANKED = "Not ranked"
+CLEAR_LEAD = 0.6
+MOST_LIKELY = "Most likely"
+NOT_EXCLUDED = "Not excluded"
+UNLIKELY = "Unlikely"
 EVIDENCE_SHOWN = 5
+# A benign disorder's test or treatment could delay a referral, or move an injured neck.
+COMES_FIRST: dict[Urgency, str] = {
+    "emergency": "Only after the emergency is dealt with. ",
+    "urgent": "Do not let this delay the referral. ",
+    "incomplete": "First settle the open safety points. ",
+    "routine": "",
+}
 QUESTIONNAIRES = ("eight-questions", "three-questions")
 
 
@@ -53,25 +62,22 @@ def differential(
 
 def _likelihood(diagnosis: str, ranking: Ranking, urgency: Urgency) -> str:
     if diagnosis not in ranking.order:
-        return NOT_RANKED
+        return "Not ranked"
     share = ranking.probabilities.get(diagnosis, 0)
     if diagnosis == ranking.order[0]:
         if urgency != "routine" and diagnosis != DANGEROUS:
             return "Fits best, if a dangerous cause is excluded"
-        return CLEAR_LEAD if share >= 0.6 else "Fits best so far"
+        return MOST_LIKELY if share >= CLEAR_LEAD else "Fits best so far"
     if urgency != "routine" and diagnosis == DANGEROUS:
-        return "Not excluded"
-    return "Possible" if share >= 0.1 else "Less likely" if share >= 0.02 else "Unlikely"
+        return NOT_EXCLUDED
+    return "Possible" if share >= 0.1 else "Less likely" if share >= 0.02 else UNLIKELY
 
 
 def _with_guidance(candidate: Candidate, facts: Answers, urgency: Urgency) -> Candidate:
     disorder = DISORDERS[candidate.diagnosis]
     sets = tuple(definition.check(facts) for definition in disorder.criteria)
     undecided = disorders.still_open(sets)
-    # A benign disorder's test or treatment could delay an emergency, or move an injured neck.
-    first = "Only after the emergency is dealt with. " * (
-        urgency == "emergency" and candidate.diagnosis != DANGEROUS
-    )
+    first = "" if candidate.diagnosis == DANGEROUS else COMES_FIRST[urgency]
     return replace(
         candidate,
         criteria=disorders.verdict(sets),
@@ -85,14 +91,18 @@ def _with_guidance(candidate: Candidate, facts: Answers, urgency: Urgency) -> Ca
     )
 
 
-def disagreements(candidates: tuple[Candidate, ...], facts: Answers) -> tuple[str, ...]:
-    """Where the criteria say one thing and the ranking another."""
+def disagreements(
+    candidates: tuple[Candidate, ...], facts: Answers, urgency: Urgency
+) -> tuple[str, ...]:
+    """Where the ranking says one thing, and the criteria or the safety rules another."""
     first = candidates[0]
     remarks = []
     if first.rank and first.criteria == "not_met":
         remarks.append(
             f"{first.title} ranks first, but its criteria are not met. {first.criteria_summary}"
         )
+    if first.rank and first.diagnosis == DANGEROUS and urgency == "routine":
+        remarks.append("No escalation rule applies, but a vascular cause ranks first: seek advice.")
     places = {candidate.diagnosis: candidate.rank for candidate in candidates}
     for diagnosis, disorder in DISORDERS.items():
         met = next((item.title for item in disorder.criteria if item.is_met(facts)), None)
@@ -102,7 +112,9 @@ def disagreements(candidates: tuple[Candidate, ...], facts: Answers) -> tuple[st
     return tuple(remarks)
 
 
-def second_opinions(facts: Answers, urgency: Urgency, besides: str) -> tuple[SecondOpinion, ...]:
+def second_opinions(
+    facts: Answers, urgency: Urgency, besides: str = ""
+) -> tuple[SecondOpinion, ...]:
     return tuple(_opinion(name, facts, urgency) for name in QUESTIONNAIRES if name != besides)
 
 

@@ -1,7 +1,7 @@
 """What the patient takes home. It names a cause only when that is safe and fairly clear."""
 
 from cupula import knowledge
-from cupula.clinic.differential import CLEAR_LEAD, DANGEROUS
+from cupula.clinic.differential import DANGEROUS, MOST_LIKELY
 from cupula.clinic.disorders import DISORDERS
 from cupula.clinic.results import Assessment, Handout, Prognosis, Section
 
@@ -10,11 +10,15 @@ def handout(assessment: Assessment) -> Handout:
     words = knowledge.read("handout")
     page = words["pages"][assessment.urgency]
     first = assessment.differential[0]
+    # A prognosis means that the clinician has confirmed the diagnosis, whatever the ranking.
+    clear = first.diagnosis if first.likelihood == MOST_LIKELY else ""
+    cause = "unilateral_vestibulopathy" if assessment.prognosis else clear
     if assessment.urgency != "routine":
         lead, sections = page["lead"], [Section("What to do", tuple(page["steps"]))]
     elif first.diagnosis == DANGEROUS:
-        lead, sections = words["unclear"], [Section("What to do", DISORDERS[DANGEROUS].self_care)]
-    elif first.likelihood == CLEAR_LEAD and (disorder := DISORDERS.get(first.diagnosis)):
+        vascular = DISORDERS[DANGEROUS]
+        lead, sections = vascular.explanation, [Section("What to do", vascular.self_care)]
+    elif disorder := DISORDERS.get(cause):
         lead = words["likely"].format(name=disorder.plain_name)
         sections = [
             Section("What it is", (disorder.explanation,)),

@@ -145,7 +145,7 @@ def _wording(
         return (
             None,
             "",
-            f"No figure: the study gives none below a gain of {_probit().numbers_from}.",
+            f"The study gives no figure below a gain of {_probit().numbers_from}.",
         )
     if probability is None:
         return None, _span(interval), f"The study gives {_span(interval)} for {OUTCOME}."

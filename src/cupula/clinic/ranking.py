@@ -6,8 +6,8 @@ from contextlib import suppress
 import numpy as np
 from msgspec.structs import replace
 
-from cupula.clinic.catalogue import QUESTIONS, applies, in_group
-from cupula.clinic.reading import MODEL_PREFIX, read_answer
+from cupula.clinic.catalogue import QUESTIONS, applies, in_group, with_implied
+from cupula.clinic.reading import MODEL_PREFIX, plain, read_answer
 from cupula.errors import InputError
 from cupula.models.bayes import Bayes
 from cupula.models.model import Model
@@ -15,10 +15,16 @@ from cupula.models.storage import load_model
 from cupula.questions import Answer, Answers, Question, Sheet
 from cupula.records import Floats, Record
 
-LONGEST_INTERVIEW = 14
-"""Questions about the dizziness, after which an unsettled ranking is left unsettled."""
-TELLING = math.log(1.5)
-"""An answer is shown as evidence if it moves a diagnosis's odds by half as much again."""
+ESSENTIALS = ("course", "days_since_onset", "attack_minutes")
+"""Timing is asked however sure the ranking is: every set of criteria turns on it."""
+USUAL_INTERVIEW = 8
+LONGEST_INTERVIEW = 12
+A_LEAD = 0.4
+"""Past the usual length, the interview goes on only while no diagnosis is this probable."""
+LEAST_BITS = 0.01
+FOR, AGAINST = math.log(1.5), -math.log(2)
+"""How far an answer must move the odds to be shown. A slight "against" is often only a typical
+answer that suits a rival better."""
 
 
 class Ranking(Record, frozen=True):
@@ -40,8 +46,8 @@ class Ranker:
             if (name := self.names[question.name]) not in QUESTIONS
         }
 
-    def next_question(self, facts: Answers) -> str | None:
-        question = self.model.next_question(self._answers(facts))
+    def next_question(self, answers: Answers) -> str | None:
+        question = self.model.next_question(self._answers(with_implied(answers)))
         return None if question is None else self.names[question.name]
 
     def rank(self, facts: Answers) -> Ranking:
@@ -73,7 +79,7 @@ class Ranker:
         counted = [self.names[names[0]] for names in groups.values()]
         return {
             diagnosis: sorted(
-                (pair for pair in zip(counted, shifts, strict=True) if abs(pair[1]) >= TELLING),
+                (pair for pair in zip(counted, shifts, strict=True) if not AGAINST < pair[1] < FOR),
                 key=lambda pair: -abs(pair[1]),
             )
             for diagnosis, shifts in zip(
@@ -82,7 +88,12 @@ class Ranker:
         }
 
     def _probabilities(self, sheet: Sheet, facts: Answers) -> Floats:
-        return self.model.predict(sheet).probabilities
+        assert isinstance(self.model.predictor, Bayes)
+        return self.model.predictor.posterior(sheet, self.model.classes, self._setting(facts))
+
+    def _setting(self, facts: Answers) -> str | None:
+        """A learned model's prior is its own cohort's, wherever it is used."""
+        return None
 
     def _ranking(self, shares: Floats, chosen: tuple[str, ...], note: str) -> Ranking:
         if np.isnan(shares).any():
@@ -95,7 +106,7 @@ class Ranker:
         """The facts under the model's names. Ours stands in for a namesake wherever it fits."""
         answers: dict[str, Answer] = {}
         for question in self.model.questions:
-            name, ours = self.names[question.name], facts.get(question.name)
+            name, ours = self.names[question.name], facts.get(plain(question.name))
             if name in facts:
                 lacks_level = question.levels and facts[name] not in question.levels
                 answers[question.name] = None if lacks_level else facts[name]
@@ -113,37 +124,40 @@ class HistoryRanker(Ranker):
         assert isinstance(self.model.predictor, Bayes)
         self._bayes = self.model.predictor
         self._about_dizziness = in_group("timing", "triggers", "symptoms")
-        self._askable = [
-            n for n in (*in_group("person"), *self._about_dizziness) if n in self.names
-        ]
+        self._askable = ("age", "migraine_history", *self._about_dizziness)
+        self._weights = {item.question: item.weight for item in self._bayes.evidence}
 
-    def next_question(self, facts: Answers) -> str | None:
-        if sum(name in facts for name in self._about_dizziness) >= LONGEST_INTERVIEW:
-            return None
+    def next_question(self, answers: Answers) -> str | None:
+        facts = with_implied(answers)
         askable = [name for name in self._askable if name not in facts and applies(name, facts)]
-        return self._bayes.next_question(self.model.sheet(facts), askable, _setting(facts))
+        if essential := next((name for name in ESSENTIALS if name in askable), None):
+            return essential
+        asked = sum(name in answers for name in self._askable)
+        enough = self._bayes.settled_at if asked < USUAL_INTERVIEW else A_LEAD
+        patient = self.model.sheet(facts)
+        if asked >= LONGEST_INTERVIEW or self._probabilities(patient, facts).max() >= enough:
+            return None
+        bits = self._bayes.information(patient, askable, self._setting(facts))
+        best = max(bits, key=lambda name: bits[name] * self._weights[name], default=None)
+        return best if best and bits[best] >= LEAST_BITS else None
 
     def rank(self, facts: Answers) -> Ranking:
         heard = any(facts.get(name) is not None for name in self._about_dizziness)
         note = "" if heard else "Nothing is known yet about the dizziness itself."
         return self._ranking(self._probabilities(self.model.sheet(facts), facts)[0], (), note)
 
-    def _probabilities(self, sheet: Sheet, facts: Answers) -> Floats:
-        return self._bayes.posterior(sheet, self.model.classes, _setting(facts))
-
-
-def _setting(facts: Answers) -> str | None:
-    setting = facts.get("setting")
-    return None if setting is None else str(setting)
+    def _setting(self, facts: Answers) -> str | None:
+        setting = facts.get("setting")
+        return None if setting is None else str(setting)
 
 
 def _name_beside_ours(question: Question) -> str:
-    """Its own name, unless we have a question of that name with other answers."""
-    ours = QUESTIONS.get(question.name)
+    """Our name for the same question, else its own, marked if we use that name for another."""
+    ours = QUESTIONS.get(plain(question.name))
     if ours is None:
         return question.name
     if ours.levels:
         same = bool(question.levels) and set(question.levels) <= set(ours.levels)
     else:
         same = question.type == ours.type and question.unit in ("", ours.unit)
-    return question.name if same else MODEL_PREFIX + question.name
+    return ours.name if same else MODEL_PREFIX + question.name

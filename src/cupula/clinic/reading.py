@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache
 
 import numpy as np
 
@@ -15,9 +16,11 @@ FAULTS_SHOWN = 40
 YES_NO = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 NOT_KNOWN = {"?", "unknown", "dont_know", "do_not_know", "not_known", "null"}
 MINUTES = {"seconds": 1 / 60, "minutes": 1, "hours": 60, "days": 1440}
-DAYS = {"hours": 1 / 24, "days": 1, "weeks": 7, "months": 30.4375, "years": 365.25}
+# A month is 30 days, so that "1 month" falls within the safety rules' 30 days.
+DAYS = {"hours": 1 / 24, "days": 1, "weeks": 7, "months": 30, "years": 365}
 UNITS: dict[str, Mapping[str, float]] = {"minutes": MINUTES, "days": DAYS}
-SHORT_UNITS = {"s": "seconds", "sec": "seconds", "min": "minutes", "h": "hours", "d": "days"}
+SHORT_UNITS = {"s": "second", "sec": "second", "min": "minute", "h": "hour", "hr": "hour"}
+PLAIN = str.maketrans("_-", "  ", "'’")
 # A comma before exactly three digits could mark thousands, so only "0," may have one.
 NUMBER = re.compile(r"(-?(?:\d+\.?\d*|\.\d+|0,\d+|\d+,(?!\d{3}\b)\d+)(?:e[-+]?\d+)?)\s*([a-z]*)")
 
@@ -48,12 +51,14 @@ def read_answers(
     """Every answer, or one error that lists every fault. An empty text is no answer."""
     answers: dict[str, Answer] = {}
     faults: list[str] = []
+    spellings = cache(lambda: {plain(name): name for name in questions})
     for key, value in given:
         if len(faults) == FAULTS_SHOWN:
             faults.append("There may be more.")
             break
         try:
-            for name, answer in _place(key, value, questions).items():
+            meant = key if key in questions else spellings().get(plain(str(key)), str(key))
+            for name, answer in _place(meant, value, questions).items():
                 if answers.setdefault(name, answer) != answer:
                     raise InputError(f"{name} is answered twice, in different ways.")
         except InputError as fault:
@@ -63,17 +68,17 @@ def read_answers(
     return answers
 
 
-def _place(key: str, value: object, questions: Mapping[str, Question]) -> dict[str, Answer]:
+def _place(name: str, value: object, questions: Mapping[str, Question]) -> dict[str, Answer]:
     """The answer by its question's name. One that fits only the model's namesake goes there."""
-    name = key if key in questions else {_plain(n): n for n in questions}.get(_plain(key))
-    if name is None:
-        raise InputError(f"{key!r:.60} is not a question. {suggestion(key[:60], questions)}")
+    if name not in questions:
+        raise InputError(f"{name!r:.60} is not a question. {suggestion(name[:60], questions)}")
     if isinstance(value, str) and not value.strip():
         return {}
     try:
         return {name: read_answer(questions[name], value)}
     except InputError:
-        if (twin := MODEL_PREFIX + name) not in questions:
+        twins = (n for n in questions if n.startswith(MODEL_PREFIX))
+        if not (twin := next((n for n in twins if plain(n) == MODEL_PREFIX + name), None)):
             raise
         return {twin: read_answer(questions[twin], value)}
 
@@ -81,22 +86,23 @@ def _place(key: str, value: object, questions: Mapping[str, Question]) -> dict[s
 def _from_text(question: Question, text: str) -> object:
     if text in question.levels:
         return text
-    word = _plain(text)
+    word = plain(text)
     for level, option in zip(question.levels, question.options, strict=False):
-        if word in (_plain(level), _plain(option)):
+        if word in (plain(level), plain(option)):
             return level
     if word in NOT_KNOWN:
         return None
     if question.type == "yes_no":
         return YES_NO.get(word, text)
-    if question.type == "number" and (match := NUMBER.fullmatch(text[:60].lower())):
-        unit = SHORT_UNITS.get(match[2]) or match[2].removesuffix("s") + "s"
-        scales = {"s": 1, question.unit: 1, **UNITS.get(question.unit, {})}
-        if scale := scales.get(unit):
+    if question.type == "number" and len(text) < 60 and (match := NUMBER.fullmatch(text.lower())):
+        unit = match[2].removesuffix("s") or match[2]
+        scales = {"": 1, question.unit: 1, **UNITS.get(question.unit, {})}
+        if scale := scales.get(match[2]) or scales.get(SHORT_UNITS.get(unit, unit) + "s"):
             number = round(float(match[1].replace(",", ".")) * scale, 12)
             return int(number) if number.is_integer() else number
     return text
 
 
-def _plain(text: str) -> str:
-    return re.sub(r"[\s_-]+", "_", re.sub("['’]", "", text.strip().casefold()))
+def plain(text: str) -> str:
+    """Without the differences that typing makes: letter case, spaces, hyphens and apostrophes."""
+    return "_".join(text.casefold().translate(PLAIN).split())

@@ -154,6 +154,8 @@ class Assessment(Record, frozen=True, kw_only=True):
     disagreements: tuple[str, ...]
     second_opinions: tuple[SecondOpinion, ...]
     next_question: str | None
+    """A question's name."""
+    next_question_text: str | None
     prognosis: Prognosis | None
     prognosis_withheld: str
     """Why there is none, where one might be expected."""

@@ -37,9 +37,7 @@ def response_answers(
     except (msgspec.ValidationError, RecursionError) as error:
         raise InputError(f"{name} is not a valid QuestionnaireResponse: {error}.") from None
     if response.status == "entered-in-error":
-        raise InputError(
-            f"{name} is marked as entered in error. Use the response that replaced it."
-        )
+        raise InputError(f"{name} is marked as entered in error. Use its replacement.")
     return answers
 
 
@@ -51,18 +49,20 @@ def _walk(
         yield from _walk(item.item, questions)
         for answer in item.answer:
             yield from _walk(msgspec.convert(answer.get("item", ()), tuple[_Item, ...]), questions)
-            values = [_value(key, answer[key]) for key in answer if key.startswith("value")]
-            for value in values or [None]:
-                levels = questions[item.link_id].levels if item.link_id in questions else ()
-                unknown = isinstance(value, str) and value in UNKNOWN_CODES - set(levels)
-                yield item.link_id, None if unknown else value
+            question = questions.get(item.link_id) or Question(item.link_id, "number", "")
+            values = [
+                _value(key, answer[key], question) for key in answer if key.startswith("value")
+            ]
+            # An answer with no value, such as one with a data-absent-reason, is "don't know".
+            yield from ((item.link_id, value) for value in values or [None])
 
 
-def _value(key: str, value: object) -> object:
+def _value(key: str, value: object, question: Question) -> object:
     match key, value:
-        case "valueCoding", {"code": code} | {"display": code}:
-            return code
+        case "valueCoding", {"code": str(code)} | {"display": str(code)}:
+            return None if code in UNKNOWN_CODES and code not in question.levels else code
         case "valueQuantity", {"value": number, **rest} if "comparator" not in rest:
             unit = str(rest.get("code", rest.get("unit", "")))
-            return f"{number} {UCUM.get(unit, unit)}"
+            same = question.unit and question.unit == rest.get("unit")
+            return number if same else f"{number} {UCUM.get(unit, unit)}"
     return value

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from cupula.clinic.catalogue import ENTRIES, QUESTIONS
+from cupula.clinic.catalogue import ENTRIES
+from cupula.clinic.differential import NOT_EXCLUDED, UNLIKELY
 from cupula.clinic.results import Assessment, Candidate, Handout, Prognosis, Safety
 from cupula.version import VERSION
 
 IN_DETAIL = 3
 FOOTER = (
-    f"Prepared with Cupula {VERSION}, which supports a clinician's judgement and is not a "
+    f"Prepared with Cupula {VERSION}, which supports a clinician's care of adults and is not a "
     "certified medical device. Criteria also need that no other diagnosis fits better."
 )
 
@@ -30,7 +31,9 @@ def note(assessment: Assessment) -> str:
         ),
         ["Prognosis", *_prognosis(a.prognosis)] if a.prognosis else [],
         _section("No prognosis", [a.prognosis_withheld]),
-        _section("Ask next", [_next_question(a.next_question)]),
+        _section(
+            "Ask next", [f"{a.next_question_text} ({a.next_question})"] if a.next_question else []
+        ),
         [FOOTER],
     ]
     return _page(sections)
@@ -73,10 +76,6 @@ def _labels(names: Iterable[str]) -> str:
     return "; ".join(ENTRIES[name].label for name in names)
 
 
-def _next_question(name: str | None) -> str:
-    return f"{QUESTIONS[name].text} ({name})" if name in QUESTIONS else name or ""
-
-
 def _findings(assessment: Assessment) -> Iterator[str]:
     grouped = {"Yes": "Present", "No": "Absent", "Not known": "Not known"}
     yield from (str(item) for item in assessment.findings if item.answer not in grouped)
@@ -96,9 +95,8 @@ def _differential(assessment: Assessment) -> list[str]:
     lines = [f"Differential (model: {assessment.model})", assessment.ranking_note]
     for place, candidate in enumerate(assessment.differential):
         lines.append(_heading(candidate))
-        if candidate.likelihood == "Not excluded" or (
-            candidate.rank and place < IN_DETAIL and candidate.likelihood != "Unlikely"
-        ):
+        contender = candidate.rank and place < IN_DETAIL and candidate.likelihood != UNLIKELY
+        if contender or candidate.likelihood == NOT_EXCLUDED:
             lines += [f"    {name}: {text}" for name, text in _details(candidate).items() if text]
     return lines
 
@@ -110,7 +108,7 @@ def _heading(candidate: Candidate) -> str:
     if candidate.criteria_sets:
         words.append(f"criteria {candidate.criteria.replace('_', ' ')}")
     number = f"{candidate.rank:>2}." if candidate.rank else "  -"
-    return f"{number} {candidate.title}: {', '.join(words).lower()}"
+    return f"{number} {candidate.title}: {'; '.join(words).lower()}"
 
 
 def _details(candidate: Candidate) -> dict[str, str]:

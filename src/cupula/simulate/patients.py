@@ -52,7 +52,7 @@ PATIENTS = {
     "migraine": _patient(
         "Attacks with headache",
         "A woman of 34 has had a dozen two-hour attacks in a year, and lies in the dark for them.",
-        age=34, sex="female", migraine_history=True, course="recurrent", days_since_onset=365.25,
+        age=34, sex="female", migraine_history=True, course="recurrent", days_since_onset=365,
         attack_minutes=120, attack_count=12, spontaneous=True, rotational=True, vomiting=False,
         hearing_problems=False, fluctuating_ear_symptoms=False, with_migraine=True,
         light_and_sound_sensitivity=True, disabling=True, nystagmus="none",

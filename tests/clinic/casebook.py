@@ -1,0 +1,37 @@
+"""Reads the model-labelled cases in cases/, and the shorthand that they are written in."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from cupula.clinic.consultation import consultation
+
+SCREEN = {question.name: False for question in consultation().screen}
+
+
+class Case(NamedTuple):
+    story: str
+    diagnosis: str
+    urgency: str
+    answers: dict
+
+
+def answers(shorthand, screen=SCREEN):
+    given = {}
+    for word in shorthand.split():
+        name, _, value = word.lstrip("-?").partition("=")
+        given[name] = value or {"-": "no", "?": "unknown"}.get(word[0], "yes")
+    return screen | consultation().read(given)
+
+
+def cases(batch):
+    text = (Path(__file__).parent / "cases" / f"{batch}.txt").read_text(encoding="utf-8")
+    blocks = (block.splitlines() for block in text.split("\n\n")[1:])
+    return [Case(head, *head.partition(":")[0].split(), answers(line)) for head, line in blocks]
+
+
+def interviewed(patient, consultation=consultation()):  # noqa: B008
+    """The answers after the interview, which hears "don't know" to whatever a case leaves out."""
+    heard = {name: patient[name] for name in SCREEN}
+    while question := consultation.step(heard).question:
+        heard[question.name] = patient.get(question.name)
+    return heard

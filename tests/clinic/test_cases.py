@@ -1,0 +1,59 @@
+"""The model-labelled cases. They check the knowledge files; they do not measure accuracy."""
+
+from statistics import median
+
+import pytest
+from clinic.casebook import cases, interviewed
+
+from cupula.clinic.consultation import consultation
+from cupula.clinic.disorders import DISORDERS
+
+CASES = cases("first") + cases("second")
+
+
+def rank(case, answers):
+    differential = consultation().assess(answers).differential
+    return next(item.rank for item in differential if item.diagnosis == case.diagnosis)
+
+
+def test_the_cases_cover_every_disorder_and_urgency():
+    assert len(CASES) >= 60
+    assert {case.diagnosis for case in CASES} == {*DISORDERS, "other"}
+    assert {case.urgency for case in CASES} == {"emergency", "urgent", "incomplete", "routine"}
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.story)
+def test_each_case_gets_its_urgency(case):
+    assert consultation().assess(case.answers).urgency == case.urgency
+
+
+@pytest.mark.parametrize("setting", ["primary_care", "emergency", "specialist"])
+@pytest.mark.parametrize("batch", ["first", "second"])
+def test_the_label_is_in_the_top_three_and_first_in_nine_of_ten(batch, setting):
+    labelled = [case for case in cases(batch) if case.diagnosis != "other"]
+    ranks = {case.story: rank(case, case.answers | {"setting": setting}) for case in labelled}
+    assert {story: place for story, place in ranks.items() if place > 3} == {}
+    assert sum(place == 1 for place in ranks.values()) >= 0.9 * len(ranks)
+
+
+def test_a_textbook_patient_is_settled_in_eight_questions_after_the_screen():
+    textbook = [case for case in CASES if "textbook" in case.story or "properly" in case.story]
+    assert len(textbook) >= 8
+    for case in textbook:
+        heard = interviewed(case.answers)
+        assert len(heard) - 7 <= 8, case.story
+        assert rank(case, heard) == 1, case.story
+        assert consultation().assess(heard).urgency == "routine", case.story
+
+
+def test_noisy_and_sparse_patients_typically_take_eight_questions_too():
+    routine = [case for case in CASES if case.urgency == "routine"]
+    assert median(len(interviewed(case.answers)) - 7 for case in routine) <= 8
+
+
+def test_the_interview_never_calls_a_dangerous_patient_routine():
+    # These signs come from the optional examination, which the interview does not insist on.
+    by_examination = ("downbeat",)
+    for case in CASES:
+        if case.urgency != "routine" and not any(word in case.story for word in by_examination):
+            assert consultation().assess(interviewed(case.answers)).urgency != "routine", case.story

@@ -1,0 +1,88 @@
+import json
+
+import pytest
+from clinic.casebook import answers
+
+from cupula import assess, prognosis
+from cupula.clinic.handout import handout
+from cupula.clinic.prognosis import curve
+
+NEURITIS = (
+    "course=single_ongoing days_since_onset=5 hints_trained nystagmus=unidirectional -skew "
+    "head_impulse=abnormal_one_side gain_left=0.9 gain_right=0.4 confirmed_vestibulopathy"
+)
+
+
+@pytest.mark.parametrize(
+    ("gain", "severity", "percent", "interval"),
+    [
+        # Vassard-Yu et al., Table 1.
+        (0.2, "severe", 25, [0, 0.67]),
+        (0.3, "severe", 23, [0, 0.5]),
+        (0.4, "severe", 22, [0.03, 0.4]),
+        (0.5, "severe", 20, [0, 0.43]),
+        (0.6, "moderate", 45, [0.22, 0.63]),
+        (0.7, "moderate", 75, [0.53, 1]),
+        # Between rows, the envelope of both; outside the table, no point estimate.
+        (0.53, "severe", 20, [0, 0.63]),
+        (0.74, "moderate", 84, [0.53, 1]),
+        (0.75, "non_significant", None, [0.96, 1]),
+        (0.19, "severe", None, None),
+    ],
+)
+def test_the_command_gives_the_papers_figures(run, gain, severity, percent, interval):
+    result = json.loads(run("prognosis", "--gain", gain, "--json").stdout)
+    assert (result["severity"], result["interval"]) == (severity, interval)
+    assert (result["probability"] and round(100 * result["probability"])) == percent
+
+
+def test_a_worse_ear_never_reads_as_a_better_outlook():
+    icons = [prognosis(gain / 100).in_ten for gain in range(20, 75)]
+    assert icons == sorted(icons)
+    assert prognosis(0.2).summary == prognosis(0.5).summary
+    assert prognosis("0,5").summary.startswith("About 2 in 10 (20–25%)")
+
+
+def test_normal_gains_come_with_the_stroke_warning(run):
+    assert "stroke pattern" in run("prognosis", "--gain", 0.9).stdout
+
+
+@pytest.mark.parametrize("gain", ["53", "-0.1", "nan", "inf", "high", "", "unknown"])
+def test_an_impossible_gain_is_refused(run, gain):
+    assert "gain" in run("prognosis", "--gain", gain, status=2).stderr
+
+
+def test_a_late_gain_gets_a_reason_and_no_number():
+    late = prognosis(0.6, days=32)
+    assert (late.severity, late.probability, late.interval) == (None, None, None)
+    assert "31 days" in late.summary and prognosis(0.6, days=31).probability
+
+
+@pytest.mark.parametrize(
+    "change", ["", "days_since_onset=31", "days_since_onset=60 gain_days=31", "?gain_left"]
+)
+def test_a_confirmed_patient_gets_the_worse_sides_prognosis(change):
+    result = assess(answers(NEURITIS) | answers(change, screen={}))
+    assert result.prognosis == prognosis(0.4)
+    assert "about 2 in 10" in repr(handout(result).sections)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "-confirmed_vestibulopathy", "?confirmed_vestibulopathy", "skew", "?focal_neurology",
+        "dix_hallpike=atypical", "gain_right=0.8", "days_since_onset=32", "?days_since_onset",
+        "days_since_onset=60 gain_days=32", "?gain_right", "affected_side=left",
+        "days_since_onset=20 gain_left=0.5", "course=recurrent -spontaneous",
+    ],
+)  # fmt: skip
+def test_otherwise_the_prognosis_is_withheld_with_a_reason(change):
+    result = assess(answers(NEURITIS) | answers(change, screen={}))
+    assert result.prognosis is None and result.prognosis_withheld
+
+
+def test_the_curve_has_a_piece_for_each_band():
+    severe, moderate, normal = curve()
+    assert (severe.points[0].gain, severe.points[-1].gain) == (0.2, 0.53)
+    assert [round(moderate.points[end].probability, 2) for end in (0, -1)] == [0.25, 0.84]
+    assert {point.probability for point in normal.points} == {None}

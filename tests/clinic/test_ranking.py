@@ -1,0 +1,181 @@
+import json
+
+import pytest
+from clinic.casebook import SCREEN, answers, interviewed
+from msgspec.structs import replace
+
+from cupula import assess, load_model, save_model
+from cupula.clinic.catalogue import QUESTIONS, in_group
+from cupula.clinic.consultation import Consultation, consultation
+from cupula.clinic.disorders import DISORDERS
+from cupula.exchange.risk_assessment import risk_assessment
+from cupula.models.bayes import Bayes, Evidence
+from cupula.models.model import Model, Provenance, Validation
+from cupula.questions import Question
+from cupula.reports.note import note
+
+HISTORY = load_model("history")
+BPPV = "course=recurrent days_since_onset=40 attack_minutes=0.5 -spontaneous turning_in_bed"
+
+
+def chances(patient):
+    return HISTORY.predict(HISTORY.sheet(patient)).probabilities[0]
+
+
+def namesakes():
+    """A model whose questions have our names, with other answers."""
+    table = ((0.9, 0.1), (0.1, 0.9))
+    questions = (
+        Question("nystagmus", "yes_no", "Any nystagmus?"),
+        Question("focal_neurology", "unordered", "Rash?", levels=("absent", "present")),
+        Question("Sex", "unordered", "Sex?", levels=("Female", "Male")),
+        Question("course", "unordered", "Course?", levels=("chronic", "recurrent")),
+    )
+    return Model(
+        name="namesakes",
+        title="Namesakes",
+        intended_use="A test.",
+        provenance=Provenance("A test.", "real", 40, {"a": 20, "bppv": 20}),
+        validation=Validation("Made up.", calibrated=True),
+        classes=("a", "bppv"),
+        questions=questions,
+        predictor=Bayes(
+            profiles=("a", "bppv"),
+            priors={"cohort": (0.5, 0.5)},
+            evidence=tuple(Evidence(question.name, table) for question in questions),
+            settled_at=1,
+        ),
+    )
+
+
+@pytest.mark.parametrize("name", ["history", "eight-questions", "three-questions"])
+def test_bundled_models_word_their_questions_as_the_catalogue_does(name):
+    assert all(question == QUESTIONS[question.name] for question in load_model(name).questions)
+
+
+def test_history_is_an_ordinary_model_file(tmp_path):
+    save_model(HISTORY, tmp_path / "history.json")
+    assert load_model(tmp_path / "history.json") == HISTORY
+    assert set(HISTORY.classes) == set(DISORDERS)
+
+
+def test_each_cell_is_sourced_or_marked_assumed():
+    for item in HISTORY.predictor.evidence:
+        assert len(item.basis) == len(HISTORY.predictor.profiles)
+        assert all(b == "assumed" or b.endswith(("(confirmed)", "(recalled)")) for b in item.basis)
+
+
+def test_cells_credited_to_strobl_match_its_table_2():
+    vertigo = {
+        "functional_dizziness": 121 / 346, "vestibular_migraine": 131 / 215, "menieres": 113 / 142,
+        "bppv": 102 / 134, "unilateral_vestibulopathy": 60 / 114,
+        "bilateral_vestibulopathy": 20 / 66, "vestibular_paroxysmia": 27 / 49,
+    }  # fmt: skip
+    item = next(item for item in HISTORY.predictor.evidence if item.question == "rotational")
+    rows = zip(HISTORY.predictor.profiles, item.likelihoods, item.basis, strict=True)
+    credited = {diagnosis: row[1] for diagnosis, row, basis in rows if "Strobl" in basis}
+    assert credited == pytest.approx(vertigo, abs=0.005)
+
+
+def test_no_single_history_answer_rules_a_diagnosis_out():
+    history = in_group("person", "timing", "triggers", "symptoms")
+    for item in HISTORY.predictor.evidence:
+        if item.question in history:
+            assert min(map(min, item.likelihoods)) > 1 / 200, item.question
+
+
+def test_overlapping_answers_count_once():
+    for first, second in [
+        ({"fluctuating_ear_symptoms": True}, {"hearing_worse_before_attacks": True}),
+        ({"attack_minutes": 300}, {"spontaneous_for_hours": True}),
+        ({"reflex_loss": "one_sided"}, {"head_impulse": "abnormal_one_side"}),
+    ]:
+        assert chances(first | second) == pytest.approx(chances(first))
+
+
+def test_the_setting_changes_the_prior():
+    first = {
+        s: assess({}, setting=s).differential[0].diagnosis for s in ("primary_care", "specialist")
+    }
+    assert first == {"primary_care": "bppv", "specialist": "functional_dizziness"}
+
+
+def test_an_unvalidated_model_shows_no_percentages():
+    result = assess(answers(BPPV))
+    assert all(candidate.probability is None for candidate in result.differential)
+    assert "probability" not in json.dumps(risk_assessment(result))
+    assert note(result).count("never been validated on patients") == 1
+
+
+def test_percentages_are_shown_only_where_they_are_earned():
+    model, patient = namesakes(), {"nystagmus": True}
+    result = assess(patient, model=model)
+    assert result.differential[0].probability == pytest.approx(0.9)
+    assert risk_assessment(result)["prediction"][0]["probabilityDecimal"] == 90
+    for unearned in (
+        replace(model, validation=Validation("Made up.", calibrated=False)),
+        replace(model, provenance=replace(model.provenance, cohort="simulated")),
+        replace(model, provenance=replace(model.provenance, class_counts={"a": 19, "bppv": 20})),
+    ):
+        assert "%" not in note(assess(patient, model=unearned)).partition("Second opinions")[0]
+
+
+def test_an_answer_is_weighed_in_the_light_of_the_others():
+    acute = "course=single_ongoing days_since_onset=1 nystagmus=unidirectional head_impulse=normal"
+    first, second, *_ = assess(answers(acute)).differential
+    assert (first.diagnosis, second.diagnosis) == ("vascular", "unilateral_vestibulopathy")
+    assert "head_impulse" in [finding.name for finding in first.supporting]
+    assert second.opposing[0].name == "head_impulse"
+
+
+def test_the_published_questionnaires_give_second_opinions_with_their_record():
+    patient = answers(f"{BPPV} -hearing_worse_before_attacks -with_migraine")
+    eight, three = assess(patient).second_opinions
+    assert eight.diagnosis == three.diagnosis == "bppv"
+    assert "42%" in eight.track_record and "only 16" in three.track_record
+    assert assess(answers(BPPV)).second_opinions[1].missing == ("hearing_worse_before_attacks",)
+
+
+def test_the_interview_skips_what_no_longer_applies():
+    assert not {"attack_minutes", "hints_trained"} & set(interviewed(answers("course=chronic")))
+    untrained = interviewed(answers("course=single_ongoing days_since_onset=1 -hints_trained"))
+    assert list(untrained)[7:] == ["course", "days_since_onset", "hints_trained"]
+    assert consultation().step({"focal_neurology": True}).question is None
+
+
+@pytest.mark.parametrize("name", ["eight-questions", "three-questions", "recovery", "namesakes"])
+def test_the_safety_screen_stays_in_front_of_every_model(name):
+    model = namesakes() if name == "namesakes" else load_model(name)
+    clinic, heard = Consultation(model), {}
+    while question := clinic.step(heard).question:
+        heard[question.name] = None
+    assert list(heard)[:7] == list(SCREEN)
+    assert clinic.assess(heard).urgency == "incomplete"
+    alarmed = clinic.assess(clinic.read({"focal_neurology": True}))
+    assert alarmed.urgency == "emergency"
+    assert {candidate.diagnosis for candidate in alarmed.differential} == set(model.classes)
+
+
+def test_a_models_namesake_question_is_kept_apart_from_ours():
+    clinic = Consultation(namesakes())
+    given = clinic.read({"nystagmus": True, "focal_neurology": "absent", "sex": "male"})
+    assert given == {"model.nystagmus": True, "model.focal_neurology": "absent", "sex": "male"}
+    result = clinic.assess(given | {"course": "single_resolved"})
+    assert result.next_question == "focal_neurology"
+    assert [f.name for f in result.differential[0].supporting] == ["model.nystagmus", "sex"]
+
+
+def test_a_models_column_in_another_letter_case_still_reaches_the_safety_rules():
+    question = Question("Focal Neurology", "yes_no", "Any deficit?")
+    evidence = (Evidence(question.name, ((0.9, 0.1), (0.1, 0.9))),)
+    model = namesakes()
+    predictor = replace(model.predictor, evidence=evidence)
+    model = replace(model, questions=(question,), predictor=predictor)
+    result = assess({"Focal Neurology": True}, model=model)
+    assert (result.urgency, result.differential[0].diagnosis) == ("emergency", "bppv")
+
+
+def test_a_model_that_declines_says_why_and_ranks_nothing():
+    result = assess(answers("hearing_worse_before_attacks with_migraine"), model="three-questions")
+    assert [candidate.rank for candidate in result.differential] == [None] * 4
+    assert "does not say which wins" in result.ranking_note
