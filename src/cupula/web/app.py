@@ -1,5 +1,8 @@
 """The web app: its routes, behind its guards."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
@@ -15,6 +18,8 @@ from cupula.web import consultation, json_api, models, prognosis, vhit
 from cupula.web.guards import Guards
 from cupula.web.pages import error_response
 from cupula.web.shelf import Shelf
+from cupula.web.studies import reading, running
+from cupula.web.studies.table import Lab
 
 NO_SUCH_PAGE = "There is no page at this address."
 
@@ -29,14 +34,25 @@ def create_app(model: Model | None = None) -> Starlette:
             *json_api.routes,
             *vhit.routes,
             *models.routes,
+            *reading.routes,
+            *running.routes,
             Mount("/static", StaticFiles(packages=[("cupula.web", "static")])),
         ],
         middleware=[Middleware(Guards)],
         exception_handlers={InputError: _refuse, HTTPException: _refuse},
+        lifespan=_lifespan,
     )
     app.state.consultation = Consultation(model)
     app.state.models = Shelf[models.OpenModel]("model")
+    app.state.lab = Lab()
     return app
+
+
+@asynccontextmanager
+async def _lifespan(app: Starlette) -> AsyncIterator[None]:
+    yield
+    app.state.models.clear()
+    await app.state.lab.close()
 
 
 async def _health(request: Request) -> Response:

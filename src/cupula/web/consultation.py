@@ -71,7 +71,7 @@ def _screen(visit: Visit) -> Response:
 
 
 def _alert(visit: Visit) -> Response:
-    """Only the escalation, for a safety screen that is still being filled in."""
+    """Only the escalation, for a page of questions that is still being filled in."""
     return _show("alert.html", visit, safety=visit.consultation.step(visit.answers).safety)
 
 

@@ -1,6 +1,5 @@
 """What a visitor sent, read into memory within a size limit. Nothing is written to disk."""
 
-import math
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
@@ -26,7 +25,7 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Upload:
     name: str
-    data: bytes
+    data: bytes = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -37,18 +36,6 @@ class Form:
 
     def text(self, name: str) -> str:
         return self.fields.get(name, "").strip()
-
-    def number(self, name: str, label: str) -> float | None:
-        """A typed number, with either decimal mark, or None if the field was left blank."""
-        if not (text := self.text(name)):
-            return None
-        try:
-            number = float(text.replace(",", "."))
-        except ValueError:
-            number = math.nan
-        if not math.isfinite(number):
-            raise InputError(f"{label}: “{text}” is not a number.")
-        return number
 
     def file(self, name: str) -> Upload | None:
         return next(iter(self.files.get(name, ())), None)

@@ -1,13 +1,12 @@
 """What every request passes through: who may ask, and what a browser may do with the answer."""
 
-import logging
 import re
-import traceback
 
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from cupula.web.log import log, without_message
 from cupula.web.pages import error_response
 
 LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
@@ -23,8 +22,6 @@ DEFAULT_HEADERS = {
     b"referrer-policy": b"same-origin",
     b"x-content-type-options": b"nosniff",
 }
-
-log = logging.getLogger("cupula.web")
 
 
 class Guards:
@@ -55,11 +52,6 @@ class Guards:
             log.error("%s", without_message(error))
             apology = "This is a fault in Cupula. The window that runs it shows where."
             await error_response(Request(scope), 500, apology)(scope, receive, send_with_headers)
-
-
-def without_message(error: BaseException) -> str:
-    """A traceback that is fit for a log: an exception's message may quote a patient's data."""
-    return "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__
 
 
 def _refusal(method: str, headers: Headers) -> tuple[int, str] | None:

@@ -40,7 +40,7 @@ templates = jinja2.Environment(
 templates.globals.update(
     version=VERSION, dangerous=DANGEROUS, curve=curve, verdict_words=VERDICT_WORDS
 )
-templates.filters.update(zip=zip, percent=percent)
+templates.filters.update(zip=zip, percent=percent, thousands="{:,}".format)
 
 
 def render(template: str, /, status: int = 200, **context: object) -> HTMLResponse:

@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 COOKIE = "cupula_visitor"
 LIFETIME_MINUTES = 60
-PER_VISITOR = 6
+PER_VISITOR = 8
 IN_ALL = 24
 
 
@@ -69,12 +69,15 @@ class Shelf(Generic[T]):
             raise HTTPException(
                 404,
                 f"That {self.noun} is not here. Cupula forgets a {self.noun} after "
-                f"{LIFETIME_MINUTES} idle minutes, and shows it only to the browser that opened it.",
+                f"{LIFETIME_MINUTES} idle minutes, and shows it only to the browser that sent it.",
             )
-        entry = self._entries[key]
-        entry.expiry.cancel()
-        entry.expiry = self._expire_later(key)
-        return entry.item
+        self.renew(key)
+        return self._entries[key].item
+
+    def renew(self, key: str) -> None:
+        if entry := self._entries.get(key):
+            entry.expiry.cancel()
+            entry.expiry = self._expire_later(key)
 
     def owned(self, request: Request) -> dict[str, T]:
         visitor = visitor_of(request)
@@ -97,8 +100,7 @@ class Shelf(Generic[T]):
         return asyncio.get_running_loop().call_later(self.lifetime, self._expire, key)
 
     def _expire(self, key: str) -> None:
-        entry = self._entries[key]
-        if entry.item.busy:
-            entry.expiry = self._expire_later(key)
+        if self._entries[key].item.busy:
+            self.renew(key)
         else:
             self._forget(key)

@@ -19,7 +19,6 @@ function show(page) {
   scrollTo(0, 0);
   const target = ["[autofocus]", "[data-focus]", "h1"].map((s) => page.main.querySelector(s)).find(Boolean);
   if (!target.matches("input")) target.tabIndex = -1;
-  // An escalation must stay in view, whatever has the focus.
   target.focus({ preventScroll: target.matches("h1") });
 }
 
@@ -62,7 +61,8 @@ addEventListener("submit", async (event) => {
 });
 
 addEventListener("popstate", ({ state }) => {
-  if (state === null || state === shown) return;
+  if (state === null) return history.replaceState(shown, ""); // a link within the page
+  if (state === shown) return;
   if (!pages.has(state)) return location.reload();
   shown = state;
   show(pages.get(state));

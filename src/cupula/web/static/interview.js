@@ -34,14 +34,14 @@ addEventListener("click", (event) => {
 });
 
 addEventListener("change", async ({ target }) => {
-  if (!target.closest(".flags")) return;
+  const slot = document.querySelector("#live-alert");
+  if (!slot || !target.closest(".row")) return;
   const fields = new FormData(target.form);
   fields.set("go", "alert");
+  fields.set("page", "alert");
   const turn = ++latestAlert;
   const html = await post(target.form, fields);
-  if (turn !== latestAlert || !target.isConnected) return;
-  document.querySelector("main > .alarm")?.remove();
-  document.querySelector("#live-alert").innerHTML = html;
+  if (turn === latestAlert) slot.innerHTML = html;
 });
 
 // A figure must never stand beside a gain that it was not worked out for.

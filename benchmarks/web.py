@@ -1,0 +1,98 @@
+"""The web app with 20 users at once, against its own empty route, over loopback.
+
+The client is bare sockets, so that nearly all of the time is the server's.
+"""
+
+import asyncio
+import html
+import json
+import subprocess
+import time
+from itertools import cycle, islice
+from urllib.parse import urlencode
+
+from benchmarks.harness import CUPULA, Row
+from cupula.clinic.consultation import consultation
+from cupula.simulate.patients import PATIENTS
+from cupula.web.server import LOOPBACK
+from cupula.web.visit import ANSWER_FIELD, NOT_KNOWN
+
+USERS, REQUESTS_EACH, ROUNDS = 20, 100, 5
+
+
+def request(path, fields=None):
+    body = urlencode(fields or {})
+    return (
+        f"{'POST' if fields else 'GET'} {path} HTTP/1.1\r\nHost: {LOOPBACK}\r\n"
+        "Content-Type: application/x-www-form-urlencoded\r\n"
+        f"Content-Length: {len(body)}\r\n\r\n{body}"
+    ).encode()
+
+
+def interviews():
+    """Each answer that the example patients give, with words that the next page must hold."""
+    clinic, steps, results = consultation(), [], []
+    for patient in PATIENTS.values():
+        answers, trail = {question.name: False for question in clinic.screen}, []
+        question = clinic.step(answers).question
+        while question:
+            name, answer = question.name, patient.answers.get(question.name)
+            trail.append(name)
+            fields = {
+                "visit": json.dumps({"answers": answers, "trail": trail}),
+                ANSWER_FIELD + name: NOT_KNOWN if answer is None else answer,
+                f"unit:{name}": question.unit,
+            }
+            answers[name] = answer
+            step = clinic.step(answers)
+            question = step.question
+            expected = question.text if question else step.safety.headline
+            (steps if question else results).append((request("/consultation", fields), expected))
+    return steps, results
+
+
+async def user(port, exchanges):
+    reader, writer = await asyncio.open_connection(LOOPBACK, port)
+    replies = []
+    for sent, expected in exchanges:
+        writer.write(sent)
+        head = await reader.readuntil(b"\r\n\r\n")
+        length = int(head.partition(b"content-length: ")[2].partition(b"\r")[0])
+        replies.append((head, await reader.readexactly(length), expected))
+    writer.close()
+    return replies
+
+
+async def milliseconds_each(port, exchanges):
+    """How long a user waits for one reply, while all the others ask without a pause."""
+    turns = [list(islice(cycle(exchanges), n, n + REQUESTS_EACH)) for n in range(USERS)]
+    start = time.perf_counter()
+    everyone = await asyncio.gather(*(user(port, each) for each in turns))
+    elapsed = time.perf_counter() - start
+    for head, body, expected in (reply for replies in everyone for reply in replies):
+        if not head.startswith(b"HTTP/1.1 200") or expected not in html.unescape(body.decode()):
+            raise AssertionError(f"The page lacks what the library gives: {expected}")
+    return 1000 * elapsed / REQUESTS_EACH
+
+
+def run(folder):
+    loads = [[(request("/health"), "")], *interviews()]
+    command = [CUPULA, "serve", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            port = int(server.stdout.readline().split(":")[2].split()[0])
+            rounds = [
+                [asyncio.run(milliseconds_each(port, load)) for load in loads]
+                for _ in range(ROUNDS)
+            ]
+        finally:
+            server.terminate()
+    empty, step, result = map(min, zip(*rounds, strict=True))
+    same = "the library's question"
+    yield Row(
+        f"Web: an interview step, {USERS} users", "empty route", step, empty, 1 / 5, same, "ms"
+    )
+    same = "the library's urgency"
+    yield Row(
+        f"Web: the result page, {USERS} users", "empty route", result, empty, None, same, "ms"
+    )

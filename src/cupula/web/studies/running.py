@@ -1,0 +1,156 @@
+"""The pages that start a study, watch it, and hand over what it made."""
+
+import io
+import zipfile
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import ImmutableMultiDict
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from cupula.errors import InputError
+from cupula.models.storage import BUNDLED, load_model
+from cupula.web.forms import Upload, read_form
+from cupula.web.models import MODEL_LIMIT, interview_with, open_models
+from cupula.web.pages import download, render
+from cupula.web.studies.kinds import KINDS, REAL, SEED, Kind, chosen
+from cupula.web.studies.messages import Study
+from cupula.web.studies.table import REPORT_FILE, Run, lab_of, table_of
+
+REPORT_POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'none'; "
+    "base-uri 'none'; frame-ancestors 'none'"
+)
+ARCHIVE = "study.zip"
+
+
+async def show_form(request: Request) -> Response:
+    _, table = table_of(request)
+    guesses = {"outcome": (table.reading and table.reading.outcome) or ""}
+    if request.path_params["function"] == "fit_recovery":
+        guesses = {"gain": "gain"}
+    return _form_page(request, ImmutableMultiDict(guesses))
+
+
+async def start(request: Request) -> Response:
+    (key, table), kind = table_of(request), _kind_of(request)
+    function, form = request.path_params["function"], await read_form(request, MODEL_LIMIT)
+    title, model = kind.title, None
+    try:
+        options = chosen(form, (*kind.fields, *kind.further, SEED, REAL))
+        if function == "validate":
+            name, model = _models(request).get(form.text("model"), ("", None))
+            if file := form.file("model_file"):
+                name, model = file.name, file
+            if model is None:
+                raise InputError("Choose the model to validate, or its file.")
+            title = f"Validation: {name}"
+    except InputError as error:
+        return _form_page(request, form.fields, str(error))
+    options["exclude"] = form.fields.getlist("exclude")
+    study = Study(table.source, function, options, model)
+    number = lab_of(request).start(key, table, title, study)
+    return RedirectResponse(f"/studies/{key}/runs/{number}", 303)
+
+
+async def show(request: Request) -> Response:
+    (key, table), run = table_of(request), _run_of(request)
+    return render("studies/run.html", key=key, table=table, run=run, here=_address(request))
+
+
+async def cancel(request: Request) -> Response:
+    _run_of(request).job.cancel()
+    return RedirectResponse(_address(request), 303)
+
+
+async def interview(request: Request) -> Response:
+    if not (model := _run_of(request).model):
+        raise HTTPException(404)
+    return await interview_with(request, model)
+
+
+async def report(request: Request) -> Response:
+    return HTMLResponse(
+        _file(request, REPORT_FILE), 200, {"content-security-policy": REPORT_POLICY}
+    )
+
+
+async def save(request: Request) -> Response:
+    name, files = request.path_params["name"], _run_of(request).files
+    if name == ARCHIVE and files:
+        return download(await run_in_threadpool(_zipped, files), name, "application/zip")
+    return download(_file(request, name), name, "application/octet-stream")
+
+
+def _form_page(request: Request, typed: ImmutableMultiDict[str, str], error: str = "") -> Response:
+    (key, table), kind = table_of(request), _kind_of(request)
+    if table.reading is None:
+        return RedirectResponse(f"/studies/{key}", 303)
+    return render(
+        "studies/form.html",
+        400 if error else 200,
+        key=key,
+        table=table,
+        kind=kind,
+        seed=SEED,
+        real=REAL,
+        models=_models(request) if request.path_params["function"] == "validate" else {},
+        typed=typed,
+        error=error,
+    )
+
+
+def _models(request: Request) -> dict[str, tuple[str, Upload | str]]:
+    """Each model that this visitor could validate, with its title."""
+    models: dict[str, tuple[str, Upload | str]] = {}
+    for key, table in lab_of(request).tables.owned(request).items():
+        for number, run in table.runs.items():
+            if model := run.model:
+                models[f"{key}/{number}"] = f"{run.title} (study {number} of {table.name})", model
+    for key, opened in open_models(request).owned(request).items():
+        if all(opened.file != model for _, model in models.values()):
+            models[key] = opened.consultation.model.title, opened.file
+    return models | {name: (load_model(name).title, name) for name in BUNDLED}
+
+
+def _kind_of(request: Request) -> Kind:
+    if not (kind := KINDS.get(request.path_params["function"])):
+        raise HTTPException(404)
+    return kind
+
+
+def _run_of(request: Request) -> Run:
+    if not (run := table_of(request)[1].runs.get(request.path_params["number"])):
+        raise HTTPException(404)
+    return run
+
+
+def _address(request: Request) -> str:
+    return "/studies/{key}/runs/{number}".format_map(request.path_params)
+
+
+def _file(request: Request, name: str) -> str:
+    if not (content := _run_of(request).files.get(name)):
+        raise HTTPException(404)
+    return content
+
+
+def _zipped(files: dict[str, str]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+routes = [
+    Route("/studies/{key}/new/{function}", show_form),
+    Route("/studies/{key}/new/{function}", start, methods=["POST"]),
+    Route("/studies/{key}/runs/{number:int}", show),
+    Route("/studies/{key}/runs/{number:int}/cancel", cancel, methods=["POST"]),
+    Route("/studies/{key}/runs/{number:int}/interview", interview, methods=["POST"]),
+    Route("/studies/{key}/runs/{number:int}/report", report),
+    Route("/studies/{key}/runs/{number:int}/files/{name}", save),
+]
