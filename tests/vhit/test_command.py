@@ -147,7 +147,7 @@ def test_no_identifier_reaches_any_output(run, edited, tmp_path):
     shown += [re.sub(r'\sd="[^"]*"|-?\d+\.\d+', "", f.read_text()) for f in tmp_path.glob("out/*")]
     assert len(shown) == 4
     assert not [leak for text in shown for leak in LEAKS.findall(text.replace(str(tmp_path), ""))]
-    assert "S01.xml" in shown[0] and "file 1 (…2021_05_06_10_08_49)" in shown[0]
+    assert "S01.xml" in shown[0] and "file 1 (name hidden, 2021_05_06_10_08_49)" in shown[0]
     assert "quimby ZOLTAN.xml" in run("vhit", tmp_path, "--file-names").stdout
 
 
@@ -158,3 +158,9 @@ def test_one_export_loads_no_heavy_library(real):
     )
     command = [sys.executable, "-c", script, real / "ics-normal.xml"]
     assert subprocess.check_output(command, text=True).strip() == "set()"
+
+
+def test_an_impossible_device_gain_is_not_used(one_sided):
+    one_sided.write_text(one_sided.read_text().replace("<Gain>", "<Gain>9"))
+    (test,) = read_vhit(one_sided, confirmed=True).tests
+    assert test.prognosis.gain_from == "traces"

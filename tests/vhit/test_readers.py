@@ -93,6 +93,7 @@ def signed(table):
     [
         signed,
         lambda table: signed(table).drop(columns="side"),
+        lambda table: signed(table).assign(side=None),
         lambda table: table.assign(eye_velocity=-table.eye_velocity),
         lambda table: table.assign(side=table.side.str[0].str.upper()).rename(columns=str.title),
         lambda table: table.sort_values("time_ms", ascending=False, kind="stable"),

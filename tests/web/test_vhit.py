@@ -24,6 +24,9 @@ def test_the_devices_gains_carry_into_the_consultation(client, export):
     html = client.post("/vhit", files=[export("normal")]).text
     assert "No significant loss" in html
     assert hidden(html) == {"gain_left": "0.949", "gain_right": "1.008"}
+    consultation = client.post("/consultation", data=hidden(html))
+    assert consultation.status_code == 200
+    assert "0.949" in consultation.text and "1.008" in consultation.text
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,12 @@
 """Head impulse tests in words: what the terminal, the report and the web page all show."""
 
 import textwrap
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from cupula.errors import listing
 from cupula.reports.page import NO_VALUE, decimal, percent
-from cupula.vhit.results import Change, Fault, SaccadeSummary, Side, Test
+from cupula.vhit.results import Change, Side, Test
 from cupula.vhit.verdict import GAIN_USED, PATTERN_WORDS
 
 SIMULATED = "These traces are simulated. They are not of a patient."
@@ -30,23 +29,8 @@ class View:
     unused: str
 
 
-def _saccades(summary: SaccadeSummary) -> str:
-    if not summary.share:
-        return NO_VALUE if summary.share is None else "none"
-    return f"{percent(summary.share)}, {summary.latency_ms:.0f} ms, {summary.peak_velocity:.0f}°/s"
-
-
 def _gain(side: Side) -> str:
     return decimal(side.gain) + ("" if side.gain_sd is None else f" ({decimal(side.gain_sd)})")
-
-
-def _fault(fault: Fault) -> str:
-    return fault.replace("_", " ")
-
-
-def _faults(side: Side) -> str:
-    counts = Counter(_fault(each.reason) for each in side.impulses if each.reason)
-    return ", ".join(f"{count} {fault}" for fault, count in counts.items()) or NO_VALUE
 
 
 MEASURES: dict[str, Callable[[Side], str]] = {
@@ -55,18 +39,17 @@ MEASURES: dict[str, Callable[[Side], str]] = {
     "Gain at 60 ms": lambda side: decimal(side.gain_60ms),
     "Regression gain": lambda side: decimal(side.regression_gain),
     "Peak head speed, °/s": lambda side: decimal(side.peak_head_velocity, 0),
-    "Covert saccades": lambda side: _saccades(side.covert),
-    "Overt saccades": lambda side: _saccades(side.overt),
+    "With a covert saccade": lambda side: percent(side.covert.share),
+    "Covert latency, ms": lambda side: decimal(side.covert.latency_ms, 0),
+    "Covert peak speed, °/s": lambda side: decimal(side.covert.peak_velocity, 0),
+    "With an overt saccade": lambda side: percent(side.overt.share),
+    "Overt latency, ms": lambda side: decimal(side.overt.latency_ms, 0),
+    "Overt peak speed, °/s": lambda side: decimal(side.overt.peak_velocity, 0),
     "PR score": lambda side: decimal(side.pr_score, 0),
     "PR from device's latencies": lambda side: decimal(side.pr_score_from_device_latencies, 0),
     "Device's PR score": lambda side: decimal(side.device_pr_score, 0),
     "Usable impulses": lambda side: f"{side.usable} of {len(side.impulses)}",
-    "Left out": _faults,
 }
-SACCADE_KEY = (
-    "Saccades: the share of impulses with one, its mean latency from head onset to its peak, "
-    "and its mean peak speed."
-)
 
 
 def view(test: Test) -> View:
@@ -106,7 +89,7 @@ def _change(change: Change) -> str:
 
 def _unused(test: Test) -> str:
     each = [
-        f"{impulse.id} ({name}, {_fault(impulse.reason)})"
+        f"{impulse.id} ({name}, {impulse.reason.replace('_', ' ')})"
         for name, side in test.sides.items()
         for impulse in side.impulses
         if impulse.reason
@@ -116,10 +99,8 @@ def _unused(test: Test) -> str:
 
 def as_text(test: Test) -> str:
     shown = view(test)
-    table = [f"  {a:<27} {b:<25} {c}" for a, b, c in [("", "Left", "Right"), *shown.measures]]
-    notes = [shown.asymmetry, shown.change, *shown.cautions, test.prognosis_withheld]
-    if any(side.covert.share or side.overt.share for _, side in test.sides.items()):
-        notes.insert(0, SACCADE_KEY)
+    table = [f"  {a:<27} {b:<14} {c}" for a, b, c in [("", "Left", "Right"), *shown.measures]]
+    notes = [shown.asymmetry, shown.unused, shown.change, *shown.cautions, test.prognosis_withheld]
     if test.prognosis:
         notes += [f"Prognosis. {test.prognosis.summary}", *test.prognosis.cautions]
     lines = [shown.title, _wrapped(f"{shown.headline}. {test.verdict.reason}"), "", *table, ""]

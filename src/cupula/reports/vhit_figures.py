@@ -13,11 +13,11 @@ from cupula.vhit.recording import SideName
 from cupula.vhit.results import Analysis
 
 # Blue for left and red for right, as on an audiogram.
-HEAD = {"left": "#2166ac", "right": "#c8402f"}
-EYE, UNUSED = "#1b8a5a", "#b9c3c7"
+HEAD = {"left": "#2f7fd0", "right": "#e0523a"}
+EYE, UNUSED, MARK = INK, "#c3ccd0", "#f2b134"
 SACCADES: dict[str, Any] = {
     "covert": {"marker": "o", "mfc": "white"},
-    "overt": {"marker": "v", "mfc": INK},
+    "overt": {"marker": "v", "mfc": MARK},
 }
 SHOWN_MS = (-100, 560)
 MOST_TRACES = 100
@@ -50,14 +50,14 @@ def _traces(analysis: Analysis, name: SideName) -> Figure:
         ("Eye", EYE, list(eye[used])),
     ):
         if lines:
-            axes.add_collection(LineCollection(lines, colors=colour, linewidths=0.7, alpha=0.8))
+            axes.add_collection(LineCollection(lines, colors=colour, linewidths=0.6, alpha=0.75))
             key.append(Line2D([], [], color=colour, label=label))
     sign = -1 if recording.paradigm == "SHIMP" else 1
     for kind, style in SACCADES.items():
         marked = [s for each in impulses if each.used for s in each.saccades if s.kind == kind]
         if marked:
             x, y = [s.latency_ms for s in marked], [sign * s.peak_velocity for s in marked]
-            key += axes.plot(x, y, ls="", ms=4, mec=INK, mew=0.8, label=kind.title(), **style)
+            key += axes.plot(x, y, ls="", ms=4.5, mec=INK, mew=0.8, label=kind.title(), **style)
     axes.set(xlim=SHOWN_MS, ylim=_speed_range(analysis), title=name.title())
     axes.set(xlabel="Time from head onset, ms", ylabel="Velocity, °/s")
     _legend(figure, key)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from cupula.reports.page import fill
-from cupula.reports.vhit import SACCADE_KEY, view
+from cupula.reports.vhit import view
 from cupula.reports.vhit_table import Row
 from cupula.version import VERSION
 from cupula.vhit.results import Analysis, Failure
@@ -41,7 +41,6 @@ def report(rows: Sequence[Row], analyses: Sequence[Analysis]) -> str:
         rows=rows,
         tests=tests,
         captions=CAPTIONS,
-        saccade_key=SACCADE_KEY,
         most_drawn=MOST_DRAWN,
         version=VERSION,
     )

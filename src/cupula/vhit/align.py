@@ -14,6 +14,7 @@ LOWEST_HZ, HIGHEST_HZ = 50, 10_000
 USUAL_STEP_MS = 4.0  # what the measures are made for; within a fifth of it, no resampling
 KEPT_MS = (-500, 900)  # about the head's peak
 FEWEST_SAMPLES = 20
+SIDE_ASSUMED = "The table names no side, so positive head velocity was taken as {}ward."
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ def align(
         head=head,
         eye=-eye if _mirrored(head, eye) else eye,
         simulated=simulated,
+        cautions=() if traces[0].side else (SIDE_ASSUMED.format(positive),),
     )
 
 

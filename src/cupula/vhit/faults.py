@@ -59,10 +59,8 @@ def find_faults(
         ("blink", blink & ((eye * window).max(axis=1) > BLINK_SPEED)),  # it swings both ways
         ("wrong_direction", ~(gain >= CUTOFF["lowest_gain"])),
         ("blink", blink),
-        (
-            "slippage",
-            (split.lag_ms < -CUTOFF["slippage_lead_ms"]) | (gain > CUTOFF["highest_gain"]),
-        ),
+        ("slippage", split.lag_ms < -CUTOFF["slippage_lead_ms"]),
+        ("slippage", gain > CUTOFF["highest_gain"]),
     ]
     faults: list[Fault | None] = [None] * len(head)
     for fault, failed in reversed(checks):

@@ -18,7 +18,7 @@ SHORTEST_INSIDE = 5  # a shorter name inside a longer word is a coincidence
 def shown_name(name: str, data: bytes, number: int) -> str:
     """The name of the run's `number`th file, unless that would show who the patient is."""
     if stamp := DEVICE_STAMP.search(name):
-        return f"file {number} (…{stamp[0]})"
+        return f"file {number} (name hidden, {stamp[0]})"
     fields = b" ".join(NAME_FIELD.findall(data[:PATIENT_BYTES].replace(b"\0", b"")))
     # A "name" with a digit in it is a study number.
     parts = [part for part in unescape(fields.decode(errors="replace")).split() if not _coded(part)]
@@ -28,7 +28,7 @@ def shown_name(name: str, data: bytes, number: int) -> str:
         for part in patient
         for word in words
     ):
-        return f"file {number}"
+        return f"file {number} (name hidden)"
     return name
 
 

@@ -41,6 +41,7 @@ class Recording:
     eye: Floats
     device: dict[SideName, DeviceFigures] = field(default_factory=dict)
     simulated: bool = False
+    cautions: tuple[str, ...] = ()
     patient: str | None = field(default=None, repr=False)
     day: date | None = field(default=None, repr=False)
 

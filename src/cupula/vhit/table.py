@@ -24,6 +24,7 @@ SIDE_NAMED: dict[str, SideName] = {
     **dict.fromkeys(("right", "r", "rightward"), "right"),
 }
 PARADIGMS = {"himp", "shimp", "suppression"}
+WORKBOOK = (b"PK", b"\xd0\xcf")
 MOST_IMPULSES = 2_000
 REPEATS_ALLOWED = 0.1  # some devices stamp the odd frame twice
 
@@ -37,7 +38,7 @@ def read_trace_table(table: bytes | Any, positive: SideName) -> list[Recording]:
         _labels(grid, "paradigm", "himp", PARADIGMS),
         _labels(grid, "plane", "lateral"),
         _labels(grid, "side", "", set(SIDE_NAMED)),
-        _labels(grid, "impulse", ""),
+        _labels(grid, "impulse", "1"),
     ]
     tests: dict[tuple[str, Paradigm, Plane], list[Trace]] = defaultdict(list)
     for rows in _groups([index for _, index in labels], samples[0]):
@@ -62,7 +63,7 @@ def _grid(table: bytes | Any) -> Grid:
         "This is neither an ICS Impulse XML export nor a trace table, which is a CSV file with "
         f"the columns recording, {listing(REQUIRED)}."
     )
-    if isinstance(table, bytes) and b"velocity" not in table[:100_000].replace(b"\0", b"").lower():
+    if isinstance(table, bytes) and not _may_hold_traces(table):
         raise InputError(foreign)
     grid = parse_grid(table, SOURCE) if isinstance(table, bytes) else read_grid(table)
     missing = [name for name in REQUIRED if grid.find(name) is None]
@@ -73,6 +74,11 @@ def _grid(table: bytes | Any) -> Grid:
     if not len(grid.require_sound()):
         raise InputError("The trace table has a header, and no samples below it.")
     return grid
+
+
+def _may_hold_traces(data: bytes) -> bool:
+    """So that a PDF or a video is called foreign, rather than a badly saved table."""
+    return data.startswith(WORKBOOK) or b"velocity" in data[:100_000].replace(b"\0", b"").lower()
 
 
 def _numbers(grid: Grid, name: str) -> Floats:
@@ -96,7 +102,7 @@ def _labels(
 ) -> tuple[list[str], Ints]:
     """A column's distinct words, and each row's place among them. Letter case does not count."""
     cells = grid.find(name)
-    if cells is None:
+    if cells is None or not cells.filled.any():
         return [default], np.zeros(len(grid), np.intp)
     keys = [word.casefold() for word in cells.words]
     bad = np.array([not key or (allowed is not None and key not in allowed) for key in keys])

@@ -53,7 +53,7 @@ def interpret(recording: Recording, file: str, day: int | None) -> Test:
         sides=sides,
         asymmetry=_asymmetry(left, right),
         verdict=verdict,
-        cautions=(*cautions, *([] if other_test else _calibration(sides))),
+        cautions=(*recording.cautions, *cautions, *([] if other_test else _calibration(sides))),
         consultation=None if other_test else _consultation_gains(sides),
     )
 
@@ -159,7 +159,10 @@ def _consultation_gains(sides: Sides) -> ConsultationGains | None:
     trusted = {name: side for name, side in sides.items() if trusted_gain(side) is not None}
     if not trusted:
         return None
-    from_device = all(side.device_gain is not None for side in trusted.values())
+    from_device = all(
+        side.device_gain is not None and side.device_gain <= CUTOFF["highest_gain"]
+        for side in trusted.values()
+    )
     gains = {
         # A total loss scatters about zero, and the consultation takes no negative gain.
         name: max(0.0, (side.device_gain if from_device else side.gain) or 0.0)

@@ -84,7 +84,6 @@ def _results_page(form: Form) -> Response:
         listed=[] if len(tests) == 1 else [vhit.view(test) for test in run.tests],
         table=_inline(table, "text/csv"),
         captions=vhit_page.CAPTIONS,
-        saccade_key=vhit.SACCADE_KEY,
     )
 
 
