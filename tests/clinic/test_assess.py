@@ -45,9 +45,9 @@ def test_the_example_patients_show_what_they_claim():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_a_typed_file_reads_as_a_clean_one(encoding):
-    typed = """{" Focal Neurology": "No", "VOMITING": "yes ", "course": "Single-Ongoing", "skew": "",
+    typed = """{" Focal Neurology": "No", "VOMITING": "yes ", "course": "Single-Ongoing",
         "age": "54", "gain_left": "0,530", "attack_minutes": "30 secs", "sex": "Don’t know",
-        "days_since_onset": "2 Weeks", "age": 54}"""
+        "days_since_onset": "2 Weeks", "age": 54, "skew": ""}"""
     assert parse(typed, encoding) == {
         "focal_neurology": False, "vomiting": True, "course": "single_ongoing", "age": 54,
         "gain_left": 0.53, "attack_minutes": 0.5, "sex": None, "days_since_onset": 14,

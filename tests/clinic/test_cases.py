@@ -3,8 +3,8 @@
 from statistics import median
 
 import pytest
-from clinic.casebook import cases, interviewed
 
+from clinic.casebook import cases, interviewed
 from cupula.clinic.consultation import consultation
 from cupula.clinic.disorders import DISORDERS
 

@@ -1,8 +1,8 @@
 from itertools import product
 
 import pytest
-from clinic.casebook import answers
 
+from clinic.casebook import answers
 from cupula import assess
 from cupula.clinic.catalogue import LANGUAGE, with_implied
 

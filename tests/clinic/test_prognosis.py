@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from clinic.casebook import answers
 
+from clinic.casebook import answers
 from cupula import assess, prognosis
 from cupula.clinic.handout import handout
 from cupula.clinic.prognosis import curve

@@ -1,13 +1,14 @@
 import json
 
 import pytest
-from clinic.casebook import SCREEN, answers, interviewed
 from msgspec.structs import replace
 
+from clinic.casebook import SCREEN, answers, interviewed
 from cupula import assess, load_model, save_model
 from cupula.clinic.catalogue import QUESTIONS, in_group
 from cupula.clinic.consultation import Consultation, consultation
 from cupula.clinic.disorders import DISORDERS
+from cupula.clinic.handout import handout
 from cupula.exchange.risk_assessment import risk_assessment
 from cupula.models.bayes import Bayes, Evidence
 from cupula.models.model import Model, Provenance, Validation
@@ -118,6 +119,13 @@ def test_percentages_are_shown_only_where_they_are_earned():
         replace(model, provenance=replace(model.provenance, class_counts={"a": 19, "bppv": 20})),
     ):
         assert "%" not in note(assess(patient, model=unearned)).partition("Second opinions")[0]
+
+
+def test_a_model_of_simulated_patients_names_no_cause_to_the_patient():
+    real, patient = namesakes(), answers(BPPV)
+    simulated = replace(real, provenance=replace(real.provenance, cohort="simulated"))
+    assert "BPPV" in handout(assess(patient, model=real)).lead
+    assert "BPPV" not in handout(assess(patient, model=simulated)).lead
 
 
 def test_an_answer_is_weighed_in_the_light_of_the_others():

@@ -1,8 +1,8 @@
 import pytest
-from clinic.casebook import SCREEN, answers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from clinic.casebook import SCREEN, answers
 from cupula import assess
 from cupula.clinic.catalogue import QUESTIONS
 from cupula.clinic.consultation import consultation

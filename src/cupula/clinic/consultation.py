@@ -65,8 +65,6 @@ class Consultation:
             lambda n: self._evidence(n, answers, facts),
         )
         outlook, question = prognosis_of(answers, triage), self._next_question(answers, triage)
-        explained = self._is_history or self.model.earns_percentages
-        notes = (self.model.validation.summary, "" if explained else NO_PERCENTAGES, ranking.note)
         recorded = (n for n in self.questions if n in answers and n != "simulated")
         return Assessment(
             urgency=triage.urgency,
@@ -75,7 +73,7 @@ class Consultation:
             contradictions=safety.contradictions(answers),
             sudbury=safety.sudbury(answers, triage),
             differential=candidates,
-            ranking_note=" ".join(filter(None, notes)),
+            ranking_note=f"{self._track_record()} {ranking.note}".strip(),
             disagreements=disagreements(candidates, facts, triage.urgency),
             second_opinions=second_opinions(facts, triage.urgency, besides=self.model.name),
             next_question=question,
@@ -97,6 +95,12 @@ class Consultation:
         unscreened = (question.name for question in self.screen if question.name not in answers)
         name = next(unscreened, None) or safety.next_for_safety(triage, answers)
         return name or self._ranker.next_question(answers)
+
+    def _track_record(self) -> str:
+        if self._is_history:
+            return self.model.validation.summary
+        caveat = "" if self.model.earns_percentages else NO_PERCENTAGES
+        return f"{self.model.intended_use} {self.model.validation.summary} {caveat}".strip()
 
     def _evidence(self, name: str, answers: Answers, facts: Answers) -> Finding:
         """An answer that the model used, marked if nobody gave it in so many words."""

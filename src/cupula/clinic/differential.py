@@ -30,7 +30,9 @@ QUESTIONNAIRES = ("eight-questions", "three-questions")
 
 
 def title_of(diagnosis: str) -> str:
-    return DISORDERS[diagnosis].title if diagnosis in DISORDERS else diagnosis
+    if diagnosis in DISORDERS:
+        return DISORDERS[diagnosis].title
+    return f"Diagnosis {diagnosis}" if diagnosis.isdigit() else diagnosis.replace("_", " ")
 
 
 def differential(
@@ -43,6 +45,7 @@ def differential(
     evidence = ranker.evidence(facts) if ranking.probabilities else {}
     shown = ranking.probabilities if ranker.model.earns_percentages else {}
     ranks = {diagnosis: rank for rank, diagnosis in enumerate(ranking.order, start=1)}
+    simulated = ranker.model.provenance.cohort == "simulated"
     candidates = []
     for diagnosis in (*ranks, *(name for name in ranker.model.classes if name not in ranks)):
         shifts = evidence.get(diagnosis, [])
@@ -50,7 +53,7 @@ def differential(
             diagnosis=diagnosis,
             title=title_of(diagnosis),
             rank=ranks.get(diagnosis),
-            likelihood=_likelihood(diagnosis, ranking, urgency),
+            likelihood=_likelihood(diagnosis, ranking, urgency, simulated),
             probability=shown.get(diagnosis),
             supporting=tuple(finding(n) for n, shift in shifts if shift > 0)[:EVIDENCE_SHOWN],
             opposing=tuple(finding(n) for n, shift in shifts if shift < 0)[:EVIDENCE_SHOWN],
@@ -60,14 +63,15 @@ def differential(
     return tuple(candidates)
 
 
-def _likelihood(diagnosis: str, ranking: Ranking, urgency: Urgency) -> str:
+def _likelihood(diagnosis: str, ranking: Ranking, urgency: Urgency, simulated: bool) -> str:
+    """A model of simulated patients is never sure enough for the handout to name a cause."""
     if diagnosis not in ranking.order:
         return "Not ranked"
     share = ranking.probabilities.get(diagnosis, 0)
     if diagnosis == ranking.order[0]:
         if urgency != "routine" and diagnosis != DANGEROUS:
             return "Fits best, if a dangerous cause is excluded"
-        return MOST_LIKELY if share >= CLEAR_LEAD else "Fits best so far"
+        return MOST_LIKELY if share >= CLEAR_LEAD and not simulated else "Fits best so far"
     if urgency != "routine" and diagnosis == DANGEROUS:
         return NOT_EXCLUDED
     return "Possible" if share >= 0.1 else "Less likely" if share >= 0.02 else UNLIKELY

@@ -35,6 +35,7 @@ class Profile(Record, frozen=True):
 class Elicitation(Record, frozen=True):
     model: dict[str, Any]
     settled_at: float
+    for_safety: tuple[str, ...]
     unlisted: str
     strengths: dict[str, float]
     prevalences: dict[str, float]
@@ -69,9 +70,10 @@ def history_model() -> Model:
     predictor = Bayes(
         profiles=diagnoses, priors=priors, evidence=evidence, settled_at=data.settled_at
     )
+    asked = {*data.questions, *data.for_safety}
     parts = {
         "classes": tuple(dict.fromkeys(diagnoses)),
-        "questions": [question for name, question in catalogue().items() if name in data.questions],
+        "questions": [question for name, question in catalogue().items() if name in asked],
         "predictor": predictor,
     }
     return msgspec.convert(data.model | parts, Model)
