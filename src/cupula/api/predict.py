@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from cupula.cohort import words
+from cupula.cohort.cohort import Cohort
 from cupula.cohort.match import match_cautions, sheet_for
 from cupula.cohort.read import Reading, TableSource, read_cohort
 from cupula.files import PathLike, check_outputs, write_files
@@ -75,8 +76,24 @@ def predict(
             "This model was fitted on simulated patients. Use it on no real one.",
             *cautions,
         )
+    predictions = loaded.predict(sheet)
     identifier = {column.name: column.cells for column in [cohort.identifier] if column}
-    scores = Scores(loaded.classes, loaded.predict(sheet), cautions, identifier)
+    if len(cohort.empty_rows) and (not identifier or hasattr(table, "columns")):
+        predictions, identifier = _with_empty_rows(cohort, predictions, identifier)
+    scores = Scores(loaded.classes, predictions, cautions, identifier)
     if out is not None:
         write_files({Path(out): scores.to_csv()}, inputs)
     return scores
+
+
+def _with_empty_rows(
+    cohort: Cohort, predictions: Predictions, identifier: dict[str, Cells]
+) -> tuple[Predictions, dict[str, Cells]]:
+    """A DataFrame, or a file with no identifier, is matched to its scores by position alone."""
+    places = np.searchsorted(cohort.row_numbers, cohort.empty_rows)
+    origin = np.insert(np.arange(cohort.rows), places, -1)
+    spaced = Predictions(
+        predictions.labels[origin], predictions.probabilities[origin], predictions.notes[origin]
+    )
+    spaced.decline(origin < 0, "The row is empty.")
+    return spaced, {name: x.take(origin).blanked(origin < 0) for name, x in identifier.items()}

@@ -30,6 +30,8 @@ class Cohort:
     columns: tuple[Column, ...]
     row_numbers: Ints
     """Each row's number as a spreadsheet shows it."""
+    empty_rows: Ints
+    """The numbers of the rows that were passed over because every cell is empty."""
     declared_id: str | None = None
     declared_centre: str | None = None
     excluded: tuple[str, ...] = ()

@@ -79,7 +79,8 @@ class Column:
         if not self.entry.levels:
             return np.zeros(len(self.answers.texts), bool)
         declared = {*map(self.key, self.entry.levels)}
-        return np.array([self.key(x) not in declared for x in self.answers.words]) & ~self.blank
+        other = np.array([self.key(text) not in declared for text in self.answers.words])
+        return np.asarray(other & ~self.blank)
 
     @cached_property
     def errors(self) -> Mask:

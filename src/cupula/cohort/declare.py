@@ -26,8 +26,10 @@ def declared_columns(grid: Grid, codebook: Codebook) -> list[Column]:
         entry = entries.get(name) or entries.get(name_key(name)) or Entry()
         if entry.form and _holds_labels(cells, entry, name_key(header) != name_key(name)):
             entry = structs.replace(entry, codes={})
-        column = Column(name, cells, Entry(), grid.row_numbers, grid.mark)
-        column = _without_missing(column, (*codebook.missing, *entry.missing))
+        entry = structs.replace(entry, missing=(*codebook.missing, *entry.missing))
+        column = _without_missing(
+            Column(name, cells, Entry(), grid.row_numbers, grid.mark), entry.missing
+        )
         if labelling := grid.labelling.get(header):
             column = _labelled(column, labelling)
         columns.append(with_entry(column, entry))
@@ -74,16 +76,19 @@ def _field_names(headers: Sequence[str], codebook: Codebook) -> list[str]:
     for name, entry in codebook.columns.items():
         if entry.text and name_key(name) not in present:
             by_wording.setdefault(words.wording_key(entry.text), []).append(name)
-    listed = {*map(name_key, codebook.columns)}
-    is_export = any(header.casefold() in ("complete?", "repeat instance") for header in headers)
-    is_export |= bool(by_wording) or (
-        present >= {"eventname"} and name_key(headers[0]).endswith("id")
+    listed = {name_key(name): name for name in codebook.columns}
+    is_export = bool(present & {"complete?", "repeatinstance"}) or (
+        name_key("".join(headers[1:2])) == "eventname"
     )
     names = []
     for header in headers:
-        fields = [] if name_key(header) in listed else by_wording.get(words.wording_key(header))
-        own = redcap.LABELLED.get(header.casefold(), header) if is_export else header
-        names.append(fields.pop(0) if fields else own)
+        if (name := listed.get(name_key(header))) is not None:
+            is_field = codebook.columns[name].form and header not in codebook.columns
+            names.append(name if is_field else header)
+        elif fields := by_wording.get(words.wording_key(header)):
+            names.append(fields.pop(0))
+        else:
+            names.append(redcap.LABELLED.get(header.casefold(), header) if is_export else header)
     return words.distinct(names) if is_export else names
 
 
@@ -119,7 +124,7 @@ def _labelled(column: Column, labelling: Labelling) -> Column:
     if labels and 2 * len(bare) < len(given) + (len(bare) < len(labels) - 2):
         codes = sorted({*labels, *bare}, key=words.natural_order) if bare else labels
         levels = tuple(dict.fromkeys(labels.get(code, code) for code in codes))
-        ordered = labelling.ordered and len(given) > 2
+        ordered = labelling.ordered and sum(not words.means_unknown(x) for x in levels) > 2
         entry = structs.replace(
             entry, codes=labels, levels=levels, type="ordered" if ordered else None
         )

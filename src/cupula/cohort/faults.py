@@ -1,10 +1,12 @@
 """What in a column is ambiguous. Each fault is reported with its place, and never guessed at."""
 
 import shlex
+from dataclasses import replace
 
 import numpy as np
 
-from cupula.cohort import recognise
+from cupula.cohort import recognise, words
+from cupula.cohort.codebook import Entry
 from cupula.cohort.column import Column
 from cupula.errors import listing
 from cupula.records import Ints, Mask
@@ -27,7 +29,8 @@ def cell_faults(column: Column) -> list[str]:
         is_gain = recognise.names_a_gain(column.name) and question.maximum is None
         return number_faults(column) + outside + (gain_faults(column) if is_gain else [])
     unread = np.isnan(codes) & ~column.unknown & ~column.errors & ~column.undeclared
-    return class_faults(column) + report(column, unread, f"is not {question.allowed}. {_FIX}")
+    wrong = report(column, unread, f"is not {question.allowed}. {_FIX}")
+    return class_faults(column) + wrong + _half_coded(column)
 
 
 def class_faults(column: Column) -> list[str]:
@@ -91,6 +94,18 @@ def report(column: Column, texts: Mask, fault: str) -> list[str]:
         f"{quoted(column.answers[row])} {fault}"
         for row in firsts[:VALUES_SHOWN]
     ] + _more(column, len(firsts), "such values")
+
+
+def _half_coded(column: Column) -> list[str]:
+    """Where a codebook says that 2 is yes, 1 must not be left to mean yes as well."""
+    codes = column.entry.codes
+    if column.entry.levels or not any(
+        code.isdigit() and words.yes_or_no(meaning) is not None for code, meaning in codes.items()
+    ):
+        return []
+    bare = replace(column, entry=Entry())
+    unlisted = [x.isdigit() and x not in codes for x in map(words.answer_key, bare.cells.words)]
+    return report(bare, np.array(unlisted), "has no meaning among the codebook's codes. Add it.")
 
 
 def _formula_faults(column: Column) -> list[str]:

@@ -41,7 +41,8 @@ def read_cohort(table: TableSource, **reading: Unpack[Reading]) -> Cohort:
     grid = read_grid(table, reading.get("sheet") or codebook.sheet, reading.get("encoding"))
     grid, problems = _patient_rows(grid)
     id = reading.get("id") or codebook.id
-    cohort = Cohort(grid.source, tuple(declared_columns(grid, codebook)), grid.row_numbers)
+    columns = tuple(declared_columns(grid, codebook))
+    cohort = Cohort(grid.source, columns, grid.row_numbers, grid.empty_rows)
     headers = [column.name for column in cohort.columns]
     cohort = _renamed(_as_records(cohort, codebook, id))
     if slips := [fault for column in cohort.columns for fault in entry_faults(column)]:
@@ -64,7 +65,8 @@ def _patient_rows(grid: Grid) -> tuple[Grid, list[str]]:
     if not filled.any():
         grid.require_sound()
         raise InputError(f"{grid.source} has no rows below its header. It needs a row per patient.")
-    grid = grid if filled.all() else grid.take(filled)
+    if not filled.all():
+        grid = replace(grid.take(filled), empty_rows=grid.row_numbers[~filled])
     totals = totals_faults(grid)
     if totals:
         grid = grid.take(np.setdiff1d(np.arange(len(grid)), [*totals]))
@@ -84,7 +86,7 @@ def _as_records(cohort: Cohort, codebook: Codebook, id: str | None) -> Cohort:
     for position, column in enumerate(wide):
         if name_key(column.name) in entries.keys() - fields:
             wide[position] = with_entry(column, entries[name_key(column.name)])
-    return replace(cohort, columns=tuple(wide), row_numbers=row_numbers)
+    return replace(cohort, columns=tuple(wide), row_numbers=row_numbers, empty_rows=row_numbers[:0])
 
 
 def _renamed(cohort: Cohort) -> Cohort:

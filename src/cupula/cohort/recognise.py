@@ -26,6 +26,7 @@ _OTHER_ID = re.compile(
     r"(.*_)?(id|uuid|guid|mrn|ssn|surname|email|e_mail|phone|telephone|postcode|zip|initials)"
     r"|id_.*|((first|last|full|family|given|patient)_?)?name|(row|serial|case)_?(no|number)"
 )
+_TEXT_NAME = re.compile(r"(.*_)?(notes?|comments?|remarks?|free_?text|bemerkung(en)?)")
 _DATE_NAME = re.compile(r"(.*_)?(date|dob|datum|timestamp|birthdate|birthday)|date_(of_)?.*")
 _MEASURE_NAME = re.compile(
     r"(.*_)?(age|gain|days?|weeks?|months?|years?|hours?|minutes|seconds|duration|score|total|count"
@@ -88,6 +89,8 @@ def kind_of(
         if is_label and matches(texts, r"0\d\d+").any():
             return "identifier" if mostly_distinct or len(texts) > MOST_LEVELS else "unordered"
         return "identifier" if is_label and _is_numbering(values, rows) else "number"
+    if _TEXT_NAME.fullmatch(name):
+        return "text"
     sample = texts[:SAMPLE]
     if 2 * matches(sample, DATE).sum() > len(sample):
         return "date"

@@ -51,4 +51,4 @@ def _sums_up(grid: Grid, cells: Cells) -> bool:
         return False
     values = grid.numbers(cells)
     above = values[:-1][~np.isnan(values[:-1])]
-    return np.count_nonzero(above) > 2 and bool(np.isclose(above.sum(), values[-1], rtol=1e-6))
+    return bool(np.count_nonzero(above) > 2 and np.isclose(above.sum(), values[-1], rtol=1e-6))

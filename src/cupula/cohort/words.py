@@ -40,9 +40,9 @@ _SIGNS = {"<=": " le ", ">=": " ge ", "≤": " le ", "≥": " ge ", "<": " lt ",
 
 
 def answer_key(text: str) -> str:
-    """What is left of an answer when letter case, spacing and a needless ".0" do not count."""
-    plain = " ".join(unicodedata.normalize("NFC", text).replace("’", "'").casefold().split())
-    return whole(plain)
+    """What is left of an answer when letter case, spacing, a full stop and ".0" do not count."""
+    plain = " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").casefold().split())
+    return whole(re.sub(r"(?<=[^\W\d])\.$", "", plain))
 
 
 def whole(text: str) -> str:

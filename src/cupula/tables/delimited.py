@@ -16,7 +16,8 @@ from cupula.errors import InputError
 from cupula.tables import limits
 from cupula.tables.arrays import to_texts
 from cupula.tables.cells import Cells
-from cupula.tables.grid import Grid, below_header
+from cupula.tables.grid import Grid
+from cupula.tables.page import below_header
 
 SEPARATORS = "\t;|^,"
 SAMPLE_BYTES = 1 << 19
@@ -35,6 +36,8 @@ def read_delimited(data: bytes, source: str, encoding: str | None = None) -> Gri
         separator = declared[1].decode() if declared else _separator(sample)
         width = _commonest_width(sample, separator)[0]
         limits.check_size(source, max(data.count(b"\n"), data.count(b"\r")) - 1, width)
+        # Arrow would take a blank line for a row of empty cells.
+        data = re.sub(rb"\n(?=\r?\n)", b"\n ", data.rstrip(b"\r\n"))
         if re.search(rf'{re.escape(separator)} +"', sample):
             data = _without_padding(data, separator)
         return _parse(data, source, separator, width)
@@ -51,8 +54,9 @@ def decode(data: bytes, source: str, encoding: str | None = None) -> str:
         except (LookupError, UnicodeError):
             raise InputError(f"{source} cannot be read in the encoding {encoding!r}.") from None
     else:
-        found = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-        text = END if found is None else str(found)
+        found = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+        # Bytes are hardly ever valid UTF-8 by chance, however odd the text may look.
+        text = str(max(found, key=lambda match: match.encoding == "utf_8", default=END))
     if END in text:
         raise InputError(
             f"{source} is not a table in UTF-8, UTF-16 or Windows-1252 text. Save it as CSV or "
@@ -110,7 +114,7 @@ def _parse(data: bytes, source: str, separator: str, width: int) -> Grid:
     rows = len(table) + len(ragged) - 1
     if ragged.pop(rows, "")[:1] != END:
         raise InputError(f'{source}: a quote (") in row {rows + 1} is never closed. Close it.')
-    others = [next(_rows(text, separator), []) for text in ragged.values()]
+    others: list[list[str]] = [next(_rows(text, separator), []) for text in ragged.values()]
     widths = np.full(rows, width)
     widths[[*ragged]] = [len(row) for row in others]
     limits.check_size(source, rows - 2, widths.max())

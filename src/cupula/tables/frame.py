@@ -28,7 +28,9 @@ def read_frame(frame: Any) -> Grid:
         if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
     }
     row_numbers = np.arange(len(frame)) + 1
-    return Grid(SOURCE, names, tuple(map(_cells, series)), row_numbers, labelling, typed=True)
+    return Grid(
+        SOURCE, names, tuple(map(_cells, series)), row_numbers, labelling=labelling, typed=True
+    )
 
 
 def _cells(column: Any) -> Cells:

@@ -36,7 +36,7 @@ def read_labelled(
     rows = len(columns[0]) if columns else 0
     limits.check_size(source, rows, width, limits.WORKBOOK_CELLS)
     labelling = {name: _labelling(meta, name) for name in table}
-    return Grid(source, tuple(table), columns, np.arange(rows) + 1, labelling, typed=True)
+    return Grid(source, tuple(table), columns, np.arange(rows) + 1, labelling=labelling, typed=True)
 
 
 def _cells(values: list[Any], storage: str) -> Cells:

@@ -67,7 +67,7 @@ def _plain(texts: Texts) -> Floats:
     plain = matches(texts, PLAIN)
     values[plain] = to_numpy(select(texts, plain).cast(pa.float64()))
     values[np.abs(values) > LARGEST] = np.nan
-    return values + 0.0  # no minus zero
+    return np.asarray(values + 0.0)  # no minus zero
 
 
 def _read_with(texts: Texts, decimal: str, thousands: str) -> Floats:

@@ -23,7 +23,8 @@ from cupula.errors import InputError, listing, suggestion
 from cupula.files import MEGABYTE
 from cupula.tables import limits
 from cupula.tables.cells import Cells
-from cupula.tables.grid import Grid, below_header, name_key
+from cupula.tables.grid import Grid, name_key
+from cupula.tables.page import below_header
 
 Formulas = dict[tuple[int, int], str]
 """The formulas that were never calculated, by row and column. calamine reads them as empty."""

@@ -1,0 +1,137 @@
+"""Finding the table on a page, among its titles, footnotes, and empty rows and columns."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from cupula.errors import InputError
+from cupula.records import Ints, Mask
+from cupula.tables.cells import Cells
+from cupula.tables.grid import Grid
+from cupula.tables.problems import quoted, rows_phrase
+
+TITLE_ROWS = 50
+_FIGURE = re.compile(r"[-+<>]?[.,]?\d[\d.,:/ %-]*")
+_RULE = re.compile(r"[-=_*]*|```\w*")
+
+
+def below_header(source: str, page: Sequence[Cells], widths: Ints | None = None) -> Grid:
+    """`widths` is the number of fields on each row, where a format has ragged rows."""
+    sizes = np.zeros(len(page[0]) if page else 0, np.intp)
+    for cells in page:
+        sizes += cells.filled
+    if not sizes.any():
+        raise InputError(f"{source} is empty. It needs a header row and a row per patient.")
+    header = _header_row(page, np.flatnonzero(sizes)[:TITLE_ROWS])
+    names = [" ".join(cells[header].split()) for cells in page]
+    named = max(position for position, name in enumerate(names) if name) + 1
+
+    below = np.arange(len(sizes)) > header
+    empty = below & (sizes == 0) & (True if widths is None else widths == widths[header])
+    body = below & (sizes > 0) & ~_repeats_header(page, header)
+    if named > 1:
+        body[_rules(page, body)] = False
+    notes = _footnotes(page, sizes, body) if named > 1 else []
+    body[notes] = False
+    wide = body & _overflowing(page[named:], widths, header, body)
+    body &= ~wide
+    kept = [
+        (name or f"column {position + 1}", cells.take(body))
+        for position, (name, cells) in enumerate(zip(names, page, strict=True))
+        if name or cells.filled[body].any()
+    ]
+    return Grid(
+        source,
+        tuple(name for name, _ in kept),
+        tuple(cells for _, cells in kept),
+        np.flatnonzero(body) + 1,
+        np.flatnonzero(empty) + 1,
+        problems=tuple(_problems(names, header, wide)),
+        cautions=tuple(
+            f"The note below the table, {quoted(max(cells[row] for cells in page))}, is ignored."
+            for row in notes[-1:]
+        ),
+    )
+
+
+def _problems(names: Sequence[str], header: int, wide: Mask) -> Iterator[str]:
+    if all(_FIGURE.fullmatch(name) for name in names if name):
+        yield f"Row {header + 1} holds numbers. Add a header row above it that names the columns."
+    if wide.any():
+        yield (
+            f"In {rows_phrase(np.flatnonzero(wide) + 1)} there are more cells than the header has "
+            "names. Name every column, and put quotes around any value that holds the separator, "
+            "such as a decimal comma."
+        )
+
+
+def _header_row(page: Sequence[Cells], top: Ints) -> int:
+    """The first of these filled rows, unless a wider row of names shows it to be a title."""
+    rows = [*zip(*(cells.take(top).tolist() for cells in page), strict=True)]
+    sizes = [sum(map(bool, row)) for row in rows]
+    figures = [sum(bool(_FIGURE.fullmatch(cell)) for cell in row) for row in rows] + [0]
+    best = 0
+    for at in range(1, len(rows)):
+        above = max(sizes[:at])
+        set_apart = top[at] - top[at - 1] > 1
+        heads_figures = figures[at] == 0 < figures[at + 1]
+        if sizes[at] > above:
+            stands_out = set_apart or heads_figures or sizes[at] >= 2 * above
+        else:  # a title over a single column
+            stands_out = sizes[at] == above == 1 and at <= 3 and set_apart and heads_figures
+        mostly_names = figures[at] < (sizes[at] if above == 1 else sizes[at] / 2)
+        if stands_out and mostly_names and not _recurs(rows[at], rows[at + 1 :]):
+            best = at
+    return int(top[best])
+
+
+def _recurs(row: Sequence[str], later: Sequence[Sequence[str]]) -> bool:
+    """Answers come again further down their column, and names do not."""
+    others = [other for other in later if other != row]
+    return any(cell and any(other[at] == cell for other in others) for at, cell in enumerate(row))
+
+
+def _repeats_header(page: Sequence[Cells], header: int) -> Mask:
+    """Pasting exports together repeats the header."""
+    return np.asarray(np.logical_and.reduce([cells.index == cells.index[header] for cells in page]))
+
+
+def _rules(page: Sequence[Cells], body: Mask) -> list[int]:
+    """A line of dashes under the header, or closing the table."""
+    rows = np.flatnonzero(body).tolist()
+    return [
+        row
+        for row in rows[:1] + rows[-1:]
+        if all(_RULE.fullmatch(cells[row]) for cells in page)
+        and not any(cells[row] and cells.counts[cells.index[row]] > 2 for cells in page)
+        and not all(cells[row] == "-" for cells in page)
+    ]
+
+
+def _footnotes(page: Sequence[Cells], sizes: Ints, body: Mask) -> list[int]:
+    """The last rows, where each is a lone phrase in the first column that no patient shares."""
+    first = next((cells for cells in page if cells.filled[body].any()), page[0])
+    notes = []
+    for row in np.flatnonzero(body)[:0:-1][:TITLE_ROWS].tolist():
+        if sizes[row] > 1 or not first[row] or first.counts[first.index[row]] > 1:
+            break
+        notes.append(row)
+    # They start after an empty row, with a mark, or with more words than an identifier has.
+    while notes:
+        row = notes[-1]
+        words = len(first[row].split())
+        if words >= 4 or (words >= 2 and (sizes[row - 1] == 0 or first[row][0] in "#*(")):
+            break
+        notes.pop()
+    return notes
+
+
+def _overflowing(beyond: Sequence[Cells], widths: Ints | None, header: int, body: Mask) -> Mask:
+    wide = np.zeros_like(body)
+    for cells in beyond:
+        wide |= cells.filled
+    if widths is not None and (body & (widths == widths[header])).any():
+        # A stray separator can push an empty cell off the end, and shift the rest unseen.
+        wide |= widths > widths[header]
+    return wide
