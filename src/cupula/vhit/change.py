@@ -79,10 +79,8 @@ def _gain_change(earlier: Side, later: Side) -> GainChange | None:
 def _sentence(side: SideName, change: GainChange | None, affected: bool) -> str:
     if change is None:
         return f"The {side} side has too few usable impulses to compare."
-    text = (
-        f"The {side} gain went from {change.baseline:z.2f} to {change.follow_up:z.2f} "
-        f"({change.difference:+z.2f})"
-    )
+    before, after = round(change.baseline, 2), round(change.follow_up, 2)  # so that they add up
+    text = f"The {side} gain went from {before:z.2f} to {after:z.2f} ({after - before:+z.2f})"
     mark = CUTOFF["one_sided_gain"]
     if not affected or change.baseline >= mark:
         return f"{text}."
