@@ -20,6 +20,7 @@ _MODULE_OF = {
     "fit_recovery": "api.recovery",
     "fit_svm": "api.svm",
     "fit_tree": "api.tree",
+    "iter_vhit": "api.vhit",
     "load_model": "models.storage",
     "predict": "api.predict",
     "prognosis": "api.assess",

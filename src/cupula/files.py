@@ -14,7 +14,8 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
     """A whole file, refused unread if it is larger than `limit` bytes."""
     try:
         with Path(path).open("rb") as file:
-            data = None if os.fstat(file.fileno()).st_size > limit else file.read(limit + 1)
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+            data = None if size > limit else file.read((size or limit) + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if data is None or len(data) > limit:

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from pathlib import Path
 
 from cupula.errors import InputError
@@ -9,7 +10,7 @@ from cupula.simulate.recovery import recovery_cohort
 from cupula.simulate.registry import registry_cohort
 from cupula.tables.write import to_csv
 
-EXAMPLES = {
+EXAMPLES: dict[str, Callable[[], bytes]] = {
     "simulated-recovery.csv": lambda: to_csv(recovery_cohort()),
     "simulated-registry.csv": lambda: to_csv(registry_cohort()),
     "simulated-questionnaire.csv": lambda: to_csv(questionnaire_cohort()),

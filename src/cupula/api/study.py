@@ -54,10 +54,22 @@ class Study(Generic[R]):
         return files | {REPORT: self.report.html}
 
     def write(self, out: PathLike) -> None:
-        write_files({Path(out) / name: text for name, text in self.files().items()}, self._inputs)
+        """Write those files into a folder, in place of any earlier study's."""
+        files = {Path(out) / name: text for name, text in self.files().items()}
+        outdated = [path for path in _figures_of_report(Path(out)) if path not in files]
+        write_files(files, self._inputs)
+        for path in outdated:
+            path.unlink()
 
     def __repr__(self) -> str:
         return f"<Study: {self.results.conclusion}>"
+
+
+def _figures_of_report(folder: Path) -> list[Path]:
+    """Only a figure that stands unchanged in the report is known to be ours."""
+    report = (folder / REPORT).read_bytes() if (folder / REPORT).is_file() else b""
+    figures = (path for path in (folder / FIGURES).glob("*.svg") if path.is_file())
+    return [path for path in figures if path.stat().st_size and path.read_bytes() in report]
 
 
 def run_study(

@@ -1,8 +1,9 @@
 """Whether things that were given a probability happened that often."""
 
 import numpy as np
+from scipy.special import chdtri
 
-from cupula.evaluate.intervals import proportion
+from cupula.evaluate.intervals import effective_patients, proportion
 from cupula.records import Estimate, Floats, Ints, Record
 
 PATIENTS_PER_BIN = 25
@@ -28,14 +29,13 @@ def calibration(predicted: Floats, happened: Floats, patients: Ints) -> Calibrat
     """Compare in bins of about equal size. The three arrays match, entry for entry."""
     count = np.clip(len(np.unique(patients)) // PATIENTS_PER_BIN, 3, MOST_BINS)
     bin_of = np.searchsorted(np.quantile(predicted, np.arange(1, count) / count), predicted)
-    bins = tuple(
-        CalibrationBin(
-            float(predicted[inside].mean()),
-            proportion(happened[inside], patients[inside]),
-            float(inside.mean()),
-        )
-        for inside in (bin_of == index for index in np.unique(bin_of))
-    )
+    bins, surprise = [], 0.0
+    for inside in (bin_of == index for index in np.unique(bin_of)):
+        said = float(predicted[inside].mean())
+        observed = proportion(happened[inside], patients[inside])
+        bins.append(CalibrationBin(said, observed, float(inside.mean())))
+        size = effective_patients(np.ones(inside.sum()), patients[inside])
+        surprise += size * (observed.estimate - said) ** 2 / max(said * (1 - said), 1 / size)
     error = sum(each.share * abs(each.predicted - each.observed.estimate) for each in bins)
-    within_chance = all(each.observed.low <= each.predicted <= each.observed.high for each in bins)
-    return Calibration(bins, error, error <= (TOO_FAR if within_chance else CLOSE))
+    within_chance = surprise <= chdtri(len(bins), 0.05)  # as Hosmer and Lemeshow test it
+    return Calibration(tuple(bins), error, error <= (TOO_FAR if within_chance else CLOSE))

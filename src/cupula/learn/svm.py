@@ -17,7 +17,6 @@ from cupula.models.svm import (
     LinearSvm,
     gaussian_kernel,
     standardise,
-    worst_margins,
 )
 from cupula.questions import Sheet
 from cupula.records import Floats, Ints
@@ -29,37 +28,31 @@ KERNEL_WIDTHS = (0.25, 1.0)
 TUNING_FOLDS = 5
 # Solving takes time and memory as the square of the rows.
 MOST_ROWS_TO_TUNE, MOST_ROWS_TO_FIT = 1_000, 6_000
-SHARPNESSES = np.geomspace(0.01, 30, 60)
+SLOPES = np.geomspace(0.02, 20, 40)
 
 
 @dataclass(frozen=True)
 class Solution:
-    """A row of weights on the support vectors for each duel between the classes present."""
+    """A row of weights on the support vectors for each duel. One not fought has no intercept."""
 
-    present: Ints
     support: Ints
     weights: Floats
     intercepts: Floats
 
 
 def features_of(sheet: Sheet) -> tuple[Feature, ...]:
-    """Whole-number answers are never stretched past a yes/no's scale, or a rare one would rule."""
     features = []
     for question, codes in zip(sheet.questions, sheet.codes.T, strict=True):
         answers = codes[~np.isnan(codes)]
         if not len(answers) or answers.min() == answers.max():
             continue
-        if question.type == "unordered":
+        if question.levels:
             shares = np.bincount(answers.astype(int), minlength=len(question.levels)) / len(answers)
-            pairs = zip(question.levels, shares.tolist(), strict=True)
-            features += [
-                Feature(question.name, share, 0.5, level) for level, share in pairs if share
-            ]
+            for level, share in zip(question.levels, shares.tolist(), strict=True):
+                if share:
+                    features.append(Feature(question.name, share, (share - share**2) ** 0.5, level))
         else:
-            floor = 0.5 if (answers == answers.round()).all() else 0
-            features.append(
-                Feature(question.name, float(answers.mean()), max(floor, float(answers.std())))
-            )
+            features.append(Feature(question.name, float(answers.mean()), float(answers.std())))
     if not features:
         raise FitError("Every patient gave the same answers, so there is nothing to learn.")
     return tuple(features)
@@ -74,40 +67,29 @@ class Tuner:
 
     def __init__(self, train: Dataset, seed: Seed) -> None:
         train = train.take(sample_rows(train.labels, stream(seed, 0), MOST_ROWS_TO_FIT))
-        self.train, self.features = train, features_of(train.sheet)
+        present, self.labels = np.unique(train.labels, return_inverse=True)
+        self.contenders = tuple(train.classes[index] for index in present)
+        self.features = features_of(train.sheet)
         self.inputs = standardise(self.features, train.sheet)
         self.variance = float((self.inputs**2).sum() / len(train))
         self.tuning = sample_rows(train.labels, stream(seed, 1), MOST_ROWS_TO_TUNE)
-        labels, patients = train.labels[self.tuning], train.patients[self.tuning]
+        labels, patients = self.labels[self.tuning], train.patients[self.tuning]
+        self.duels = _own_duels(len(present))[labels]
         self.folds = stratified_folds(labels, patients, stream(seed, 2), TUNING_FOLDS)
 
     def linear(self) -> LinearSvm:
-        solution, _, sharpness = self._best([None], LINEAR_COSTS)
-        weights = solution.weights @ self.inputs[solution.support] / self.variance
+        best, _ = self._best([None], LINEAR_COSTS)
+        weights = best.weights @ self.inputs[best.support] / self.variance
         return LinearSvm(
-            self.features,
-            self._names(solution),
-            _rows(weights),
-            tuple(solution.intercepts.tolist()),
-            sharpness,
+            self.features, self.contenders, _rows(weights), tuple(best.intercepts.tolist())
         )
 
     def kernel(self) -> KernelSvm:
-        gammas = [width / self.variance for width in KERNEL_WIDTHS]
-        solution, gamma, sharpness = self._best(gammas, KERNEL_COSTS)
+        best, gamma = self._best([width / self.variance for width in KERNEL_WIDTHS], KERNEL_COSTS)
         assert gamma is not None
-        return KernelSvm(
-            self.features,
-            self._names(solution),
-            _rows(solution.weights),
-            tuple(solution.intercepts.tolist()),
-            sharpness,
-            gamma,
-            _rows(self.inputs[solution.support]),
-        )
-
-    def _names(self, solution: Solution) -> tuple[str, ...]:
-        return tuple(self.train.classes[index] for index in solution.present)
+        weights, intercepts = _rows(best.weights), tuple(best.intercepts.tolist())
+        vectors = _rows(self.inputs[best.support])
+        return KernelSvm(self.features, self.contenders, weights, intercepts, gamma, vectors)
 
     def _gram(self, inputs: Floats, gamma: float | None) -> Floats:
         if gamma is None:
@@ -116,25 +98,25 @@ class Tuner:
 
     def _best(
         self, gammas: Sequence[float | None], costs: Sequence[float]
-    ) -> tuple[Solution, float | None, float]:
-        """The most accurate setting, the smoother on a tie, refitted on every row."""
-        labels = self.train.labels[self.tuning]
+    ) -> tuple[Solution, float | None]:
+        """The most accurate setting, the smoother on a tie, refitted and scaled to log odds."""
         with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
             held_out = {
-                (gamma, cost): scores
+                (gamma, cost): margins
                 for gamma in gammas
-                for cost, scores in zip(costs, self._held_out_scores(gamma, costs), strict=True)
+                for cost, margins in zip(costs, self._held_out(gamma, costs), strict=True)
             }
-            gamma, cost = max(
-                held_out, key=lambda key: (held_out[key].argmax(axis=1) == labels).sum()
-            )
-            solution = solve(self._gram(self.inputs, gamma), self.train.labels, cost)
-        return solution, gamma, _sharpness(held_out[gamma, cost], labels)
+            gamma, cost = max(held_out, key=lambda key: _wins(held_out[key]))
+            best = solve(self._gram(self.inputs, gamma), self.labels, cost, len(self.contenders))
+        slopes = _slopes(held_out[gamma, cost], self.duels, len(best.intercepts))
+        return Solution(
+            best.support, slopes[:, None] * best.weights, slopes * best.intercepts
+        ), gamma
 
-    def _held_out_scores(self, gamma: float | None, costs: Sequence[float]) -> Floats:
-        """Costs by rows by classes; minus infinity for a class that a fold never saw."""
-        gram, labels = self._gram(self.inputs[self.tuning], gamma), self.train.labels[self.tuning]
-        scores = np.full((len(costs), len(labels), len(self.train.classes)), -np.inf)
+    def _held_out(self, gamma: float | None, costs: Sequence[float]) -> Floats:
+        """Each row's true class's margin over each rival, by cost; NaN if a fold lacked either."""
+        gram, labels = self._gram(self.inputs[self.tuning], gamma), self.labels[self.tuning]
+        margins = np.full((len(costs), *self.duels.shape), np.nan)
         for fold in self.folds:
             known = labels[fold.train]
             if not len(known) or known.min() == known.max():
@@ -143,45 +125,61 @@ class Tuner:
                 gram[np.ix_(fold.train, fold.train)],
                 gram[np.ix_(fold.test, fold.train)],
             )
+            own_duels = np.arange(len(fold.test))[:, None], self.duels[fold.test]
             for index, cost in enumerate(costs):
-                solution = solve(within, known, cost)
-                margins = across[:, solution.support] @ solution.weights.T + solution.intercepts
-                scores[index:, fold.test[:, None], solution.present] = worst_margins(
-                    margins, len(solution.present)
-                )
+                solution = solve(within, known, cost, len(self.contenders))
+                every_duel = across[:, solution.support] @ solution.weights.T + solution.intercepts
+                margins[index:, fold.test] = every_duel[own_duels]
                 if np.abs(solution.weights).max() < cost:
                     break  # no patient is inside the margin, so a higher cost changes nothing
-        return scores
+        comes_first = np.arange(self.duels.shape[1]) >= labels[:, None]
+        return np.where(comes_first, margins, -margins)
 
 
-def solve(gram: Floats, labels: Ints, cost: float) -> Solution:
+def solve(gram: Floats, labels: Ints, cost: float, classes: int) -> Solution:
     machine = SVC(kernel="precomputed", C=cost, random_state=0).fit(gram, labels)
-    count, support = len(machine.classes_), machine.support_
-    duels = _duel_of(count)[:, np.searchsorted(machine.classes_, labels[support])]
-    weights = np.zeros((len(machine.intercept_), len(support)))
-    weights[duels, np.arange(len(support))] = machine.dual_coef_
-    sign = -1 if count == 2 else 1  # with two classes scikit-learn favours the second
-    return Solution(machine.classes_, support, sign * weights, sign * machine.intercept_)
+    present, support = machine.classes_, machine.support_
+    fought = _duel_numbers(classes)[np.ix_(present, present)][_pairs(len(present))]
+    own_duels = _own_duels(len(present))[np.searchsorted(present, labels[support])]
+    duels, sign = classes * (classes - 1) // 2, -1 if len(present) == 2 else 1
+    weights, intercepts = np.zeros((duels, len(support))), np.full(duels, np.nan)
+    # With two classes, and only then, scikit-learn's sign favours the second.
+    weights[fought[own_duels.T], np.arange(len(support))] = sign * machine.dual_coef_
+    intercepts[fought] = sign * machine.intercept_
+    return Solution(support, weights, intercepts)
 
 
 @cache
-def _duel_of(count: int) -> Ints:
-    """Where each entry of `dual_coef_` belongs: a row per rival and a column per class."""
-    duel = np.zeros((count, count), np.intp)
-    duel[np.triu_indices(count, 1)] = np.arange(count * (count - 1) // 2)
-    return (duel + duel.T)[~np.eye(count, dtype=bool)].reshape(count, count - 1).T
+def _pairs(classes: int) -> tuple[Ints, ...]:
+    return np.triu_indices(classes, 1)
 
 
-def _sharpness(scores: Floats, labels: Ints) -> float:
-    """The scale at which held-out confidence best matches being right, by log loss."""
-    scored = np.isfinite(scores).any(axis=1)
-    scores, labels = scores[scored], labels[scored]
-    # Platt's targets: a small cohort with no error is still no reason to be certain.
-    right = ((scores.argmax(axis=1) == labels) * len(labels) + 1) / (len(labels) + 2)
-    gaps = scores - scores.max(axis=1, keepdims=True)
-    confidence = (1 / np.exp(SHARPNESSES[:, None, None] * gaps).sum(axis=2)).clip(max=1 - 1e-12)
-    fit = np.log(confidence) @ right + np.log1p(-confidence) @ (1 - right)
-    return float(SHARPNESSES[fit.argmax()])
+@cache
+def _duel_numbers(classes: int) -> Ints:
+    numbers = np.zeros((classes, classes), np.intp)
+    numbers[_pairs(classes)] = np.arange(classes * (classes - 1) // 2)
+    return numbers + numbers.T
+
+
+@cache
+def _own_duels(classes: int) -> Ints:
+    """For each class, its duel with each rival in turn."""
+    return _duel_numbers(classes)[~np.eye(classes, dtype=bool)].reshape(classes, classes - 1)
+
+
+def _wins(margins: Floats) -> int:
+    return int((np.fmin.reduce(margins, axis=1) > 0).sum())
+
+
+def _slopes(margins: Floats, duels: Ints, count: int) -> Floats:
+    """What turns each duel's margin into log odds (Platt), drawn towards what suits them all."""
+    doubt = 1 / (len(margins) + 2)  # a small cohort with no error is no reason to be certain
+    judged = ~np.isnan(margins)
+    log_odds = SLOPES[:, None] * margins[judged]
+    losses = np.logaddexp(0, -log_odds) + doubt * log_odds
+    by_duel = np.array([np.bincount(duels[judged], loss, count) for loss in losses])
+    common = SLOPES[by_duel.sum(axis=1).argmin()]
+    return np.asarray(SLOPES[(by_duel + np.log(SLOPES / common)[:, None] ** 2 / 2).argmin(axis=0)])
 
 
 def _rows(matrix: Floats) -> tuple[tuple[float, ...], ...]:

@@ -1,7 +1,7 @@
-"""Support vector machines: every pair of classes fights a duel, and the closest one counts.
+"""Support vector machines: every pair of classes fights a duel, and the duels are pooled.
 
-A class scores its worst margin against any rival, so the class that wins all its duels comes
-first. Probabilities are a softmax of those scores, and so always agree with the label.
+A duel's margin is scaled to be its log odds. The label is the most probable class, so the two
+always agree.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Meta
 
 from cupula.errors import listing
-from cupula.models.predictor import Predictions, Predictor, notes_by_pattern, require, softmax
+from cupula.models.predictor import Predictions, Predictor, notes_by_pattern, require
 from cupula.questions import Question, Sheet
 from cupula.records import Floats, Record
 
@@ -51,16 +51,15 @@ def gaussian_kernel(left: Floats, right: Floats, gamma: float) -> Floats:
     return np.exp(distances, out=distances)
 
 
-def worst_margins(margins: Floats, contenders: int) -> Floats:
-    """Each contender's score, from a column per duel in the order (0, 1), (0, 2) ... (1, 2) ..."""
-    scores = np.full((len(margins), contenders), np.inf)
-    start = 0
+def pool_duels(log_odds: Floats, contenders: int) -> Floats:
+    """Probabilities (Price et al. 1994), from duels in the order (0, 1), (0, 2) ... (1, 2) ..."""
+    against, start = np.ones((len(log_odds), contenders)), 0
     for first in range(contenders - 1):
-        duels = margins[:, start : start + contenders - first - 1]
-        np.minimum(scores[:, first], duels.min(axis=1), out=scores[:, first])
-        np.minimum(scores[:, first + 1 :], -duels, out=scores[:, first + 1 :])
-        start += duels.shape[1]
-    return scores
+        odds = np.exp(log_odds[:, start : start + contenders - first - 1].clip(-300, 300))
+        against[:, first] += (1 / odds).sum(axis=1)
+        against[:, first + 1 :] += odds
+        start += odds.shape[1]
+    return np.asarray(1 / against / (1 / against).sum(axis=1, keepdims=True))
 
 
 class Svm(Predictor, frozen=True):
@@ -70,8 +69,6 @@ class Svm(Predictor, frozen=True):
     weights: Matrix
     """A row per duel, positive for the first of the pair."""
     intercepts: tuple[float, ...]
-    sharpness: Positive
-    """Scales the scores so that their softmax is calibrated."""
 
     @cached_property
     def asks(self) -> tuple[str, ...]:
@@ -97,18 +94,17 @@ class Svm(Predictor, frozen=True):
         require(len(self.weights) == len(self.intercepts) == duels, "it needs a row per duel")
         require(all(len(row) == width for row in self.weights), "a row of weights is cut short")
 
-    def scores(self, sheet: Sheet) -> Floats:
-        """Each contender's worst margin, for each patient."""
+    def _chances(self, sheet: Sheet) -> Floats:
         inputs = standardise(self.features, sheet)
         # In blocks, because a kernel's basis has a column for every support vector.
         blocks = np.array_split(inputs, 1 + len(inputs) * max(self._weights.shape) // 2**21)
         margins = (self._basis(block) @ self._weights.T + self.intercepts for block in blocks)
-        return np.vstack([worst_margins(block, len(self.contenders)) for block in margins])
+        return np.vstack([pool_duels(block, len(self.contenders)) for block in margins])
 
     def predict(self, sheet: Sheet, classes: Sequence[str]) -> Predictions:
         probabilities = np.zeros((len(sheet), len(classes)))
         columns = [classes.index(name) for name in self.contenders]
-        probabilities[:, columns] = softmax(self.sharpness * self.scores(sheet))
+        probabilities[:, columns] = self._chances(sheet)
         predictions = Predictions.most_probable(probabilities)
         blank = np.isnan(sheet.only(self.asks).codes)
         if (incomplete := blank.any(axis=1)).any():

@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+import threading
 import warnings
 from collections.abc import Callable, Mapping
 from functools import wraps
@@ -41,6 +42,7 @@ STYLE: dict[Any, Any] = {
     "figure.constrained_layout.use": True,
 }
 NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+_DRAWING = threading.Lock()  # matplotlib's style is global, and the web app draws in threads
 
 
 def as_svg(draw: Callable[P, Figure]) -> Callable[P, str]:
@@ -49,7 +51,7 @@ def as_svg(draw: Callable[P, Figure]) -> Callable[P, str]:
     @wraps(draw)
     def svg(*args: P.args, **kwargs: P.kwargs) -> str:
         text = io.StringIO()
-        with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        with _DRAWING, matplotlib.rc_context(STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
             draw(*args, **kwargs).savefig(text, format="svg", metadata=NO_METADATA)
         drawing = text.getvalue()
@@ -96,10 +98,13 @@ def question_bars(
     values: Mapping[str, float], wording: Mapping[str, str], chosen: tuple[str, ...], label: str
 ) -> Figure:
     """A bar per question, as a percentage. The chosen ones stand out."""
-    figure, axes = new_axes(height=0.7 + 0.29 * len(values))
+    labels = [short(wording[name]) for name in values]
+    figure, axes = new_axes(
+        height=0.7 + (0.3 if any("\n" in text for text in labels) else 0.19) * len(values)
+    )
     colours = [ACCENT if name in chosen else "#a9bcc2" for name in values]
     axes.barh(range(len(values)), [100 * value for value in values.values()], 0.62, color=colours)
-    axes.set_yticks(range(len(values)), [short(wording[name]) for name in values], fontsize=8)
+    axes.set_yticks(range(len(values)), labels, fontsize=8)
     axes.set(xlabel=label, ylim=(len(values) - 0.4, -0.6))
     axes.tick_params(axis="y", length=0)
     return figure

@@ -5,6 +5,7 @@ from itertools import islice
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from cupula.cohort.history import history_coverage
 from cupula.models.model import Model
 from cupula.reports.diagnosis import QUESTIONS_SHOWN, diagnosis_figures, stability_bars
 from cupula.reports.figures import WARM, as_svg, new_axes, percent_axes, question_bars
@@ -40,7 +41,7 @@ def tree_report(results: TreeResults, model: Model | None) -> Report:
         parts_left_out=len(parts) - len(drawings),
         leading=leading,
         featured=list(leading)[:10],
-        coverage={},
+        coverage=history_coverage(results.history_categories),
     )
 
 

@@ -11,7 +11,7 @@ from cupula.reports.page import fill, percent
 WIDTH, INDENT, LINE, PADDING, GAP = 820, 26, 17, 6, 7
 CHARACTER = 7.3  # a generous width at this font size, so that text fits without being measured
 DEEPEST = 12
-ROWS_PER_PART = 26  # what fits on a printed page
+ROWS_PER_PART = 28  # what fits on a printed page
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from cupula.questions import Sheet
 from cupula.records import Floats, Ints, Record
 
 MOST_LEVELS = 12
+FEWEST_DESCRIBED = 5  # a summary of fewer patients would come close to giving their answers
 
 
 class Cell(Record, frozen=True, omit_defaults=True):
@@ -27,10 +28,11 @@ class Characteristic(Record, frozen=True):
 
 def describe(sheet: Sheet, groups: Ints, group_count: int) -> tuple[Characteristic, ...]:
     members = [np.arange(len(sheet)), *(np.flatnonzero(groups == g) for g in range(group_count))]
+    members = [group if len(group) >= FEWEST_DESCRIBED else group[:0] for group in members]
     rows = []
     for question, codes in zip(sheet.questions, sheet.codes.T, strict=True):
         answers = [part[~np.isnan(part)] for part in (codes[group] for group in members)]
-        head, missing = (question.name, question.text), len(codes) - len(answers[0])
+        head, missing = (question.name, question.text), int(np.isnan(codes).sum())
         if question.type == "number":
             rows.append(Characteristic(*head, "", missing, tuple(map(_spread, answers))))
             continue

@@ -122,7 +122,8 @@ def _map_of_most_confused(
 def _comparison(validated: dict[str, Validated], ranking: Ranking, top: int, saved: str) -> str:
     length, kind = saved.split("_")
     if length == "short":
-        return f"With every question it was right for {validated[f'full_{kind}'].validation.accuracy.estimate:.0%}."
+        accuracy = validated[f"full_{kind}"].validation.accuracy.estimate
+        return f"With every question it was right for {accuracy:.0%}."
     accuracy = validated[f"short_{kind}"].validation.accuracy.estimate
     return f"With only the top {len(ranking.top(top))}, it was right for {accuracy:.0%}."
 
@@ -143,7 +144,7 @@ def _methods(rows: int, top: int) -> dict[str, str]:
     sampled = [f"{verb} on at most {most:,}" for verb, most in limits.items() if rows > most]
     return {
         "11": "A blank took the training patients' average, so that it adds no evidence.",
-        "12b": "Answers were standardised, with an indicator for each unordered level. For the "
+        "12b": "Answers were standardised, with an indicator for each level. For the "
         f"short model, questions correlated above {TOO_CORRELATED} with another were dropped, "
         f"and the top {top} kept by impurity importance in {EXTRA_TREES} extra trees.",
         "12c": f"One-against-one SVMs were tuned by an inner {svm.TUNING_FOLDS}-fold "
@@ -156,8 +157,8 @@ def _methods(rows: int, top: int) -> dict[str, str]:
             else ""
         ),
         "13": "Diagnoses were not weighted.",
-        "15": "Probabilities are a softmax of each diagnosis's worst margin, scaled on the inner "
-        "folds, so the label is always the most probable diagnosis.",
+        "15": "Each pair's margin was scaled to log odds on the inner folds (Platt), and the "
+        "pairs were pooled into probabilities. The label is the most probable diagnosis.",
         "27a": "The model averages over an unanswered question, and declines an answer outside "
         "its range.",
     }

@@ -120,7 +120,7 @@ def _methods(cart: Cart, trees: int, weighted: bool, questions: int | None) -> d
     return {
         "11": "A blank was never read as an answer: splits were judged on those who answered, and "
         "whether a question was answered could be a split of its own.",
-        "12b": "Numbers and ordered answers were split at a threshold, and unordered ones into sets.",
+        "12b": "Numbers and ordered answers were split at a threshold, and others into sets.",
         "12c": "A classification tree (CART, Gini impurity) was pruned by cost-complexity on "
         f"misclassification, to the size with the best {PRUNING_FOLDS}-fold cross-validated "
         f"score.{cap} Questions were ranked by out-of-bag permutation importance in a random "

@@ -55,7 +55,7 @@ class Binning:
             tidy = round(math.floor(round((low + high) / 2 * 10**digits, 6)) / 10**digits, digits)
             as_written = round(low, digits) == low and round(high, digits) == high
             if low <= tidy < high and (as_written or 4 * 10**-digits < high - low):
-                return tidy
+                return float(tidy)
         return low
 
 

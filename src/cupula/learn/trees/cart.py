@@ -8,9 +8,10 @@ from cupula.cohort.dataset import Dataset
 from cupula.evaluate.plans import Seed, Split, stratified_folds
 from cupula.evaluate.resample import resample
 from cupula.learn.trees.binning import LAST_BIN, Binning
-from cupula.learn.trees.grower import ANY_DEPTH, grow
+from cupula.learn.trees.grower import grow
 from cupula.learn.trees.nodes import tally
 from cupula.learn.trees.pruning import Prunable, misclassified
+from cupula.learn.trees.splitting import ANY_DEPTH, Rules
 from cupula.models import tree as saved
 from cupula.questions import Question
 from cupula.records import Floats, Ints, Record
@@ -58,12 +59,12 @@ def fit_cart(
     binning = Binning.of(train.sheet)
     data, classes = binning.apply(train.sheet), len(train.classes)
     class_weights = balancing_weights(train.class_counts) if weighted else np.ones(classes)
+    rules = Rules(len(data.sizes), len(data.sizes), max_depth=depth)
 
     def grown(rows: Ints) -> Prunable:
         weights = np.zeros(len(train))
         weights[rows] = class_weights[train.labels[rows]]
-        columns = len(data.sizes)
-        nodes = grow(data, train.labels, weights, classes, columns, False, depth, np.uint64(0))
+        nodes = grow(data, train.labels, weights, classes, rules, np.uint64(0))
         return Prunable.of(
             nodes, tally(nodes, data.bins, rows, train.labels, classes), class_weights
         )
@@ -137,7 +138,7 @@ def _saved_nodes(
 ) -> tuple[saved.Split | saved.Leaf, ...]:
     kept = np.flatnonzero(tree.leaf_until > alpha)
     nodes: list[saved.Split | saved.Leaf] = []
-    for node in kept:
+    for node in kept.tolist():
         if tree.leaf_from[node] <= alpha:
             chances = _shrunk(tree.counts[node], tree.counts[0], shrinkage)
             label = np.lexsort((chances, (chances * class_weights).round(10)))[-1]

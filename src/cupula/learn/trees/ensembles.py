@@ -5,8 +5,9 @@ from numpy.typing import NDArray
 
 from cupula.compiled import inner, kernel
 from cupula.learn.trees.binning import Binned
-from cupula.learn.trees.grower import ANY_DEPTH, grow
+from cupula.learn.trees.grower import grow
 from cupula.learn.trees.nodes import LEAF, Nodes, below, child, mix
+from cupula.learn.trees.splitting import Rules
 from cupula.records import Floats, Ints
 
 Seeds = NDArray[np.uint64]
@@ -18,7 +19,7 @@ ROWS_AT_ONCE = 128
 
 @kernel
 def out_of_bag(
-    data: Binned, labels: Ints, patients: Ints, classes: int, tries: int, seeds: Seeds
+    data: Binned, labels: Ints, patients: Ints, classes: int, rules: Rules, seeds: Seeds
 ) -> tuple[Floats, Ints]:
     """Summed over the trees: the accuracy lost by shuffling each column, and its root splits."""
     columns = len(data.sizes)
@@ -27,7 +28,7 @@ def out_of_bag(
     walkers = np.empty((ROWS_AT_ONCE * columns + 1, 5), np.uint32)
     moving = np.empty(len(walkers), np.uint32)
     for bits in seeds:
-        nodes, rows = _bagged_tree(data, labels, patients, classes, tries, bits)
+        nodes, rows = _bagged_tree(data, labels, patients, classes, rules, bits)
         if nodes.column[0] != LEAF:
             roots[nodes.column[0]] += 1
         # One shuffle of the rows, turned by a different amount, permutes every column.
@@ -55,14 +56,14 @@ def count_votes(
     labels: Ints,
     patients: Ints,
     classes: int,
-    tries: int,
+    rules: Rules,
     seeds: Seeds,
     test: NDArray[np.uint8],
 ) -> Floats:
     votes = np.zeros((len(test), classes))
     walkers, moving = np.zeros((len(test), 5), np.uint32), np.empty(len(test), np.uint32)
     for bits in seeds:
-        nodes, _ = _bagged_tree(data, labels, patients, classes, tries, bits)
+        nodes, _ = _bagged_tree(data, labels, patients, classes, rules, bits)
         for row in range(len(test)):
             walkers[row, NODE], walkers[row, ROW], walkers[row, DONOR] = 0, row, row
         _descend(nodes, test, walkers, len(test), moving)
@@ -72,12 +73,12 @@ def count_votes(
 
 
 @kernel
-def random_cut_gains(data: Binned, labels: Ints, classes: int, tries: int, seeds: Seeds) -> Floats:
+def random_cut_gains(
+    data: Binned, labels: Ints, classes: int, rules: Rules, seeds: Seeds
+) -> Floats:
     gains, weights = np.zeros(len(data.sizes)), np.ones(len(labels))
     for bits in seeds:
-        nodes = grow(
-            data, labels, weights, classes, tries, np.bool_(True), np.intp(ANY_DEPTH), bits
-        )
+        nodes = grow(data, labels, weights, classes, rules, bits)
         for node, column in enumerate(nodes.column):
             if column != LEAF:
                 gains[column] += nodes.gain[node]
@@ -86,7 +87,7 @@ def random_cut_gains(data: Binned, labels: Ints, classes: int, tries: int, seeds
 
 @kernel
 def _bagged_tree(
-    data: Binned, labels: Ints, patients: Ints, classes: int, tries: int, bits: np.uint64
+    data: Binned, labels: Ints, patients: Ints, classes: int, rules: Rules, bits: np.uint64
 ) -> tuple[Nodes, Ints]:
     """A tree on patients drawn with replacement, and the rows that were not drawn."""
     drawn = np.zeros(patients.max() + 1)
@@ -97,9 +98,7 @@ def _bagged_tree(
     for row in range(len(patients)):
         weights[row], undrawn[count] = drawn[patients[row]], row
         count += weights[row] == 0
-    nodes = grow(
-        data, labels, weights, classes, tries, np.bool_(False), np.intp(ANY_DEPTH), mix(bits)
-    )
+    nodes = grow(data, labels, weights, classes, rules, mix(bits))
     return nodes, undrawn[:count]
 
 

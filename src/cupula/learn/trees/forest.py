@@ -11,6 +11,7 @@ from cupula.evaluate.plans import Seed
 from cupula.evaluate.resample import resample
 from cupula.learn.trees.binning import Binning
 from cupula.learn.trees.ensembles import Seeds, count_votes, out_of_bag, random_cut_gains
+from cupula.learn.trees.splitting import Rules
 from cupula.models.predictor import Predictions, Predictor
 from cupula.progress import Progress, silent
 from cupula.questions import Sheet
@@ -32,10 +33,12 @@ def permutation_importance(
 ) -> Importance:
     data, patients = Binning.of(dataset.sheet).apply(dataset.sheet), _numbered(dataset.patients)
     classes, columns = len(dataset.classes), len(data.sizes)
+    # As in R's forests, whose importance the paper used, a node ends if its draw cannot split it.
+    rules = Rules(_tries(columns), most_tries=_tries(columns))
     count = min(trees, MOST_BATCHES, 1 + trees * data.bins.size // CELLS_PER_BATCH)
 
     def fit(seeds: Seeds) -> tuple[Floats, Ints]:
-        return out_of_bag(data, dataset.labels, patients, classes, _tries(columns), seeds)
+        return out_of_bag(data, dataset.labels, patients, classes, rules, seeds)
 
     batches = np.array_split(_seeds(seed, trees), count)
     sums = resample(batches, fit, lambda fitted, _: fitted, progress, "Growing the forest").values
@@ -46,8 +49,8 @@ def permutation_importance(
 def extra_trees_importance(dataset: Dataset, seed: Seed, trees: int) -> Floats:
     """Each question's share of the impurity that trees with random cuts remove."""
     data = Binning.of(dataset.sheet).apply(dataset.sheet)
-    tries = _tries(len(data.sizes))
-    gains = random_cut_gains(data, dataset.labels, len(dataset.classes), tries, _seeds(seed, trees))
+    rules = Rules(_tries(len(data.sizes)), most_tries=len(data.sizes), random_cuts=True)
+    gains = random_cut_gains(data, dataset.labels, len(dataset.classes), rules, _seeds(seed, trees))
     return np.asarray(gains / (gains.sum() or 1))
 
 
@@ -64,8 +67,10 @@ class Forest(Predictor, frozen=True):
     def predict(self, sheet: Sheet, classes: Sequence[str]) -> Predictions:
         train, binning = self.train, Binning.of(self.train.sheet)
         data, test = binning.apply(train.sheet), binning.apply(sheet.only(self.asks)).bins
-        patients, tries = _numbered(train.patients), _tries(len(data.sizes))
-        votes = count_votes(data, train.labels, patients, len(classes), tries, self.seeds, test)
+        # As in scikit-learn's forest, which predicts better from sparse answers, draws go on.
+        rules = Rules(_tries(len(data.sizes)), most_tries=len(data.sizes))
+        patients = _numbered(train.patients)
+        votes = count_votes(data, train.labels, patients, len(classes), rules, self.seeds, test)
         return Predictions.most_probable(votes / len(self.seeds))
 
 

@@ -5,24 +5,15 @@ import numpy as np
 from cupula.compiled import inner, kernel
 from cupula.learn.trees.binning import Binned
 from cupula.learn.trees.nodes import LEAF, Nodes, goes_left, mix
-from cupula.learn.trees.splitting import TIE, Bench, Indices, new_bench, split_node
+from cupula.learn.trees.splitting import TIE, Bench, Indices, Rules, new_bench, split_node
 from cupula.records import Floats, Ints
-
-ANY_DEPTH = 2**30
 
 
 @kernel
 def grow(
-    data: Binned,
-    labels: Ints,
-    weights: Floats,
-    classes: int,
-    tries: int,
-    random_cuts: bool,
-    max_depth: int,
-    bits: np.uint64,
+    data: Binned, labels: Ints, weights: Floats, classes: int, rules: Rules, bits: np.uint64
 ) -> Nodes:
-    """Rows of weight 0 are left out. `tries` is how many columns compete for each split."""
+    """Rows of weight 0 are left out."""
     rows, size = np.empty(len(weights), np.uint32), 0
     for row in range(len(weights)):
         rows[size] = row
@@ -42,9 +33,9 @@ def grow(
         size = end[node] - start[node]
         present, label[node] = _seat(bench, rows, start[node], size, labels, weights)
         column[node] = LEAF
-        if present > 1 and depth[node] < max_depth:
-            bits = mix(bits)
-            split_node(data, bench, size, present, tries, random_cuts, bits, nodes, node)
+        if present > 1 and depth[node] < rules.max_depth:
+            own_bits = mix(bits ^ mix(np.uint64(node)))
+            split_node(data, bench, size, present, rules, own_bits, nodes, node)
         if column[node] != LEAF:
             middle = _partition(data, bench, rows, start[node], size, nodes, node)
             start[count], end[count] = start[node], middle

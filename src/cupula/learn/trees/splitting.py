@@ -14,11 +14,21 @@ from cupula.learn.trees.binning import BLANK, LAST_BIN, Binned
 from cupula.learn.trees.nodes import LEAF, Nodes, below, mix
 from cupula.records import Floats, Mask
 
+ANY_DEPTH = 2**30
 TIE = 1e-9
 ON_BLANKNESS = -1
 COLUMNS_AT_ONCE = 32  # keeps their histograms in the processor's cache
 
 Indices = NDArray[np.uint32]
+
+
+class Rules(NamedTuple):
+    tries: int
+    """How many columns compete for each split."""
+    most_tries: int
+    """How many may be tried while none can be split."""
+    random_cuts: bool = False
+    max_depth: int = ANY_DEPTH
 
 
 class Bench(NamedTuple):
@@ -75,18 +85,17 @@ def split_node(
     bench: Bench,
     size: int,
     classes: int,
-    tries: int,
-    random_cuts: bool,
+    rules: Rules,
     bits: np.uint64,
     nodes: Nodes,
     node: int,
 ) -> None:
-    """Try `tries` columns, or more until one can be split, and write the best into the node."""
-    columns, order = bench.columns, bench.order
+    """Write the best split into the node, or LEAF if none was found."""
+    columns, order, tries, random_cuts = bench.columns, bench.order, rules.tries, rules.random_cuts
     best_gain, best_column, best_cut, best_count, best_share = -1.0, LEAF, 0, 0, 0.0
     whole = _sums(bench.totals, classes)
     tried = 0
-    while tried < (tries if best_column != LEAF else len(columns)):
+    while tried < (tries if best_column != LEAF else rules.most_tries):
         batch = max(1, min(COLUMNS_AT_ONCE, tries - tried))
         for i in range(tried, tried + batch if tries < len(columns) else 0):
             bits = mix(bits)
@@ -112,10 +121,12 @@ def split_node(
                 continue
             # Levels sorted by one class's share hold the best split for that class (Breiman).
             regroup = data.unordered[column] and count > 2
-            only_cut = below(mix(~bits + np.uint64(i)), count - 1) if random_cuts else -1
+            only_cut = below(mix(~bits ^ mix(np.uint64(i))), count - 1) if random_cuts else -1
             for target in range(classes if regroup and classes > 2 and not random_cuts else 1):
                 if regroup:
-                    _sort_levels(bench, count, classes, target, random_cuts, bits ^ np.uint64(i))
+                    _sort_levels(
+                        bench, count, classes, target, random_cuts, bits + np.uint64(1 + i)
+                    )
                 purity, cut, weight = _best_cut(bench, count, answered, sums[0], classes, only_cut)
                 if purity - sums[1] > best_gain + TIE:
                     best_gain, best_column, best_cut = purity - sums[1], column, cut
