@@ -10,7 +10,7 @@ import numpy as np
 from cupula.cohort.dataset import Dataset
 from cupula.evaluate.intervals import proportion
 from cupula.models.bayes import Bayes, ShortList
-from cupula.models.inference import NO_QUESTION
+from cupula.questions import Sheet
 from cupula.records import Estimate, Ints, Mask, Record
 
 
@@ -36,16 +36,21 @@ class Interviews:
 
     @classmethod
     def of(cls, model: Bayes, short_list: ShortList, test: Dataset) -> Self:
-        turns = model.asked(test.sheet)
+        asked = model.asked(test.sheet)
         listed = short_list.members(model.predict(test.sheet, test.classes).probabilities)
         return cls(
             test.patients,
-            (turns != NO_QUESTION).sum(axis=1),
+            asked.sum(axis=1),
             listed.sum(axis=1),
             listed[np.arange(len(test)), test.labels],
-            Counter(model.asks[index] for index in turns[turns != NO_QUESTION]),
-            model.asks[turns[0, 0]],
+            +Counter(dict(zip(model.asks, asked.sum(axis=0).tolist(), strict=True))),
+            opening(model, test.sheet),
         )
+
+
+def opening(model: Bayes, sheet: Sheet) -> str:
+    """The first question, which is the same for everyone."""
+    return str(model.next_question(sheet.take(slice(1)), model.asks))
 
 
 def share_asked(folds: Sequence[Interviews]) -> dict[str, float]:

@@ -40,8 +40,8 @@ class Evidence(Record, frozen=True, omit_defaults=True):
     """Names a group of questions that say much the same; the first listed is preferred."""
     basis: tuple[str, ...] = ()
     """For an elicited model: each row's source, or "assumed"."""
-    answered: Probability = 1
-    """How often it gets an answer. The interview does not waste turns on one that seldom does."""
+    answered: tuple[Probability, ...] = ()
+    """How often each profile answers it, if not always, so that few turns are wasted on blanks."""
 
 
 class ShortList(Record, frozen=True):
@@ -87,6 +87,7 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
             require(
                 len(item.likelihoods) == count
                 and all(is_distribution(row, answers) for row in item.likelihoods)
+                and len(item.answered) in (0, count)
                 and all(low < high for low, high in pairwise(item.cuts))
                 and (not item.cuts or questions[item.question].type == "number"),
                 f"the table for {item.question} does not fit its question",
@@ -113,13 +114,13 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
     ) -> str | None:
         answers, engine = self._answers(patient), self._engine
         if self.most_questions:  # retrace the interview, which answers given ahead cannot divert
-            names = (self.asks[turn[0]] for turn in self._interview(answers, setting))
+            names = (self.asks[put[0]] for _, put in self._interview(answers, setting))
             return next((name for name in names if name in askable), None)
         prior = self._prior(setting)
         scores = engine.scores(prior, answers)
         if engine.posterior(prior, scores).max() >= self.settled_at:
             return None
-        choice = engine.choose(scores, self._worth_asking(answers, askable))[0]
+        choice = engine.choose(scores, self._worth_asking(answers, askable), scores)[0]
         return None if choice == NO_QUESTION else self.asks[choice]
 
     def posterior(self, sheet: Sheet, classes: Sequence[str], setting: str | None = None) -> Floats:
@@ -135,9 +136,9 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
         offered = self._worth_asking(answers, askable)[0].tolist()
         return dict(compress(zip(self.asks, gains[0].tolist(), strict=True), offered))
 
-    def asked(self, sheet: Sheet) -> Ints:
-        """A row per patient: the position in `asks` of each question put, then NO_QUESTION."""
-        return np.column_stack(list(self._interview(self._answers(sheet), None)))
+    def asked(self, sheet: Sheet) -> Mask:
+        """A row per patient and a column for each of `asks`: whether the interview puts it."""
+        return self._asked(self._answers(sheet), None)
 
     def listed(self, probabilities: Floats, classes: Sequence[str]) -> tuple[str, ...]:
         """One patient's short list, best first. It is empty if the model offers none."""
@@ -153,12 +154,13 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
     @cached_property
     def _engine(self) -> Engine:
         tables = [np.array(item.likelihoods).T for item in self.evidence]
+        always = (1.0,) * len(self.profiles)
         return Engine(
             Layout([len(table) for table in tables], [item.cuts for item in self.evidence]),
             likelihoods=np.vstack(tables),
             class_of=np.array([self._classes.index(name) for name in self.profiles]),
             weights=np.array([item.weight for item in self.evidence], dtype=float),
-            answered=np.array([item.answered for item in self.evidence], dtype=float),
+            answered=np.array([item.answered or always for item in self.evidence]),
             overlaps=[item.overlap for item in self.evidence],
             trust=self.trust,
         )
@@ -170,15 +172,21 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
         columns = [sheet.position[name] for name in self.asks]
         return self._engine.layout.rows(sheet.codes.take(columns, axis=1))
 
-    def _interview(self, answers: Ints, setting: str | None) -> Iterator[Ints]:
+    def _interview(self, answers: Ints, setting: str | None) -> Iterator[tuple[Ints, Ints]]:
         most = self.most_questions or len(self.asks)
         return self._engine.interview(self._prior(setting), answers, most, self.settled_at)
+
+    def _asked(self, answers: Ints, setting: str | None) -> Mask:
+        asked = np.zeros(answers.shape, bool)
+        for patients, questions in self._interview(answers, setting):
+            asked[patients, questions] = True
+        return asked
 
     def _answers_that_count(self, sheet: Sheet, setting: str | None) -> Ints:
         answers = self._answers(sheet)
         if not self.most_questions:
             return answers
-        return self._engine.heard(answers, self._interview(answers, setting))
+        return np.where(self._asked(answers, setting), answers, self._engine.layout.blank)
 
     def _worth_asking(self, answers: Ints, askable: Sequence[str]) -> Mask:
         wanted = set(askable)

@@ -4,7 +4,7 @@ A possible answer to any question is a row of that array, and the last row stand
 A patient is then a list of rows, and one patient or a million go through the same few steps.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from cupula.records import Floats, Ints, Mask
 
 NO_QUESTION = -1
 TINY = 1e-300
+RAREST_HABIT = 0.01
 TIE_DIGITS = 9  # gains this close are tied, so that rounding error never picks the question
 CELLS_AT_ONCE = 2**16  # working arrays that stay in the processor's cache
 
@@ -54,10 +55,11 @@ class Engine:
         overlaps: Sequence[str | None],
         trust: float,
     ) -> None:
-        """`likelihoods` has a row per answer and a column per profile."""
+        """`likelihoods` has a row per answer, `answered` one per question; columns are profiles."""
         self.layout, self._answered, self._trust = layout, answered, trust
         self._steps = np.zeros((layout.blank + 1, len(class_of)))
         self._steps[:-1] = weights[layout.question_of, None] * np.log(likelihoods)
+        self._habits = np.log(np.maximum([1 - answered, answered], RAREST_HABIT))
 
         self._membership = np.equal.outer(class_of, np.arange(class_of.max() + 1)).astype(float)
         # Each class's profiles side by side, padded with nothing, so that one product serves all.
@@ -101,49 +103,46 @@ class Engine:
         silenced[:, self._grouped] = heard[:, self._grouped] @ self._same_group
         return silenced
 
-    def choose(self, scores: Floats, askable: Mask) -> Ints:
-        """Each row's most telling question, allowing for how often it goes unanswered."""
-        gains = (self.information(scores) * self._answered).round(TIE_DIGITS)
+    def choose(self, scores: Floats, askable: Mask, hunches: Floats) -> Ints:
+        """Each row's most telling question, allowing for the chance that it goes unanswered.
+
+        `hunches` are scores that may also draw on who tends to leave what blank. They foresee
+        the next blank and do nothing else: a blank is never evidence of a diagnosis.
+        """
+        gains = (self.information(scores) * (softmax(hunches) @ self._answered.T)).round(TIE_DIGITS)
         best = np.where(askable, gains, -np.inf).argmax(axis=1)
         return np.where(askable.any(axis=1), best, NO_QUESTION)
 
     def interview(
         self, prior: Floats, answers: Ints, most: int, settled_at: float
-    ) -> Iterator[Ints]:
-        """Turn by turn, the question put to each patient, or NO_QUESTION once that one is done.
+    ) -> Iterator[tuple[Ints, Ints]]:
+        """Turn by turn: the patients who are still being asked, and the question put to each.
 
         Patients who have so far answered alike share one path, which is worked out once.
         """
         patients, path = np.arange(len(answers)), np.zeros(len(answers), np.intp)
-        scores = np.log(prior)[None]
+        scores = hunches = np.log(prior)[None]
         asked, heard = np.zeros((2, 1, answers.shape[1]), bool)
         for _ in range(most):
             unsure = (self.posterior(prior, scores).max(axis=1) < settled_at) | ~heard.any(axis=1)
             choice = np.full(len(scores), NO_QUESTION)
-            choice[unsure] = self.choose(scores[unsure], ~(asked | self.overlapped(heard))[unsure])
+            askable = ~(asked | self.overlapped(heard))
+            choice[unsure] = self.choose(scores[unsure], askable[unsure], hunches[unsure])
             going = choice[path] != NO_QUESTION
             if not going.any():
                 return
             patients, path = patients[going], path[going]
-            turn = np.full(len(answers), NO_QUESTION)
-            turn[patients] = choice[path]
-            yield turn
+            yield patients, choice[path]
 
             fan = self.layout.blank + 1
             forks = path * fan + answers[patients, choice[path]]
             forks, path = np.unique(forks, return_inverse=True)
             parent, answer = np.divmod(forks, fan)
+            question, given = choice[parent], answer != self.layout.blank
             scores = scores[parent] + self._steps[answer]
-            asked, heard, latest = asked[parent], heard[parent], (range(len(forks)), choice[parent])
-            asked[latest], heard[latest] = True, answer != self.layout.blank
-
-    def heard(self, answers: Ints, turns: Iterable[Ints]) -> Ints:
-        """The answers, with a blank for each that was not asked for."""
-        heard = np.full_like(answers, self.layout.blank)
-        for turn in turns:
-            patients = np.flatnonzero(turn != NO_QUESTION)
-            heard[patients, turn[patients]] = answers[patients, turn[patients]]
-        return heard
+            hunches = hunches[parent] + self._steps[answer] + self._habits[1 * given, question]
+            asked, heard, latest = asked[parent], heard[parent], (np.arange(len(forks)), question)
+            asked[latest], heard[latest] = True, given
 
 
 def tempered(prior: Floats, posterior: Floats, trust: float) -> Floats:

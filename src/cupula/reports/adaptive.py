@@ -32,7 +32,12 @@ def adaptive_report(results: AdaptiveResults, model: Model | None) -> Report:
         **diagnosis_figures(results.validation),
     }
     return render(
-        "adaptive.html", figures, results=results, model=model, featured=list(leading)[:6]
+        "adaptive.html",
+        figures,
+        results=results,
+        model=model,
+        leading=leading,
+        featured=list(leading)[:6],
     )
 
 

@@ -7,7 +7,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from cupula.cohort.dataset import Dataset, Sample
-from cupula.evaluate.interviews import Interviews, ShortListCheck, check_short_list, share_asked
+from cupula.evaluate.interviews import (
+    Interviews,
+    ShortListCheck,
+    check_short_list,
+    opening,
+    share_asked,
+)
 from cupula.evaluate.paired import Difference, paired_difference
 from cupula.evaluate.plans import Seed
 from cupula.learn.adaptive import fresh
@@ -15,7 +21,6 @@ from cupula.learn.adaptive.fit import (
     CALIBRATION_FOLDS,
     COVERAGE,
     QUESTIONS,
-    SETTLED_AT,
     fit_adaptive,
 )
 from cupula.learn.trees.cart import fit_tree
@@ -111,7 +116,7 @@ def adaptive_study(
         questions=predictor.asks,
         most_questions=most,
         questions_asked=asked,
-        opening=predictor.asks[predictor.asked(study.training.sheet.take(slice(1)))[0, 0]],
+        opening=opening(predictor, study.dataset.sheet),
         openings=how_often_chosen([[fold.opening] for fold in interviews]),
         share_asked=share_asked(interviews),
         curve=tuple(
@@ -202,7 +207,7 @@ def _model(study: DiagnosisStudy, predictor: Bayes, own: Validated, start: Model
 def _comparison(rivals: dict[str, Rival]) -> str:
     def against(subject: str, rival: Rival) -> str:
         noise = "more than noise" if rival.lead.exceeds_noise else "within noise"
-        return f"{subject} was right for {rival.accuracy.estimate:.0%}, a difference {noise}."
+        return f"{subject} was right for {rival.accuracy.estimate:.0%}, and the gap is {noise}."
 
     if "before" in rivals:
         return against("Before the update, the model", rivals["before"])
@@ -230,7 +235,8 @@ def _methods(most: int, trees: int, start: Model | None) -> dict[str, str]:
         if start
         else "Each diagnosis was modelled as a mixture of profiles with independent answers, "
         "found by expectation-maximisation. Answer rates were shrunk towards the whole cohort's "
-        "by the amount that best predicted a patient left out."
+        "by the amount that best predicted a patient left out, then tuned to tell the diagnoses "
+        f"apart (on at most {fresh.MOST_ROWS_TO_SHARPEN:,} patients)."
     )
     return {
         "9a": "Every usable column was a candidate; identifiers never are. The model kept up to "
@@ -240,9 +246,9 @@ def _methods(most: int, trees: int, start: Model | None) -> dict[str, str]:
         "12b": "Numbers were cut into ranges of about equal size, and at any threshold where the "
         "diagnoses plainly changed. Neighbouring ranges and ordered answers shared evidence.",
         "12c": f"{learning} Each patient was asked the question with the most expected "
-        f"information, up to {most} or until one diagnosis reached {SETTLED_AT:.0%}. Unweighted "
-        f"pruned trees and a random forest of {trees} trees had the same folds; differences have "
-        "Bonett and Price's interval for paired proportions.",
+        f"information, up to {most} or until one diagnosis reached {fresh.SETTLED_AT:.0%}. "
+        f"Unweighted pruned trees and a random forest of {trees} trees had the same folds; "
+        "differences have Bonett and Price's interval for paired proportions.",
         "13": "Diagnoses were not weighted.",
         "15": f"An inner {CALIBRATION_FOLDS}-fold cross-validation set how far the answers may "
         "move the odds, and how much probability a short list needs to hold the diagnosis "

@@ -45,6 +45,7 @@ class CompareResults(DiagnosisResults, frozen=True, kw_only=True):
     """Best first."""
     ranked_by: str
     """accuracy, or balanced_accuracy where no learner beats guessing on accuracy."""
+    most_questions: int | None
     best: str
     recommended: str | None
 
@@ -77,6 +78,7 @@ def compare_study(
         conclusion=_conclusion(learners, recommended, balanced),
         learners=learners,
         ranked_by="balanced_accuracy" if balanced else "accuracy",
+        most_questions=questions,
         best=order[0],
         recommended=recommended,
         **study.common_results(
@@ -134,33 +136,37 @@ def _beats_guessing(validation: DiagnosisValidation, balanced: bool) -> bool:
 
 
 def _conclusion(learners: Mapping[str, Standing], recommended: str | None, balanced: bool) -> str:
-    best = next(iter(learners))
-    standing = learners[recommended or best]
     if recommended is None:
-        guessing = standing.validation
+        guessing = next(iter(learners.values())).validation
         return (
             "Use none of them: there is no evidence that the tree, the SVM or the adaptive "
             "questionnaire does better than always guessing the commonest diagnosis, "
             f"“{guessing.commonest}”, which is right for {guessing.baseline_accuracy:.0%}."
         )
+    standing = learners[recommended]
     score, asked = in_words(_score(standing.validation, balanced)), round(standing.questions_asked)
-    record = (
-        f"no learner was clearly more accurate than guessing, but its balanced accuracy was {score}"
-        if balanced
-        else f"it was right for {score} of unseen patients"
-    )
-    if standing.against_best is None:
-        rank = "and no other learner did better"
-    else:
-        noise = "more than noise" if _is_behind(standing) else "within noise"
-        if _is_behind(standing) and best not in SAVED_BY_FIT:
-            noise += ", but that needs every question and cannot be saved as a model"
-        gap = in_points(standing.against_best.gap.estimate)
-        rank = f"and it trailed {TITLES[best]} by {gap}, which is {noise}"
+    record = f"it was right for {score} of unseen patients"
+    if balanced:
+        record = (
+            f"none was clearly more accurate than guessing, but its balanced accuracy was {score}"
+        )
     return (
-        f"Use {TITLES[recommended]}: {record}, asking about {asked} "
-        f"question{'' if asked == 1 else 's'} each, {rank}."
+        f"Use {TITLES[recommended]}: {record} with about {asked} "
+        f"question{'' if asked == 1 else 's'} each, and {_margin(learners, recommended)}."
     )
+
+
+def _margin(learners: Mapping[str, Standing], recommended: str) -> str:
+    best, second, *_ = learners
+    leads = recommended == best
+    difference = learners[second if leads else recommended].against_best
+    assert difference
+    verdict = "more than noise" if difference.exceeds_noise else "within noise"
+    gap = f"by {in_points(difference.gap.estimate)}, which is {verdict}"
+    if leads:
+        return f"it led {TITLES[second]} {gap}"
+    unsaved = "" if best in SAVED_BY_FIT else ", a yardstick that cannot be saved,"
+    return f"it trailed {TITLES[best]}{unsaved * difference.exceeds_noise} {gap}"
 
 
 def _methods(questions: int | None, trees: int, rows: int) -> dict[str, str]:

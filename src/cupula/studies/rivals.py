@@ -4,7 +4,6 @@ import numpy as np
 
 from cupula.cohort.dataset import Dataset, Sample
 from cupula.models.bayes import Bayes
-from cupula.models.inference import NO_QUESTION
 from cupula.models.predictor import Predictor
 from cupula.models.tree import Tree
 from cupula.records import Ints
@@ -26,7 +25,7 @@ def forest_size(study: DiagnosisStudy) -> int:
 def questions_asked(predictor: Predictor, test: Dataset) -> Ints:
     """How many different questions each patient would be asked."""
     if isinstance(predictor, Bayes):
-        return np.asarray((predictor.asked(test.sheet) != NO_QUESTION).sum(axis=1))
+        return np.asarray(predictor.asked(test.sheet).sum(axis=1))
     if isinstance(predictor, Tree):
         return predictor.questions_asked(test.sheet)
     return np.full(len(test), len(predictor.asks))

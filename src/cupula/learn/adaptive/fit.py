@@ -16,7 +16,6 @@ from cupula.models.inference import tempered
 from cupula.records import Floats, Ints
 
 QUESTIONS = 8
-SETTLED_AT = 0.99
 COVERAGE = 0.9
 CALIBRATION_FOLDS = 4
 MOST_ROWS_PER_FOLD = 500
@@ -30,10 +29,9 @@ def fit_adaptive(
     """A model that asks at most `questions`, learned afresh or by updating `start`."""
 
     def learn(rows: Dataset, seed: Seed) -> Bayes:
-        model = (
-            updated_model(start, rows, questions) if start else fresh_model(rows, seed, questions)
-        )
-        return replace(model, most_questions=questions, settled_at=SETTLED_AT)
+        if start:
+            return updated_model(start, rows, questions)
+        return fresh_model(rows, seed, questions)
 
     priors, posteriors, labels = _held_out(train, stream(seed, 1), learn)
 

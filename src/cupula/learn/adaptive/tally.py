@@ -10,7 +10,7 @@ import numpy as np
 from cupula.cohort.dataset import Dataset
 from cupula.learn.adaptive.bins import cuts_for
 from cupula.models.bayes import Evidence
-from cupula.models.inference import Layout
+from cupula.models.inference import RAREST_HABIT, Layout
 from cupula.questions import Question
 from cupula.records import Floats, Ints
 
@@ -46,8 +46,13 @@ class Tally:
         return cls(questions, tuple(map(cuts, questions)), train.sheet.codes)
 
     def only(self, columns: Ints) -> "Tally":
-        questions, cuts = (tuple(each[i] for i in columns) for each in (self.questions, self.cuts))
-        return Tally(questions, cuts, self.codes[:, columns])  # type: ignore[arg-type]
+        questions = tuple(self.questions[column] for column in columns)
+        return Tally(
+            questions, tuple(self.cuts[column] for column in columns), self.codes[:, columns]
+        )
+
+    def take(self, rows: Ints) -> "Tally":
+        return Tally(self.questions, self.cuts, self.codes[rows])
 
     @cached_property
     def layout(self) -> Layout:
@@ -74,17 +79,29 @@ class Tally:
         """Likelihoods, as if `strength` more patients had answered as in `towards`."""
         return (counts + strength * towards) / (self.layout.totals(counts) + strength)
 
-    def evidence(self, likelihoods: Floats) -> list[Evidence]:
+    def evidence(self, likelihoods: Floats, labels: Ints, label_of: Ints) -> list[Evidence]:
+        """The tables to save. `labels` are the patients' classes and `label_of` the profiles'."""
         floored = np.maximum(likelihoods, LEAST_LIKELIHOOD)
         tables = np.split((floored / self.layout.totals(floored)).round(9), self.layout.starts[1:])
-        answers = (self.answers != self.layout.blank).sum(axis=0)
-        rates = ((answers + 1) / (len(self.answers) + 1)).round(2).clip(min=0.01).tolist()
+        rates = self._answer_rates(labels, label_of.max() + 1)[:, label_of]
         return [
-            Evidence(question.name, tuple(map(tuple, table.T.tolist())), cuts, answered=rate)
+            Evidence(
+                question.name,
+                tuple(map(tuple, table.T.tolist())),
+                cuts,
+                answered=tuple(rate.tolist()) if rate.min() < 1 else (),
+            )
             for question, table, cuts, rate in zip(
                 self.questions, tables, self.cuts, rates, strict=True
             )
         ]
+
+    def _answer_rates(self, labels: Ints, classes: int) -> Floats:
+        answers = np.add.reduceat(self.counts(labels, classes), self.layout.starts)
+        overall = answers.sum(axis=1, keepdims=True) / len(labels)
+        sizes = np.bincount(labels, minlength=classes)
+        rates = (answers + EVEN_PATIENTS * overall) / (sizes + EVEN_PATIENTS)
+        return np.asarray(rates.round(2).clip(min=RAREST_HABIT))
 
 
 class Blur:

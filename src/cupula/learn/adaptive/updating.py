@@ -4,7 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from cupula.cohort.dataset import Dataset
-from cupula.learn.adaptive.fresh import SETTING, worth_keeping
+from cupula.learn.adaptive.fresh import SETTING, SETTLED_AT, worth_keeping
 from cupula.learn.adaptive.profiles import memberships
 from cupula.learn.adaptive.tally import Smoothed, Tally, left_out_fit
 from cupula.models.bayes import Bayes
@@ -20,34 +20,50 @@ def updated_model(start: Bayes, train: Dataset, questions: int) -> Bayes:
     """`train` must have every question and class of `start`; it may have others too."""
     known = {item.question: item for item in start.evidence}
     tally = Tally.of(train, fixed={name: item.cuts for name, item in known.items()})
-    present, class_of = np.unique(train.labels, return_inverse=True)
-    is_known = np.array([question.name in known for question in tally.questions])
-    relevance = Smoothed.of(tally, tally.counts(class_of)).relevance
-    tally = tally.only(np.union1d(np.flatnonzero(is_known), worth_keeping(relevance, questions)))
+    tally = tally.only(_old_and_useful(tally, start, train.labels, questions))
+    added = [train.classes[i] for i in np.unique(train.labels)]
+    profiles = (*start.profiles, *(name for name in added if name not in start.profiles))
+    label_of, old = np.array([*map(train.classes.index, profiles)]), slice(len(start.profiles))
 
-    new_classes = [train.classes[i] for i in present if train.classes[i] not in start.profiles]
-    profiles = (*start.profiles, *new_classes)
-    label_of = np.array([train.classes.index(name) for name in profiles])
-    old_prior = np.pad(_likeliest_prior(start, train), (0, len(new_classes)))
-
-    # Where the old model is silent, the clinic's own figures stand.
+    # The clinic's own figures stand wherever the old model has none.
     counts = tally.counts(train.labels, len(train.classes))
     likelihoods = Smoothed.of(tally, counts).likelihoods[:, label_of]
-    is_old = np.array([q.name in known for q in tally.questions])[tally.layout.question_of]
-    old_tally = tally.only(np.flatnonzero([q.name in known for q in tally.questions]))
-    old = np.vstack([np.transpose(known[q.name].likelihoods) for q in old_tally.questions])
-    likelihoods[is_old, : old.shape[1]], patients = _updated(
-        old_tally, old, old_prior[: old.shape[1]], label_of[: old.shape[1]], train.labels
+    patients = train.class_counts[label_of].astype(float)
+    is_known = np.array([question.name in known for question in tally.questions])
+    likelihoods[is_known[tally.layout.question_of], old], patients[old] = _updated(
+        start, tally.only(np.flatnonzero(is_known)), train
     )
-    patients = np.append(patients, train.class_counts[label_of[old.shape[1] :]])
-    prior = patients + PRIOR_PATIENTS * old_prior
-    evidence = [
+    evidence = tuple(
         replace(item, weight=was.weight, overlap=was.overlap)
         if (was := known.get(item.question))
         else item
-        for item in tally.evidence(likelihoods)
-    ]
-    return Bayes(profiles, {SETTING: tuple((prior / prior.sum()).tolist())}, tuple(evidence))
+        for item in tally.evidence(likelihoods, train.labels, label_of)
+    )
+    prior = tuple((patients / patients.sum()).tolist())
+    return Bayes(profiles, {SETTING: prior}, evidence, SETTLED_AT, most_questions=questions)
+
+
+def _old_and_useful(tally: Tally, start: Bayes, labels: Ints, questions: int) -> Ints:
+    """The old model's questions in its own order, then the clinic's that are worth adding."""
+    names = [question.name for question in tally.questions]
+    class_of = np.unique(labels, return_inverse=True)[1]
+    useful = worth_keeping(Smoothed.of(tally, tally.counts(class_of)).relevance, questions)
+    return np.array([*dict.fromkeys([*map(names.index, start.asks), *useful])])
+
+
+def _updated(start: Bayes, tally: Tally, train: Dataset) -> tuple[Floats, Floats]:
+    """The old tables after hearing these patients, and how many patients each profile is worth."""
+    old = np.vstack([np.transpose(item.likelihoods) for item in start.evidence])
+    prior, counts = _likeliest_prior(start, train), np.zeros_like(old)
+    patients = PRIOR_PATIENTS * prior
+    for label in np.unique(train.labels):
+        if (own := np.equal(start.profiles, train.classes[label])).any():
+            ticks = tally.ticks(np.flatnonzero(train.labels == label))
+            members = memberships(ticks @ np.log(old[:, own]) + np.log(prior[own]))
+            counts[:, own] = ticks.T @ members
+            patients[own] += members.sum(axis=0)
+    strength = max(STRENGTHS, key=lambda s: left_out_fit(tally, counts, counts - 1, old, s).sum())
+    return tally.shrunk(counts, old, strength), patients
 
 
 def _likeliest_prior(start: Bayes, train: Dataset) -> Floats:
@@ -57,16 +73,3 @@ def _likeliest_prior(start: Bayes, train: Dataset) -> Floats:
     priors = np.array(list(start.priors.values()))
     fits = np.log(priors @ same_class[:, shared]) @ train.class_counts[shared]
     return np.asarray(priors[fits.argmax()])
-
-
-def _updated(
-    tally: Tally, old: Floats, prior: Floats, label_of: Ints, labels: Ints
-) -> tuple[Floats, Floats]:
-    """The new likelihoods, and how many patients each profile gained."""
-    counts, patients = np.zeros_like(old), np.zeros(len(prior))
-    for label in np.intersect1d(label_of, labels):
-        own, ticks = label_of == label, tally.ticks(np.flatnonzero(labels == label))
-        members = memberships(ticks @ np.log(old[:, own]) + np.log(prior[own]))
-        counts[:, own], patients[own] = ticks.T @ members, members.sum(axis=0)
-    strength = max(STRENGTHS, key=lambda s: left_out_fit(tally, counts, counts - 1, old, s).sum())
-    return tally.shrunk(counts, old, strength), patients
