@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import optimize, special
 
 from cupula.errors import FitError
-from cupula.learn.bands import MONOTONE, NO_PRIOR, PRIOR_SD, A, B, BandLearner
+from cupula.learn.bands import MONOTONE, PRIOR_SD, A, B, BandLearner
 from cupula.learn.kmeans import three_means
 from cupula.learn.probit import UNSIGNED, fit_probit, likelihood_terms
 from cupula.questions import Question, Sheet
@@ -22,8 +22,8 @@ def cohort(patients, seed, decimals=2):
     return np.array(columns["gain"]), 1 * (np.array(columns["gain_10_weeks"]) >= 0.7)
 
 
-def fit(x, y, **options):
-    learner = BandLearner(np.array(x, float), np.array(y), 0.1, **options)
+def fit(x, y):
+    learner = BandLearner(np.array(x, float), np.array(y), 0.1)
     return learner.fit(learner.counts())
 
 
@@ -46,7 +46,8 @@ def log_likelihood(scores, y):
 )
 def test_without_the_prior_a_is_statsmodels(reference, name, column, divisor, event, line, digits):
     table = pd.read_csv(reference / "cohorts" / f"{name}.csv")
-    fitted = fit(table[column] / divisor, 1 * table.eval(event), prior_sd=NO_PRIOR)
+    x, y = np.array(table[column] / divisor), np.array(table.eval(event), int)
+    fitted = BandLearner(x, y, 0.1).fit_without_prior()
     assert fitted.lines[A, 0] == pytest.approx(line, abs=10**-digits)
 
 

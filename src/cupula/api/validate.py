@@ -1,9 +1,11 @@
 """External validation: `cupula validate`."""
 
+from pathlib import Path
 from typing import Unpack
 
-from cupula.api.study import Study, StudyOptions, run_study
+from cupula.api.study import MODEL, Study, StudyOptions, run_study
 from cupula.cohort.read import TableSource
+from cupula.files import check_outputs
 from cupula.models.storage import ModelSource, load_model
 from cupula.reports.validate import validation_report
 from cupula.studies.validate.cases import Columns
@@ -35,6 +37,8 @@ def validate(
         **options: `out`, `seed` and the others that every study takes.
     """
     loaded, columns = load_model(model), Columns(outcome, event, gain, follow_up)
+    if len(loaded.classes) == 2 and (out := options.get("out")) is not None:
+        check_outputs([Path(out) / MODEL], [model])
     return run_study(
         table,
         lambda cohort, settings: validation_study(loaded, cohort, settings, columns),

@@ -27,7 +27,6 @@ A, MONOTONE, B = range(3)
 FEWEST_IN_BAND = 5
 PRIOR_SD = 2.0
 """On the probit scale: of a curve's level at its centre, its slope per SD, and each step."""
-NO_PRIOR = 1e5
 
 
 class Candidates(NamedTuple):
@@ -63,7 +62,6 @@ class BandLearner:
     labels: Ints
     window: float
     """How far each threshold may move from its start."""
-    prior_sd: float = PRIOR_SD
 
     @cached_property
     def values(self) -> Floats:
@@ -94,11 +92,17 @@ class BandLearner:
         return np.bincount(cells, minlength=2 * len(self.values)).reshape(-1, 2)
 
     def fit(self, counts: Ints) -> Candidates:
-        settings = (self.window, 10.0**self.decimals, FEWEST_IN_BAND, self.prior_sd**-2)
+        settings = (self.window, 10.0**self.decimals, FEWEST_IN_BAND, PRIOR_SD**-2)
         fitted = Candidates(*_fit(self.values, counts, *settings))
         if math.isnan(fitted.improvement):
             raise FitError("A curve needs patients with and without the event, at two values.")
         return fitted
+
+    def fit_without_prior(self) -> Candidates:
+        """Model A alone, by plain maximum likelihood. The values must not separate the outcomes."""
+        return Candidates(
+            *_fit(self.values, self.counts(), self.window, 1.0, len(self.labels), 0.0)
+        )
 
 
 @kernel

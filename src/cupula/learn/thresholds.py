@@ -15,8 +15,8 @@ from cupula.learn.probit import UNSIGNED, fit_probit, likelihood_terms
 from cupula.records import Floats, Ints, Mask
 
 GRID = 100
-# A fit gains about what Newton's step promises, and twice that where a band is separated.
-# Tests hold the search to the answer from fitting every pair.
+# A fit gains about what Newton's step promises, and twice that where a band is separated. This is
+# no theorem, and it fails without the prior: tests hold it to the answer from fitting every pair.
 ALLOWANCE = 3.0
 UNKNOWN = 1e300  # above any ceiling, yet finite, so that adding a forbidden band's -inf gives -inf
 

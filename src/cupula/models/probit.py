@@ -90,8 +90,8 @@ class Probit(Predictor, frozen=True, tag="probit"):
             elif band.stated:
                 low, high = band.stated
                 predictions.notes[rows] = (
-                    f"In the {band.name} band the source gives {low:.0%} to {high:.0%} "
-                    "and no curve, so there is no point estimate."
+                    f"In the {band.name.replace('_', '-')} band the source gives {low:.0%} to "
+                    f"{high:.0%} and no curve, so there is no point estimate."
                 )
         if self.numbers_from is not None:
             predictions.decline(

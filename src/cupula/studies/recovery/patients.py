@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cupula.cohort.cautions import table_cautions
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.dataset import Dataset, Flow, Sample
 from cupula.cohort.recognise import names_a_gain
@@ -102,7 +103,14 @@ def include(cohort: Cohort, choices: Choices) -> Patients:
     dataset = dataset_of(cohort, sheet, event.happened, event.classes, rows)
     described = [column.name, *[event.column] * event.from_gain]
     return Patients(
-        Sample(dataset, event.column, flow, rows, cohort.cautions, simulated=cohort.simulated),
+        Sample(
+            dataset,
+            event.column,
+            flow,
+            rows,
+            tuple(table_cautions(cohort)),
+            simulated=cohort.simulated,
+        ),
         event,
         is_gain,
         tuple(

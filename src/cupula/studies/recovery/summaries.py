@@ -1,6 +1,6 @@
 """The recovery study's tables, from its fits."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,7 @@ from cupula.evaluate.chances import HeldOutChances
 from cupula.evaluate.discrimination import roc
 from cupula.evaluate.intervals import proportion
 from cupula.evaluate.logistic import separates
-from cupula.learn.bands import CANDIDATES, NO_PRIOR, A, BandLearner, Candidates
+from cupula.learn.bands import CANDIDATES, A, BandLearner, Candidates
 from cupula.questions import Question
 from cupula.records import Estimate, Floats, Ints
 from cupula.studies.recovery.bootstrap import TAILS, Bootstrapped, apparent_scores
@@ -27,7 +27,7 @@ from cupula.studies.recovery.results import (
 from cupula.studies.results import with_valid_range
 
 PARAMETERS = (2, 8, 8)
-TABLE_ROWS, HISTOGRAM_BARS = 12, 20
+TABLE_ROWS, HISTOGRAM_BARS = 12, 50
 PATIENTS_PER_POINT, MOST_POINTS = 8, 12
 
 
@@ -95,7 +95,7 @@ class Summaries:
     def maximum_likelihood(self) -> PlainProbit | None:
         if separates(self.patients.values, self.learner.labels):
             return None
-        plain = replace(self.learner, prior_sd=NO_PRIOR).fit(self.learner.counts())
+        plain = self.learner.fit_without_prior()
         intercept, slope = plain.lines[A, 0].tolist()
         likelihood = self._log_likelihood(plain.chances(self.patients.values)[A])
         return PlainProbit(intercept, slope, -2 * likelihood)
@@ -124,13 +124,13 @@ class Summaries:
         found = self.resampled.thresholds
         if not (self.fitted.banded and len(found)):
             return ()
-        spreads = []
+        margin, spreads = self.learner.window / 10, []
+        edges = round_values(found.min() - margin, found.max() + margin, HISTOGRAM_BARS, cover=True)
         for start, threshold, again in zip(
             self.fitted.starts, self.fitted.thresholds, found.T, strict=True
         ):
             low, high = np.quantile(again, TAILS, method="nearest").tolist()
-            span = (again.min() - self.learner.window / 10, again.max() + self.learner.window / 10)
-            counts, edges = np.histogram(again, round_values(*span, HISTOGRAM_BARS, cover=True))
+            counts = np.histogram(again, edges)[0]
             estimate = Estimate(float(threshold), low, high)
             shares = tuple((counts / len(again)).tolist())
             spreads.append(ThresholdSpread(float(start), estimate, tuple(edges.tolist()), shares))

@@ -118,6 +118,12 @@ def methods(results: RecoveryResults, patients: Patients, decimals: int) -> dict
         f", or a gain under {LOW_GAIN} with a Dizziness Handicap Inventory total "
         f"(“{patients.handicap}”) of {MILD_HANDICAP} or less"
     )
+    fate = "left out" if patients.outliers_dropped else "kept"
+    found = (
+        f"Those found ({len(results.outliers):,}) were {fate}."
+        if results.outliers
+        else "None was found."
+    )
     choice = (
         f"Model {results.saved} was specified in advance."
         if results.requested
@@ -127,8 +133,7 @@ def methods(results: RecoveryResults, patients: Patients, decimals: int) -> dict
     )
     items = {
         "7": f"An outlier had a value of {name} more than {FAR_Z} SD from the mean"
-        f"{second_rule if patients.handicap else ''}. There were {len(results.outliers):,}"
-        f"{', left out' if patients.outliers_dropped else ', all kept' * bool(results.outliers)}.",
+        f"{second_rule if patients.handicap else ''}. {found}",
         "8a": patients.event.definition,
         "9a": f"The only predictor was “{name}”, named in advance.",
         "11": "Patients who lacked the predictor or the outcome were left out.",

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from cupula.cohort.cautions import table_cautions
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.dataset import Dataset, Flow
-from cupula.cohort.match import columns_for, labels_for, sheet_for
+from cupula.cohort.match import columns_for, labels_for, match_cautions, sheet_for
 from cupula.cohort.outcome import outcome_classes
 from cupula.errors import InputError, listing
 from cupula.models.bayes import Bayes
@@ -53,8 +54,10 @@ class Cases:
     rows: Ints
     flow: Flow
     predictions: Predictions
-    unasked: tuple[str, ...]
-    """The model's questions that the table has no column for."""
+    asked: tuple[str, ...]
+    """The model's questions that the table has a column for."""
+    cautions: tuple[str, ...]
+    """Where the table holds what the model cannot take."""
 
     @cached_property
     def scored(self) -> Mask:
@@ -89,8 +92,10 @@ def gather(model: Model, cohort: Cohort, columns: Columns) -> Cases:
     rows = np.flatnonzero(truth.labels != BLANK)
     dataset = dataset_of(cohort, sheet, truth.labels, truth.classes, rows)
     flow = Flow(cohort.rows).without(cohort.rows - len(rows), f"no {truth.column} recorded")
-    unasked = tuple(name for name in model.predictor.asks if name not in sources)
-    cases = Cases(model, truth, dataset, rows, flow, model.predict(dataset.sheet), unasked)
+    asked = tuple(name for name in model.predictor.asks if name in sources)
+    unread = () if isinstance(model.predictor, Probit) else match_cautions(cohort, sheet)
+    cautions = (*table_cautions(cohort), *unread)
+    cases = Cases(model, truth, dataset, rows, flow, model.predict(dataset.sheet), asked, cautions)
     if cases.predictions.declined.all():
         raise InputError(
             f"The model declined all {len(rows):,} patients, so there is nothing to validate. "

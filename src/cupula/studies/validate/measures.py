@@ -96,9 +96,7 @@ def bands(cases: Cases) -> Iterator[BandOutcome]:
 
 def described(cases: Cases, cohort: Cohort) -> Sheet:
     """The valid answers, then age, sex and whatever else the model recorded of its own cohort."""
-    asked = cases.dataset.sheet.only(
-        [n for n in cases.model.predictor.asks if n not in cases.unasked]
-    )
+    asked = cases.dataset.sheet.only(cases.asked)
     codes = [np.where(q.is_invalid(asked[q.name]), np.nan, asked[q.name]) for q in asked.questions]
     wanted = [AGE, SEX, *([name] for name in cases.model.provenance.means)]
     extra = background(cohort, [names for names in wanted if not {*names} & {*asked.position}])

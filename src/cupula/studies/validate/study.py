@@ -70,7 +70,7 @@ def validation_study(
     results = replace(
         results,
         conclusion=wording.conclusion(results),
-        cautions=(*cohort.cautions, *wording.cautions(results, cases)),
+        cautions=(*cases.cautions, *wording.cautions(results, cases)),
         methods=wording.methods(results, cases),
     )
     if recalibrated is None:

@@ -43,8 +43,6 @@ def cautions(results: ValidationResults, cases: Cases) -> Iterator[str]:
             f"The model does not know {listing(names, 'or')}, and is always wrong about them. If "
             "one is another name for a diagnosis that it knows, map it in a codebook."
         )
-    if cases.unasked:
-        yield f"The table has no column for {listing(cases.unasked)}: these counted as unanswered."
     known = {name: results.classes[name] for name in cases.model.classes}
     if few := [f"{name} ({count})" for name, count in known.items() if count < SMALL_CLASS]:
         yield f"Fewer than {SMALL_CLASS} patients have {listing(few, 'or')}: too few to judge by."
@@ -59,10 +57,9 @@ def cautions(results: ValidationResults, cases: Cases) -> Iterator[str]:
 
 def methods(results: ValidationResults, cases: Cases) -> dict[str, str]:
     declined = "were left out" if results.model.kind == "probit" else "counted as errors"
-    measures = (
-        "Accuracy and balanced accuracy have Wilson 95% intervals; diagnoses that the model does "
-        "not know counted as errors."
-    )
+    measures = "Accuracy and balanced accuracy have Wilson 95% intervals."
+    if results.unknown_diagnoses:
+        measures += " Diagnoses that the model does not know counted as errors."
     if cases.scored.any():
         measures += f" {MEASURES} These cover the patients who were given probabilities."
     items = {
@@ -121,7 +118,7 @@ def _out_of_scope(results: ValidationResults) -> Iterator[str]:
 
 
 def _prognosis(results: ValidationResults, chances: BinaryValidation) -> Iterator[str]:
-    who = f"the {chances.patients:,} of {results.patients:,} patients that it gave a number"
+    who = f"the {chances.patients:,} of {results.patients:,} patients for whom it has a number"
     yield (
         f"In {who if results.declined else f'{results.patients:,} patients'}, the model had "
         f"{auc_in_words(chances)}, where 0.5 is chance, and {brier_in_words(chances)}."
@@ -134,6 +131,11 @@ def _prognosis(results: ValidationResults, chances: BinaryValidation) -> Iterato
         f"It expected “{results.event}” in {chances.expected:.0%}, and that was seen in "
         f"{in_words(chances.observed)}."
     )
+    if results.declined and results.bands:
+        rates = [
+            f"{b.events:,} of {b.patients:,} ({b.name.replace('_', '-')})" for b in results.bands
+        ]
+        yield f"Counting everyone, by band, it was seen in {listing(rates)}."
     if size := results.sample_size:
         verdict = "large enough" if chances.patients >= size.needed else "too small"
         yield f"The cohort is {verdict} for precise figures, which need {size.needed:,} patients."
