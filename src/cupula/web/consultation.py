@@ -39,7 +39,11 @@ async def example(request: Request) -> Response:
 async def advance(request: Request) -> Response:
     form = await read_form(request, SIZE_LIMIT)
     carried = Carried.of(form)
-    visit = Visit.resume(consultation_for(request, carried.model), carried)
+    try:
+        consultation = consultation_for(request, carried.model)
+    except HTTPException as gone:
+        return render("consultation/expired.html", 404, error=gone.detail, visit=form.text("visit"))
+    visit = Visit.resume(consultation, carried)
     if saved := form.file("saved"):
         visit.answers = parse_answers(saved.data, saved.name, visit.consultation)
         return _result(visit)
@@ -47,7 +51,9 @@ async def advance(request: Request) -> Response:
         visit.answers = visit.consultation.read(form.fields)
         return _screen(visit)
     visit.record(form)
-    return _page(visit, form.text("page" if visit.refused else "go") or "next")
+    if visit.refused:
+        return _page(visit, form.text("page") or "answers")
+    return _page(visit, form.text("go") or "next")
 
 
 async def save_answers(request: Request) -> Response:

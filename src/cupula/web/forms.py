@@ -40,6 +40,11 @@ class Form:
     def file(self, name: str) -> Upload | None:
         return next(iter(self.files.get(name, ())), None)
 
+    def required_file(self, name: str) -> Upload:
+        if upload := self.file(name):
+            return upload
+        raise InputError("No file came with the form. Go back and choose one.")
+
 
 def decode(text: str | bytes, shape: type[T]) -> T:
     """JSON from a hidden field or a request's body."""

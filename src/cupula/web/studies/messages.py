@@ -56,6 +56,7 @@ class Reading(Record, frozen=True, tag=True):
     """The column whose name says that it is the diagnosis."""
     simulated: bool
     codebook: str
+    """A file that would read the table in the same way."""
 
 
 class Finished(Record, frozen=True, tag=True):

@@ -14,7 +14,7 @@ import msgspec
 import cupula
 from cupula.cohort.codebook import Codebook, Entry
 from cupula.cohort.codebook_file import codebook_text, load_codebook
-from cupula.cohort.overview import OUTCOME_NAMES, overview, starter_codebook
+from cupula.cohort.overview import OUTCOME_NAMES, overview
 from cupula.cohort.read import read_cohort
 from cupula.errors import InputError
 from cupula.models.storage import parse_model
@@ -47,6 +47,7 @@ def read(source: Source) -> Reading:
         for view in [seen.columns[column.name]]
     ]
     outcome = next(filter(None, map(cohort.find, OUTCOME_NAMES)), None)
+    roles = {key: options[key] for key in ("id", "centre", "sheet") if key in options}
     return Reading(
         rows=seen.rows,
         columns=(*columns, *(Column(name, name, "ignore") for name in cohort.excluded)),
@@ -54,13 +55,7 @@ def read(source: Source) -> Reading:
         cautions=seen.cautions,
         outcome=outcome.name if outcome else None,
         simulated=cohort.simulated,
-        codebook=codebook_text(
-            msgspec.structs.replace(
-                starter_codebook(cohort),
-                missing=codebook.missing,
-                sheet=options.get("sheet", codebook.sheet),
-            )
-        ),
+        codebook=codebook_text(msgspec.structs.replace(codebook, **roles)),
     )
 
 

@@ -1,0 +1,33 @@
+import subprocess
+import sys
+
+import httpx2
+import psutil
+
+from cupula.web.server import listen
+
+HEAVY = ("numba", "scipy", "sklearn", "pandas", "matplotlib", "pyarrow")
+
+
+def test_it_serves_on_loopback_lightly_and_logs_no_request():
+    script = (
+        "import sys; from cupula.cli import main;"
+        "main(['serve', '--port', '0', '--model', 'three-questions'], standalone_mode=False);"
+        f"print(*(name for name in {HEAVY} if name in sys.modules), end='')"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with psutil.Popen([sys.executable, "-c", script], **pipes) as server:
+        try:
+            address = server.stdout.readline().split()[3]
+            assert [each.laddr.ip for each in server.net_connections("inet")] == ["127.0.0.1"]
+            page = httpx2.get(f"{address}/examples/neuritis", trust_env=False, timeout=60)
+            assert "model: three-questions" in page.text
+        finally:
+            server.send_signal(2)
+        assert (server.stdout.read(), server.wait()) == ("", 0)
+
+
+def test_a_port_in_use_and_a_missing_model_are_bad_input(run):
+    with listen(0) as taken:
+        assert "--port" in run("serve", "--port", taken.getsockname()[1], status=2).output
+    assert "no model file" in run("serve", "--model", "absent.json", status=2).output

@@ -1,0 +1,191 @@
+import io
+import sys
+import time
+import zipfile
+from inspect import signature
+
+import psutil
+import pytest
+from openpyxl import Workbook
+from starlette.testclient import TestClient
+from web.reader import Page
+
+import cupula
+from cupula.api.example import EXAMPLES
+from cupula.api.study import StudyOptions
+from cupula.records import to_json
+from cupula.tables.read import NamedBytes
+from cupula.web.app import create_app
+from cupula.web.shelf import PER_VISITOR
+from cupula.web.studies import jobs
+from cupula.web.studies.kinds import KINDS, READING, REAL, SEED
+from cupula.web.studies.messages import Column, Reading
+
+ROWS = "".join(f"{n % 2 + 1};{(n % 7) / 10 if n else -99};<b>{n % 3}</b>\n" for n in range(30))
+TABLE = f"dx;score;<i>mark</i>\n{ROWS}".replace(".", ",")
+
+
+def uploaded(client, content=TABLE, name="clinic.csv"):
+    return Page.open(client, "/studies").press("Read the table", files={"table": (name, content)})
+
+
+def eventually(condition, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found
+
+
+def ended(page):
+    eventually(lambda: "Cancel the study" not in page.client.get(page.response.url).text)
+    return Page.open(page.client, page.response.url)
+
+
+def workers():
+    return [child for child in psutil.Process().children() if child.name().startswith("python")]
+
+
+@pytest.fixture
+def endless(monkeypatch):
+    """Stands in for the job's process: it reads a table at once, and never ends a study."""
+    reading = Reading(2, (Column("dx", "dx", "unordered"),), (), (), "dx", False, "")
+    script = (
+        "import json, sys\n"
+        "task = json.loads(sys.stdin.readline())\n"
+        f"reply = json.loads({to_json(reading)!r})\n"
+        "advance = dict(type='Advance', stage='Resampling', done=1, total=9)\n"
+        "print(json.dumps(reply if task['type'] == 'Read' else advance), flush=True)\n"
+        "sys.stdin.read()"
+    )
+    monkeypatch.setattr(jobs, "WORKER", (sys.executable, "-I", "-S", "-c", script))
+
+
+def start(table):
+    return table.go("Decision tree").press("Start the study")
+
+
+def test_every_form_field_is_a_keyword_of_its_study():
+    for function, kind in KINDS.items():
+        keywords = {*signature(getattr(cupula, function)).parameters, *StudyOptions.__annotations__}
+        assert {f.name for f in (*kind.fields, *kind.further, *READING, SEED, REAL)} <= keywords
+
+
+def test_a_correction_reaches_the_reading_and_the_codebook(client):
+    page = uploaded(client)
+    assert "30 rows" in page.text and "-99 to 0.6" in page.text and "<i>mark</i>" in page.text
+    page = page.go("score").press("Apply", {"missing": "-99"})
+    assert "0 to 0.6" in page.text and "-99" not in page.text
+    assert "needs a value" in page.go("dx").press("Apply", {"codes": "1 bppv"}).text
+    page = page.go("dx").press("Apply", {"codes": "1 = bppv\r\n2=menieres"})
+    assert "bppv ×15, menieres ×15" in page.text
+
+    codebook = NamedBytes("codebook.toml", page.follow("Save your corrections").content)
+    seen = cupula.check(NamedBytes("clinic.csv", TABLE.encode()), codebook=codebook)
+    assert seen.columns["dx"].levels == {"bppv": 15, "menieres": 15}
+    assert seen.columns["score"].missing == 1
+
+
+def test_a_workbook_with_two_sheets_asks_for_one(client):
+    book, file = Workbook(), io.BytesIO()
+    for sheet, rows in ((book.active, 3), (book.create_sheet("Later"), 5)):
+        for row in [("dx", "age"), *(("bppv", 40 + n) for n in range(rows))]:
+            sheet.append(row)
+    book.save(file)
+    page = uploaded(client, file.getvalue(), "clinic.xlsx")
+    assert "several sheets" in page.text
+    page = page.press("Read it again", {"sheet": "Later"})
+    assert "5 rows" in page.text
+    page = page.press("Read it again", {"sheet": "Absent"})
+    assert page.response.status_code == 400 and "5 rows" in page.text
+
+
+def test_a_validation_gives_the_librarys_numbers_and_leaves_no_file(client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    table = NamedBytes("clinic.csv", EXAMPLES["simulated-recovery.csv"]())
+    form = uploaded(client, table.data).go("Validate a model")
+    assert "Choose the model" in form.press("Start the study").text
+    fields = {"follow_up": "gain_10_weeks", "seed": "3"}
+    files = {"model_file": ("mine.json", to_json(cupula.load_model("recovery")))}
+    page = ended(form.press("Start the study", fields, files))
+
+    expected = cupula.validate("recovery", table, follow_up="gain_10_weeks", seed=3).results
+    assert expected.conclusion in page.text
+    saved = page.follow("results.json").json()
+    assert saved["validation"]["auc"]["low"] == expected.validation.auc.low
+    report = page.follow("Read the report")
+    assert "script-src" not in report.headers["content-security-policy"]
+    with zipfile.ZipFile(io.BytesIO(page.follow("study.zip").content)) as archive:
+        assert archive.read("report.html") == report.content
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_study_that_cannot_run_says_why(client):
+    form = uploaded(client).go("Validate a model")
+    page = ended(form.press("Start the study", {"model": "three-questions"}))
+    assert "dx holds 1 and 2" in page.html.xpath("string(//*[@role='alert'])")
+
+
+def test_a_process_that_dies_fails_its_job(client, monkeypatch):
+    monkeypatch.setattr(jobs, "WORKER", (sys.executable, "-I", "-S", "-c", ""))
+    assert jobs.FAULT in uploaded(client).text
+
+
+def test_the_queue_is_bounded_and_cancelling_frees_it_at_once(client, endless):
+    table = uploaded(client)
+    running, *waiting = (start(table) for _ in range(jobs.MOST_WAITING + 1))
+    assert start(table).response.status_code == 503
+    assert "Waiting" in waiting[0].text
+    eventually(lambda: "Resampling" in client.get(running.response.url).text)
+    assert client.get("/examples/bppv").status_code == 200
+
+    [first] = workers()
+    assert "cancelled" in waiting[0].press("Cancel the study").text
+    assert "cancelled" in running.press("Cancel the study").text
+    eventually(lambda: "Resampling" in client.get(waiting[1].response.url).text)
+    assert not first.is_running()
+    assert start(table).response.status_code == 200
+
+
+def test_one_visitor_cannot_reach_anothers_table(client, endless):
+    table = uploaded(client)
+    run, address = start(table), table.response.url
+    own = dict(client.cookies)
+    client.cookies.clear()
+    assert "clinic.csv" not in client.get("/studies").text
+    for path in ("", "/codebook.toml", "/columns/0", "/new/compare", "/runs/1", "/runs/1/report"):
+        assert client.get(f"{address}{path}").status_code == 404
+    for path in ("", "/remove", "/new/compare", "/runs/1/cancel", "/runs/1/interview"):
+        assert client.post(f"{address}{path}").status_code == 404
+    client.cookies = own
+    assert "Cancel the study" in client.get(run.response.url).text
+
+
+def test_an_idle_table_is_forgotten_but_not_during_its_study(client, endless):
+    table = uploaded(client)
+    run = start(table)
+    client.app.state.lab.tables.lifetime = 0.2
+    client.get(table.response.url)
+    time.sleep(0.5)
+    assert "clinic.csv" in client.get("/studies").text
+    run.submit("Cancel the study")
+    eventually(lambda: "clinic.csv" not in client.get("/studies").text)
+    assert client.get(table.response.url).status_code == 404
+
+
+def test_removing_a_table_ends_its_study_and_makes_room(client, endless):
+    tables = [uploaded(client) for _ in range(PER_VISITOR)]
+    assert uploaded(client).response.status_code == 503
+    start(tables[0])
+    eventually(workers)
+    tables[0].press("Remove this table")
+    eventually(lambda: not workers())
+    assert uploaded(client).response.status_code == 200
+
+
+def test_stopping_the_server_ends_its_studies(endless):
+    with TestClient(create_app(), base_url="http://127.0.0.1") as client:
+        start(uploaded(client))
+        [worker] = eventually(workers)
+    assert not worker.is_running()
