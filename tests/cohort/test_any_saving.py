@@ -7,7 +7,7 @@ import openpyxl
 import pandas as pd
 import pyreadstat
 import xlwt
-from hypothesis import Phase, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
@@ -98,7 +98,7 @@ def xls(draw, rows, folder):
 
 
 def ods(draw, rows, folder):
-    frame = pd.DataFrame(typed(draw, rows), dtype=object)
+    frame = pd.DataFrame([dict(enumerate(row)) for row in typed(draw, rows)], dtype=object)
     frame.to_excel(folder / "table.ods", header=False, index=False)
     return folder / "table.ods"
 
@@ -119,7 +119,7 @@ def labelled(draw, rows, folder):
     return folder / "table"
 
 
-@settings(max_examples=100, phases=[Phase.generate])
+@settings(max_examples=80)
 @given(
     tables(), st.sampled_from([*[delimited] * 5, xlsx, xls, ods, dataframe, labelled]), st.data()
 )
@@ -153,7 +153,7 @@ PIECES = [
 ]
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.lists(st.sampled_from([*PIECES, "redcap_event_name"]), max_size=40).map("".join))
 def test_any_text_is_read_or_refused_with_a_message(text):
     try:

@@ -79,6 +79,10 @@ def test_a_row_for_each_row_with_its_identifier(score):
     assert all(row["note"] and not row["prediction"] + row["p_recovered"] for row in rows[1:])
 
 
+def test_one_patient_keeps_an_identifier_that_looks_like_yes(score):
+    assert score("recovery", "id,gain\n1,0.6\n")[0]["id"] == "1"
+
+
 def test_without_an_identifier_an_empty_row_keeps_its_place(score):
     rows = score("three-questions", f"{THREE}\nyes,no,no\n,,\n\nno,no,no\n\n")
     assert [row["prediction"] for row in rows] == ["menieres", "", "bppv"]

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Unpack
 
-from cupula.cohort.codebook_file import codebook_text
-from cupula.cohort.overview import Overview, overview, starter_codebook
+from cupula.cohort.overview import Overview, overview, starter_text
 from cupula.cohort.read import Reading, TableSource, read_cohort
 from cupula.errors import InputError
 from cupula.files import PathLike, write_files
@@ -27,6 +26,6 @@ def check(
     cohort = read_cohort(table, **reading)
     result = overview(cohort, outcome)
     if write_codebook is not None:
-        write_files({Path(write_codebook): codebook_text(starter_codebook(cohort))})
+        write_files({Path(write_codebook): starter_text(cohort)})
     cohort.refuse(cohort.problems)
     return result

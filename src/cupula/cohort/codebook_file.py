@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from collections.abc import Collection
 from typing import TypeAlias, TypeVar, get_args
 
 import msgspec
@@ -12,7 +13,7 @@ from cupula.cohort.dictionary import is_dictionary, read_dictionary
 from cupula.errors import InputError, listing
 from cupula.files import MEGABYTE, PathLike
 from cupula.tables.cells import spell
-from cupula.tables.delimited import decode
+from cupula.tables.delimited import as_utf8
 from cupula.tables.read import WORKBOOK, NamedBytes, read_grid
 
 R = TypeVar("R", Codebook, Entry)
@@ -22,6 +23,7 @@ SIZE_LIMIT = 20 * MEGABYTE
 VERSION = 1
 _GUIDE = """\
 # A Cupula codebook. Edit it, then pass it with --codebook. Every line is optional.
+# A column's lines that start with # show how it was read. To change one, remove its #.
 #
 # Above the first column you can write:
 #   id = "patient"                     rows with the same value are one patient's
@@ -45,7 +47,7 @@ def load_codebook(source: CodebookSource | None) -> Codebook:
     if source is None or isinstance(source, Codebook):
         return source or Codebook()
     file = NamedBytes.of(source, SIZE_LIMIT)
-    text = "" if WORKBOOK.match(file.data) else decode(file.data, file.name)
+    text = "" if WORKBOOK.match(file.data) else as_utf8(file.data, file.name).decode()
     if file.name.lower().endswith(".toml") or re.search(
         r"^\[columns\b|^\w+ *=(?<!sep=)", text, re.M
     ):
@@ -96,13 +98,18 @@ def _as_text(value: object, key: str = "") -> object:
     return [text] if key == "missing" else text
 
 
-def codebook_text(codebook: Codebook) -> str:
-    """A codebook as TOML, under a short guide to editing it."""
+def codebook_text(codebook: Codebook, inferred: Collection[str] = ()) -> str:
+    """A codebook as TOML, under a short guide to editing it.
+
+    The types and levels of the `inferred` columns are comments, so that they bind nobody.
+    """
     content = msgspec.to_builtins(codebook)
     columns = content.pop("columns", {})
     lines = [_GUIDE, f"version = {VERSION}", *_assignments(content)]
     for name, entry in columns.items():
-        lines += ["", f"[columns.{_key(name)}]", *_assignments(entry)]
+        lines += ["", f"[columns.{_key(name)}]"]
+        for key, line in zip(entry, _assignments(entry), strict=True):
+            lines.append(f"# {line}" if name in inferred and key in ("type", "levels") else line)
     return "\n".join(lines) + "\n"
 
 

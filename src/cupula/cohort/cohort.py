@@ -72,7 +72,7 @@ class Cohort:
         """A column as numbers, NaN where blank, or an error that names the cells that are not."""
         column = self.named(name)
         self.refuse(faults.number_faults(column))
-        return np.asarray(column.numbers.values[column.answers.index])
+        return column.answers.per_row(column.numbers.values)
 
     def gains(self, name: str) -> Floats:
         """As `numbers`, and a value such as 53 among gains is reported."""
@@ -111,7 +111,7 @@ class Cohort:
     def centre(self) -> Column | None:
         if self.declared_centre:
             return self.named(self.declared_centre)
-        named = (column for column in self.columns if recognise.names_a_centre(column.name))
+        named = (c for c in self.columns if recognise.is_centre(c.name, c.answers.texts))
         return next((column for column in named if not column.blank.all()), None)
 
     @cached_property

@@ -48,7 +48,10 @@ class Column:
         meaning = {words.answer_key(code): label for code, label in self.entry.codes.items()}
         if not meaning and self.entry.neutral is None:
             return self.cells
-        meaning.setdefault("", self.entry.neutral or "")
+        if self.entry.neutral is not None:
+            keys = map(words.answer_key, self.cells.words)
+            blanks = [key for key in keys if re.fullmatch(words.BLANK, key)]
+            meaning = dict.fromkeys(blanks, self.entry.neutral) | meaning
         meant = (meaning.get(words.answer_key(text), text) for text in self.cells.words)
         return self.cells.respelled(to_texts(meant))
 
@@ -94,6 +97,8 @@ class Column:
         known = ~self.unknown & ~self.errors
         if not known.any():
             return "empty"
+        if recognise.PATIENT_ID.fullmatch(recognise.tokens(self.name)):
+            return "identifier"
         texts, counts = select(self.answers.texts, known), self.answers.counts[known]
         few = texts.to_pylist() if len(texts) <= 10 * MOST_LEVELS else None
         if few and all(words.yes_or_no(text) is not None for text in few):
@@ -138,14 +143,14 @@ class Column:
     @property
     def codes(self) -> Floats:
         """Each row's answer to `question`."""
-        return np.asarray(self.text_codes[self.answers.index])
+        return self.answers.per_row(self.text_codes)
 
-    @property
+    @cached_property
     def missing(self) -> Mask:
         """Which rows have no answer."""
         if self.kind in ("ordered", "unordered", "identifier", "text"):
-            return np.asarray(self.blank[self.answers.index])
-        return np.asarray(self.unknown[self.answers.index])
+            return self.answers.per_row(self.blank)
+        return self.answers.per_row(self.unknown)
 
     def key(self, text: str) -> str:
         """Texts with the same key are one answer."""
@@ -165,7 +170,7 @@ class Column:
         """Each row's position among its own `classes()`, or -1."""
         position = {self.key(name): at for at, name in enumerate(classes)}
         found = np.array([position.get(self.key(text), -1) for text in self.answers.words], np.intp)
-        return np.asarray(found[self.answers.index])
+        return self.answers.per_row(found)
 
     @cached_property
     def _declared(self) -> list[str]:

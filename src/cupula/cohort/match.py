@@ -1,6 +1,7 @@
 """A table's columns as the answers to a model's questions."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -56,20 +57,23 @@ def match_cautions(cohort: Cohort, sheet: Sheet) -> list[str]:
 
 def columns_for(cohort: Cohort, questions: Sequence[Question]) -> dict[str, Column]:
     """By question: the column with its name, else with its name in REDCap, else its wording."""
-    found = {q.name: column for q in questions if (column := cohort.find(q.name))}
-    free = [column for column in cohort.columns if column not in found.values()]
     fields = words.field_names([question.name for question in questions])
-    for question, field in zip(questions, fields, strict=True):
-        if question.name not in found:
-            wording = words.wording_key(question.text)
-            alike = [column for column in free if name_key(column.name) == name_key(field)] or [
-                column
-                for column in free
-                if wording in map(words.wording_key, (column.name, column.entry.text))
-            ]
-            if len(alike) == 1:
-                found[question.name] = alike[0]
-                free.remove(alike[0])
+    names, texts = [q.name for q in questions], [q.text for q in questions]
+    ways: list[tuple[list[str], Callable[[str], str], Callable[[Column], str]]] = [
+        *((own, key, lambda c: c.name) for key in (str, name_key) for own in (names, fields)),
+        (texts, words.wording_key, lambda column: column.name),
+        (texts, words.wording_key, lambda column: column.entry.text),
+    ]
+    found: dict[str, Column] = {}
+    for wanted, key, label in ways:
+        taken, free = {*found.values()}, defaultdict(list)
+        for column in cohort.columns:
+            if label(column) and column not in taken:
+                free[key(label(column))].append(column)
+        for name, text in zip(names, wanted, strict=True):
+            alike = free[key(text)]
+            if name not in found and alike and (len(alike) == 1 or alike[0].twin):
+                found[name] = free.pop(key(text))[0]
     return found
 
 

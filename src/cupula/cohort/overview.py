@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from cupula.cohort import recognise
 from cupula.cohort.cautions import table_cautions
 from cupula.cohort.codebook import Codebook, Entry
+from cupula.cohort.codebook_file import codebook_text
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column, Kind
 from cupula.cohort.sample import draw_sample, unused_columns
@@ -55,6 +56,12 @@ def starter_codebook(cohort: Cohort) -> Codebook:
     return Codebook(id=cohort.declared_id, centre=cohort.declared_centre, columns=columns)
 
 
+def starter_text(cohort: Cohort) -> str:
+    """The starter codebook's file, in which what was only inferred is a comment."""
+    inferred = {c.header or c.name for c in cohort.columns if not (c.entry.type or c.entry.levels)}
+    return codebook_text(starter_codebook(cohort), inferred)
+
+
 def _column_overview(column: Column, unused: str) -> ColumnOverview:
     seen = ColumnOverview(column.kind, int(column.missing.sum()), unused=unused)
     answered = ~np.isnan(column.text_codes)
@@ -63,7 +70,7 @@ def _column_overview(column: Column, unused: str) -> ColumnOverview:
         return seen
     if column.kind == "number":
         # Rounded, so that the order of the rows leaves no trace in the last digits.
-        mean = float(f"{np.average(codes.astype(np.longdouble), weights=counts):.12g}")
+        mean = float(f"{(codes * counts).sum() / counts.sum():.12g}")
         return replace(seen, min=float(codes.min()), mean=mean, max=float(codes.max()))
     levels = column.question.levels or ("no", "yes")
     tally = np.bincount(codes.astype(np.intp), counts, len(levels))

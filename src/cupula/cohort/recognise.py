@@ -3,22 +3,24 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
 
 from cupula.cohort import words
 from cupula.records import Floats, Ints
+from cupula.tables import limits
 from cupula.tables.arrays import Texts, lengths, matches
 
 MOST_LEVELS = 100
 MOST_BANDS = 12
 SAMPLE = 2_000
 
-_PERSON = "(patient|patienten|pat|pt|subject|subj|participant|record|study|case|person|fall)"
+_PERSON = "(patient|patienten|pat|pt|subject|subj|participant|record|study|case|person)"
 _NUMBER = "(id|identifier|no|nr|num|number|nummer|code|key|ref)"
 PATIENT_ID = re.compile(
-    rf"id|identifier|pid|mrn|usubjid|pseudonym|id_?{_PERSON}|id_?(no|nr|number)"
+    rf"id|identifier|pid|mrn|usubjid|pseudonym|fall_?(id|nr|nummer)|id_?{_PERSON}|id_?(no|nr|number)"
     rf"|{_PERSON}_?{_NUMBER}|(nhs|hospital|chart|medical_record)_?(no|nr|number)"
 )
 _PERSON_OR_ROW = re.compile(rf"{_PERSON}|no|nr|number|row|index|serial|code|unnamed_0|column_1")
@@ -47,13 +49,18 @@ _NEARLY_NUMBER = r"([<>≤≥~≈]=?|ca\.?|approx\.?)? ?[+-]?[\d.,]*\d ?[%*?]?"
 _BAND = re.compile(r"([<>≤≥]=?)? ?(\d+(?:\.\d+)?) ?(\+|(?:-|–|to) ?\d+(?:\.\d+)?)? ?([a-z]*)")
 
 
+@lru_cache(limits.COLUMNS)
 def tokens(name: str) -> str:
     """A name as lower-case words joined by underscores: PatientID is patient_id."""
     return words.slug(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).replace("#", " no "))
 
 
-def names_a_centre(name: str) -> bool:
-    return bool(_CENTRE_NAME.fullmatch(tokens(name)))
+def is_centre(name: str, answers: Texts) -> bool:
+    """A site may be a lesion's, and "hospital" may ask whether the patient was admitted."""
+    named = _CENTRE_NAME.fullmatch(tokens(name))
+    if named and named[0] in ("site", "hospital", "clinic"):
+        return not matches(answers, "yes|no|true|false|0|left|right|central|peripheral").any()
+    return bool(named)
 
 
 def names_a_patient(name: str) -> bool:
@@ -78,14 +85,15 @@ def kind_of(
     name, rows = tokens(name), counts.sum()
     numeric = ~np.isnan(values)
     mostly_distinct = 2 * len(texts) > rows
-    if PATIENT_ID.fullmatch(name) or _OTHER_ID.fullmatch(name):
+    if _OTHER_ID.fullmatch(name):
         return "identifier"
-    if _PERSON_OR_ROW.fullmatch(name) and (mostly_distinct or len(texts) > MOST_BANDS):
+    whole = (values == np.floor(values))[numeric].all()
+    if _PERSON_OR_ROW.fullmatch(name) and whole and (mostly_distinct or len(texts) > MOST_BANDS):
         return "identifier"
     if _DATE_NAME.fullmatch(name):
         return "date"
     if numeric.all():
-        is_label = not _MEASURE_NAME.fullmatch(name) and (values % 1 == 0).all()
+        is_label = not _MEASURE_NAME.fullmatch(name) and whole
         if is_label and matches(texts, r"0\d\d+").any():
             return "identifier" if mostly_distinct or len(texts) > MOST_LEVELS else "unordered"
         return "identifier" if is_label and _is_numbering(values, rows) else "number"

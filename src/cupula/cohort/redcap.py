@@ -38,7 +38,9 @@ _MISSING_BOXES = ("unk", "ni", "nask", "asku", "msk")
 
 def is_system(column: Column) -> bool:
     name = column.name.casefold()
-    return name.startswith("redcap_") or name.endswith("_timestamp") or _is_status(column)
+    if _is_status(column):  # with only 0 and 1, it may be a clinic's own rehab_complete
+        return not {*map(words.answer_key, column.cells.words)} <= {"", "0", "1"}
+    return name.startswith("redcap_") or name.endswith("_timestamp")
 
 
 def _is_status(column: Column) -> bool:

@@ -1,6 +1,9 @@
 """Drawing from a cohort what a diagnosis study learns from."""
 
+from dataclasses import replace
+
 import numpy as np
+from msgspec import structs
 
 from cupula.cohort import faults, redcap
 from cupula.cohort.cautions import study_cautions, table_cautions
@@ -62,11 +65,16 @@ def unused_columns(cohort: Cohort, columns: list[Column], rows: Ints) -> dict[st
         if column.entry.alternative and column.name not in unused:
             groups.setdefault(column.entry.alternative.casefold(), []).append(column)
     for group in groups.values():
-        # A neutral value fills blanks, but does not make a column the more complete.
-        best = max(group, key=lambda column: (column.cells.filled & ~column.missing)[rows].sum())
+        best = min(group, key=lambda column: _blanks(column, rows))
         reason = f"an alternative to {best.name}, which is at least as complete"
         unused |= {column.name: reason for column in group if column is not best}
     return unused
+
+
+def _blanks(column: Column, rows: Ints) -> int:
+    """A neutral value fills blanks, but does not make a column the more complete."""
+    as_given = replace(column, entry=structs.replace(column.entry, neutral=None))
+    return int(as_given.missing[rows].sum())
 
 
 def _reason(cohort: Cohort, column: Column, rows: Ints) -> str | None:
@@ -78,7 +86,7 @@ def _reason(cohort: Cohort, column: Column, rows: Ints) -> str | None:
         return "the mark of simulated patients"
     if column.question is None:
         return _REASONS.get(column.kind, "empty")
-    codes = column.codes[rows]
+    codes = column.text_codes if len(rows) == cohort.rows else column.codes[rows]
     given = codes[~np.isnan(codes)]
     if len(given) == 0:
         return "empty"

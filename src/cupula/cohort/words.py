@@ -111,13 +111,20 @@ def distinct(names: Iterable[str]) -> list[str]:
 def field_names(names: Sequence[str]) -> list[str]:
     """Question names as REDCap allows them. A form is exported, and read back, by these."""
     slugs = (slug(name)[:90].rstrip("_") for name in names)
-    legal = (name if name[:1].isalpha() else f"q_{name}".rstrip("_") for name in slugs)
-    return distinct(["record_id", *legal])[1:]
+    legal = [name if name[:1].isalpha() else f"q_{name}".rstrip("_") for name in slugs]
+    return _distinct_forms(names, legal, reserved=["record_id"])
 
 
 def choice_codes(levels: Sequence[str]) -> list[str]:
     """Level names as REDCap allows them for the codes of choices."""
-    return distinct(
-        level if re.fullmatch(r"-?\d+|\w+", level, re.ASCII) else slug(level) or "choice"
-        for level in levels
-    )
+    legal = [x if re.fullmatch(r"-?\d+|\w+", x, re.ASCII) else slug(x) or "choice" for x in levels]
+    return _distinct_forms(levels, legal)
+
+
+def _distinct_forms(
+    names: Sequence[str], forms: Sequence[str], reserved: Sequence[str] = ()
+) -> list[str]:
+    """Where two names come to the same form, the one that needed no change keeps it."""
+    order = sorted(range(len(names)), key=lambda at: names[at] != forms[at])
+    given = distinct([*reserved, *(forms[at] for at in order)])[len(reserved) :]
+    return [form for _, form in sorted(zip(order, given, strict=True))]

@@ -1,7 +1,8 @@
 """Between Arrow and numpy. Arrow's own converters import pandas, which costs a quarter second."""
 
-from collections.abc import Iterable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,8 @@ import pyarrow.compute as pc
 
 from cupula.records import Mask
 
+A = TypeVar("A")
+B = TypeVar("B")
 Texts: TypeAlias = Any
 """An Arrow array of strings, with no nulls."""
 
@@ -31,14 +34,55 @@ def to_numpy(array: Any) -> np.ndarray:
     return np.from_dlpack(array)
 
 
+def as_slice(mask: Mask) -> slice | None:
+    """The positions of a mask, if they are one run. A slice needs no copy."""
+    first = int(mask.argmax()) if len(mask) else 0
+    run = slice(first, first + np.count_nonzero(mask))
+    return run if mask[run].all() else None
+
+
 def select(texts: Texts, mask: Mask) -> Texts:
-    return texts if mask.all() else texts.take(to_arrow(np.flatnonzero(mask)))
+    if run := as_slice(mask):
+        return texts[run]
+    bits = pa.py_buffer(np.packbits(mask, bitorder="little"))
+    return texts.filter(pa.Array.from_buffers(pa.bool_(), len(mask), [None, bits]))
 
 
 def lengths(texts: Texts) -> np.ndarray:
-    return to_numpy(pc.binary_length(texts))
+    return np.diff(_offsets(texts))
+
+
+def bytes_of(texts: Texts) -> np.ndarray:
+    """All the texts, end to end, as UTF-8."""
+    offsets = _offsets(texts)
+    return np.frombuffer(texts.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+
+
+def ends(texts: Texts) -> tuple[np.ndarray, np.ndarray]:
+    """Each text's first and last byte, or 0 if it is empty. They spare most texts a closer look."""
+    data, offsets = bytes_of(texts), _offsets(texts)
+    if len(data) == 0:
+        return np.zeros(len(texts), np.uint8), np.zeros(len(texts), np.uint8)
+    offsets = offsets - offsets[0]
+    filled = offsets[1:] > offsets[:-1]
+    first, last = (data.take(at, mode="clip") * filled for at in (offsets[:-1], offsets[1:] - 1))
+    return first, last
 
 
 def matches(texts: Texts, pattern: str) -> Mask:
     """Which texts are, from end to end and in any letter case, this regular expression."""
+    if len(texts) == 0:
+        return np.zeros(0, bool)
     return to_numpy(pc.match_substring_regex(texts, f"^(?:{pattern})$", ignore_case=True))
+
+
+def in_threads(function: Callable[[A], B], columns: Iterable[A]) -> list[B]:
+    """Arrow and numpy let other threads run, so columns are worked on side by side."""
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(function, columns))
+
+
+def _offsets(texts: Texts) -> np.ndarray:
+    if len(texts) == 0:
+        return np.zeros(1, np.int32)
+    return np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, 4 * texts.offset)

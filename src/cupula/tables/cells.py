@@ -1,6 +1,6 @@
 """A column as text, which is what every format is read into."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from functools import cached_property
@@ -11,9 +11,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cupula.records import Ints, Mask
-from cupula.tables.arrays import Texts, lengths, select, to_arrow, to_numpy, to_texts
+from cupula.tables.arrays import (
+    Texts,
+    as_slice,
+    ends,
+    lengths,
+    matches,
+    select,
+    to_arrow,
+    to_numpy,
+    to_texts,
+)
 
 STRAY = " \t\r\n\u00a0\u2007\u2009\u202f\u3000\u200b\ufeff"
+SAMPLE = 4_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,23 +32,28 @@ class Cells:
     """Each distinct text is held once, so that the work on a column is done once per answer."""
 
     texts: Texts
-    """Trimmed and distinct, and each is in some row. An empty cell is the empty text."""
+    """Trimmed, and each is in some row. An empty cell is the empty text.
+
+    They are distinct, except in a long column of unrounded measurements, where few would repeat.
+    """
     index: np.ndarray
     """Each row's position in `texts`."""
 
     @classmethod
     def of_texts(cls, texts: Texts) -> Self:
+        if len(texts) > SAMPLE and _are_measurements(texts[-SAMPLE:]):
+            return cls(_trimmed(texts), np.arange(len(texts), dtype=np.int32))
         encoded = texts.dictionary_encode()
         cells = cls(encoded.dictionary, to_numpy(encoded.indices))
-        trimmed = pc.utf8_trim(cells.texts, STRAY)
-        return cells if trimmed.equals(cells.texts) else cells.respelled(trimmed)
+        trimmed = _trimmed(cells.texts)
+        return cells if trimmed is cells.texts else cells.respelled(trimmed)
 
     @classmethod
-    def of_values(cls, values: Iterable[object]) -> Self:
+    def of_values(cls, values: Sequence[object]) -> Self:
         """From whatever a workbook or a statistics package holds."""
-        position: dict[object, int] = {}
-        index = [position.setdefault(value, len(position)) for value in values]
-        return cls.of_texts(to_texts(map(spell, position))).take(np.array(index, np.intp))
+        position = {value: at for at, value in enumerate(dict.fromkeys(values))}
+        index = np.fromiter(map(position.__getitem__, values), np.intp, len(values))
+        return cls.of_texts(to_texts(map(spell, position))).take(index)
 
     @cached_property
     def words(self) -> list[str]:
@@ -49,16 +65,21 @@ class Cells:
         """The number of rows that hold each text."""
         return np.bincount(self.index, minlength=len(self.texts))
 
-    @property
+    @cached_property
     def filled(self) -> Mask:
-        return np.asarray((lengths(self.texts) > 0)[self.index])
+        return self.per_row(lengths(self.texts) > 0)
+
+    def per_row(self, per_text: np.ndarray) -> np.ndarray:
+        """From a value for each text to a value for each row."""
+        return per_text.take(self.index, mode="clip")
 
     def take(self, rows: np.ndarray | slice) -> Self:
         index = self.index[rows]
-        used = np.zeros(len(self.texts), bool)
-        used[index] = True
+        used = np.bincount(index, minlength=len(self.texts)) > 0
+        if run := as_slice(used):
+            return type(self)(self.texts[run], index - run.start)
         renumbered = np.cumsum(used, dtype=np.int32) - 1
-        return type(self)(select(self.texts, used), renumbered[index])
+        return type(self)(select(self.texts, used), renumbered.take(index, mode="clip"))
 
     def respelled(self, texts: Texts) -> Self:
         """With each text replaced by the one at its position, merging those that become equal."""
@@ -72,7 +93,7 @@ class Cells:
         cells = type(self)(texts, np.where(rows, len(self.texts), self.index))
         return cells.respelled(texts).take(slice(None))
 
-    def tolist(self, rows: slice = slice(None)) -> list[str]:
+    def tolist(self, rows: Ints | slice = slice(None)) -> list[str]:
         return list(self.texts.take(to_arrow(self.index[rows])).to_pylist())
 
     def __getitem__(self, row: int | np.integer) -> str:
@@ -80,6 +101,17 @@ class Cells:
 
     def __len__(self) -> int:
         return len(self.index)
+
+
+def _trimmed(texts: Texts) -> Texts:
+    if any(((end > 0) & (end <= 32) | (end > 127)).any() for end in ends(texts)):
+        return pc.utf8_trim(texts, STRAY)
+    return texts
+
+
+def _are_measurements(sample: Texts) -> bool:
+    distinct = sample.unique()
+    return 2 * len(distinct) > len(sample) and matches(distinct[:50], r"-?\d+[.,]\d+").sum() > 40
 
 
 def spell(value: object) -> str:

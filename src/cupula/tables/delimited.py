@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -14,7 +15,7 @@ from charset_normalizer import from_bytes
 
 from cupula.errors import InputError
 from cupula.tables import limits
-from cupula.tables.arrays import to_texts
+from cupula.tables.arrays import in_threads, to_texts
 from cupula.tables.cells import Cells
 from cupula.tables.grid import Grid
 from cupula.tables.page import below_header
@@ -28,44 +29,43 @@ END = "\x00"
 
 
 def read_delimited(data: bytes, source: str, encoding: str | None = None) -> Grid:
-    data = decode(data, source, encoding).encode()
+    data = as_utf8(data, source, encoding)
     if declared := re.match(rb'"?sep=([!#-~\t])"?[^\w\r\n]*(?=[\r\n])', data, re.IGNORECASE):
         data = data[declared.end() :]
     sample = data[:SAMPLE_BYTES].decode(errors="ignore")
+    if not sample.strip("\r\n"):
+        return below_header(source, [])
     try:
         separator = declared[1].decode() if declared else _separator(sample)
         width = _commonest_width(sample, separator)[0]
-        limits.check_size(source, max(data.count(b"\n"), data.count(b"\r")) - 1, width)
-        # Arrow would take a blank line for a row of empty cells.
-        data = re.sub(rb"\n(?=\r?\n)", b"\n ", data.rstrip(b"\r\n"))
-        if re.search(rf'{re.escape(separator)} +"', sample):
-            data = _without_padding(data, separator)
-        return _parse(data, source, separator, width)
+        limits.check_size(source, (data.count(b"\n") or data.count(b"\r")) - 1, width)
+        return _page(source, *_split(_for_arrow(data, sample, separator), source, separator, width))
     except (csv.Error, pa.ArrowInvalid):
         raise InputError(
             f"{source} cannot be read as a table: a quote is never closed, or a cell is too long."
         ) from None
 
 
-def decode(data: bytes, source: str, encoding: str | None = None) -> str:
+def as_utf8(data: bytes, source: str, encoding: str | None = None) -> bytes:
     if encoding:
         try:
-            text = data.decode(encoding)
+            data = data.decode(encoding).encode()
         except (LookupError, UnicodeError):
             raise InputError(f"{source} cannot be read in the encoding {encoding!r}.") from None
-    else:
+    elif not data.isascii():
         found = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
         # Bytes are hardly ever valid UTF-8 by chance, however odd the text may look.
-        text = str(max(found, key=lambda match: match.encoding == "utf_8", default=END))
-    if END in text:
+        if not any("utf_8" in match.could_be_from_charset for match in found):
+            data = str(found.best() or END).encode()
+    if END.encode() in data:
         raise InputError(
             f"{source} is not a table in UTF-8, UTF-16 or Windows-1252 text. Save it as CSV or "
             "xlsx, or name its encoding with --encoding."
         )
-    return text.removeprefix("\ufeff")
+    return data.removeprefix("\ufeff".encode())
 
 
-def _rows(text: str, separator: str) -> Any:
+def _rows(text: str, separator: str) -> Iterator[list[str]]:
     return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
 
 
@@ -85,47 +85,76 @@ def _separator(sample: str) -> str:
     return max(present, key=lambda mark: _commonest_width(sample, mark)[1])
 
 
-def _without_padding(data: bytes, separator: str) -> bytes:
-    """Arrow would take a quote after a space for text."""
-    padding = rb'("[^"]*")|(?<=%s) +(?=")' % re.escape(separator).encode()
-    return re.sub(padding, rb"\1", data)
+def _for_arrow(data: bytes, sample: str, separator: str) -> bytes:
+    """Arrow takes a quote after a space for text, and a blank line for a row of empty cells."""
+    if re.search(rf'{re.escape(separator)} +"', sample):
+        data = re.sub(rb'("[^"]*")|(?<=%s) +(?=")' % re.escape(separator).encode(), rb"\1", data)
+    if data.endswith((b"\n\n", b"\n\r\n")):
+        data = data.rstrip(b"\r\n")
+    return re.sub(rb"\n(?=\r?\n)", b"\n ", data)
 
 
-def _parse(data: bytes, source: str, separator: str, width: int) -> Grid:
-    """Arrow reads the rows of the usual width, and hands back the others."""
+def _split(
+    data: bytes, source: str, separator: str, width: int
+) -> tuple[list[Any], dict[int, list[str]]]:
+    """The columns of the rows that have the usual width, and the other rows by their position."""
+    quoted = b'"' in data
+    if quoted:
+        data += (
+            ("" if data.endswith((b"\n", b"\r")) else "\n") + separator.join(END * width)
+        ).encode()
+    names = [str(position) for position in range(width)]
     ragged: dict[int, str] = {}
 
     def set_aside(row: Any) -> str:
         ragged[row.number - 1] = row.text
         return "skip"
 
-    names = [str(position) for position in range(width)]
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(data + f"\n{END}{separator * width}".encode()),
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=BLOCK_BYTES),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-    )
-    rows = len(table) + len(ragged) - 1
-    if ragged.pop(rows, "")[:1] != END:
-        raise InputError(f'{source}: a quote (") in row {rows + 1} is never closed. Close it.')
-    others: list[list[str]] = [next(_rows(text, separator), []) for text in ragged.values()]
-    widths = np.full(rows, width)
-    widths[[*ragged]] = [len(row) for row in others]
-    limits.check_size(source, rows - 2, widths.max())
+    def read(handler: Callable[[Any], str] | None) -> Any:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                use_threads=not handler and len(data) > BLOCK_BYTES,
+                block_size=BLOCK_BYTES,
+                column_names=names,
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+                invalid_row_handler=handler,
+            ),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False, column_types=dict.fromkeys(names, pa.string())
+            ),
+        )
 
-    was_ragged = np.zeros(rows, bool)
-    was_ragged[[*ragged]] = True
-    order = np.argsort(np.argsort(was_ragged, kind="stable"), kind="stable")
-    page = []
-    for position in range(max(width, widths.max())):
-        usual = table[position].chunks if position < width else [to_texts([""] * len(table))]
-        rest = to_texts(row[position] if position < len(row) else "" for row in others)
-        cells = Cells.of_texts(pa.concat_arrays([*usual, rest]))
-        page.append(Cells(cells.texts, cells.index[order]) if ragged else cells)
-    return below_header(source, page, widths)
+    try:
+        table = read(None)
+    except pa.ArrowInvalid:  # only on one thread can Arrow say where the ragged rows are
+        table = read(set_aside)
+    if quoted and (not table or table[0][-1].as_py() != END):
+        row = len(table) + len(ragged)
+        raise InputError(f'{source}: a quote (") in row {row} is never closed. Close it.')
+    others = {at: next(_rows(text, separator), []) for at, text in ragged.items()}
+    return table.slice(0, len(table) - quoted).columns, others
+
+
+def _page(source: str, usual: list[Any], ragged: dict[int, list[str]]) -> Grid:
+    """Put the ragged rows back in their places."""
+    width, regular = len(usual), len(usual[0])
+    widths = np.full(regular + len(ragged), width)
+    widths[[*ragged]] = [len(row) for row in ragged.values()]
+    limits.check_size(source, len(widths) - 2, widest := max(width, widths.max()))
+    if widest > width:
+        usual += [pa.chunked_array([to_texts([""] * regular)])] * (widest - width)
+    was_ragged = np.isin(np.arange(len(widths)), [*ragged])
+    order = np.argsort(np.argsort(was_ragged, kind="stable")) if ragged else slice(None)
+
+    def column(position: int) -> Cells:
+        rest = to_texts(row[position] if position < len(row) else "" for row in ragged.values())
+        cells = Cells.of_texts(pa.concat_arrays([*usual[position].chunks, rest]))
+        usual[position] = None  # its memory serves the next column
+        return Cells(cells.texts, cells.index[order])
+
+    return below_header(source, in_threads(column, range(widest)), widths)

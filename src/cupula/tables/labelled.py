@@ -42,7 +42,7 @@ def read_labelled(
 def _cells(values: list[Any], storage: str) -> Cells:
     if storage == "float":  # Stata's default, in which 0.53 is 0.5299999713897705
         return Cells.of_values(
-            float(str(np.float32(value))) if isinstance(value, float) else value for value in values
+            [float(str(np.float32(x))) if isinstance(x, float) else x for x in values]
         )
     return Cells.of_values(values)
 

@@ -8,12 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cupula.records import Floats, Mask
-from cupula.tables.arrays import Texts, lengths, matches, select, to_numpy
+from cupula.tables.arrays import Texts, bytes_of, ends, lengths, matches, select, to_numpy
 
 Mark = Literal[".", ","]
 
 PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?"
 LARGEST = 1e100  # sums of squares stay finite
+_CAN_START, _CAN_END = (np.isin(np.arange(256), [*x]) for x in (b"0123456789.+-", b"0123456789."))
+_NUMERIC = r"[\d+\-\x{2212}.,'’e \x{a0}\x{202f}]*\d"
 _GROUPED = r"[+-]?[1-9]\d{0,2}(%s\d{3})+"
 
 
@@ -33,7 +35,8 @@ def parse_numbers(texts: Texts, mark: Mark | None = None) -> Numbers:
     """
     values = _plain(texts)
     others = np.isnan(values) & (lengths(texts) > 0)
-    if mark != "," and not (others.any() and matches(select(texts, others), _NUMERIC).any()):
+    others &= _CAN_END[ends(texts)[1]] if others.any() else False
+    if mark != "," and not matches(select(texts, others), _NUMERIC).any():
         return Numbers(values, np.zeros(len(texts), bool))
     texts = pc.replace_substring(texts, "\u2212", "-")
     point, comma = _read_with(texts, ".", ","), _read_with(texts, ",", ".")
@@ -54,18 +57,22 @@ def parse_numbers(texts: Texts, mark: Mark | None = None) -> Numbers:
 
 
 def has_decimal_commas(texts: Texts) -> bool:
+    if ord(",") not in bytes_of(texts):
+        return False
     with_comma = select(texts, to_numpy(pc.match_substring(texts, ",")))
     decimal = matches(with_comma, r"[+-]?\d*,\d+") & ~matches(with_comma, _GROUPED % ",")
     return bool(decimal.any())
 
 
-_NUMERIC = r"[\d+\-\x{2212}.,'’e \x{a0}\x{202f}]*\d"
-
-
 def _plain(texts: Texts) -> Floats:
     values = np.full(len(texts), np.nan)
-    plain = matches(texts, PLAIN)
-    values[plain] = to_numpy(select(texts, plain).cast(pa.float64()))
+    first, last = ends(texts)
+    plain = _CAN_START[first] & _CAN_END[last]
+    try:
+        values[plain] = to_numpy(select(texts, plain).cast(pa.float64()))
+    except pa.ArrowInvalid:
+        plain = matches(texts, PLAIN)
+        values[plain] = to_numpy(select(texts, plain).cast(pa.float64()))
     values[np.abs(values) > LARGEST] = np.nan
     return np.asarray(values + 0.0)  # no minus zero
 

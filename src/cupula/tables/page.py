@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pyarrow.compute as pc
 
 from cupula.errors import InputError
 from cupula.records import Ints, Mask
+from cupula.tables.arrays import as_slice, in_threads, to_numpy
 from cupula.tables.cells import Cells
 from cupula.tables.grid import Grid
 from cupula.tables.problems import quoted, rows_phrase
@@ -18,7 +20,7 @@ _RULE = re.compile(r"[-=_*]*|```\w*")
 
 def below_header(source: str, page: Sequence[Cells], widths: Ints | None = None) -> Grid:
     """`widths` is the number of fields on each row, where a format has ragged rows."""
-    sizes = np.zeros(len(page[0]) if page else 0, np.intp)
+    sizes = np.zeros(len(page[0]) if page else 0, np.int16)
     for cells in page:
         sizes += cells.filled
     if not sizes.any():
@@ -29,22 +31,24 @@ def below_header(source: str, page: Sequence[Cells], widths: Ints | None = None)
 
     below = np.arange(len(sizes)) > header
     empty = below & (sizes == 0) & (True if widths is None else widths == widths[header])
-    body = below & (sizes > 0) & ~_repeats_header(page, header)
+    body = below & (sizes > 0)
+    body[_repeats_header(page, header)] = False
     if named > 1:
         body[_rules(page, body)] = False
     notes = _footnotes(page, sizes, body) if named > 1 else []
     body[notes] = False
     wide = body & _overflowing(page[named:], widths, header, body)
     body &= ~wide
+    rows = as_slice(body) or body
     kept = [
-        (name or f"column {position + 1}", cells.take(body))
+        (name or f"column {position + 1}", cells)
         for position, (name, cells) in enumerate(zip(names, page, strict=True))
         if name or cells.filled[body].any()
     ]
     return Grid(
         source,
         tuple(name for name, _ in kept),
-        tuple(cells for _, cells in kept),
+        tuple(in_threads(lambda pair: pair[1].take(rows), kept)),
         np.flatnonzero(body) + 1,
         np.flatnonzero(empty) + 1,
         problems=tuple(_problems(names, header, wide)),
@@ -68,7 +72,7 @@ def _problems(names: Sequence[str], header: int, wide: Mask) -> Iterator[str]:
 
 def _header_row(page: Sequence[Cells], top: Ints) -> int:
     """The first of these filled rows, unless a wider row of names shows it to be a title."""
-    rows = [*zip(*(cells.take(top).tolist() for cells in page), strict=True)]
+    rows = [*zip(*(cells.tolist(top) for cells in page), strict=True)]
     sizes = [sum(map(bool, row)) for row in rows]
     figures = [sum(bool(_FIGURE.fullmatch(cell)) for cell in row) for row in rows] + [0]
     best = 0
@@ -92,9 +96,15 @@ def _recurs(row: Sequence[str], later: Sequence[Sequence[str]]) -> bool:
     return any(cell and any(other[at] == cell for other in others) for at, cell in enumerate(row))
 
 
-def _repeats_header(page: Sequence[Cells], header: int) -> Mask:
+def _repeats_header(page: Sequence[Cells], header: int) -> Ints:
     """Pasting exports together repeats the header."""
-    return np.asarray(np.logical_and.reduce([cells.index == cells.index[header] for cells in page]))
+    rows = np.arange(len(page[0]))
+    for cells in sorted(page, key=lambda cells: len(cells.texts)):
+        name = pc.equal(cells.texts, cells.texts[int(cells.index[header])])
+        rows = rows[to_numpy(name)[cells.index[rows]]]
+        if len(rows) == 1:
+            break
+    return rows
 
 
 def _rules(page: Sequence[Cells], body: Mask) -> list[int]:
@@ -109,7 +119,7 @@ def _rules(page: Sequence[Cells], body: Mask) -> list[int]:
     ]
 
 
-def _footnotes(page: Sequence[Cells], sizes: Ints, body: Mask) -> list[int]:
+def _footnotes(page: Sequence[Cells], sizes: np.ndarray, body: Mask) -> list[int]:
     """The last rows, where each is a lone phrase in the first column that no patient shares."""
     first = next((cells for cells in page if cells.filled[body].any()), page[0])
     notes = []

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cupula.tables.arrays import Texts, to_arrow, to_texts
+from cupula.tables.arrays import Texts, bytes_of, in_threads, to_arrow, to_texts
 from cupula.tables.cells import Cells, spell
 
 Values = Cells | np.ndarray | Sequence[object]
@@ -15,22 +15,27 @@ _FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
 _FORMULA_WITHIN = r"([;\t\r\n])( *[=+\-@])"
+_NEEDS_CARE = np.isin(np.arange(256), [*b'=+-@",;\t\r\n\xef'])  # \xef starts the full-width signs
 ROWS_AT_ONCE = 100_000
 
 
 def to_csv(columns: Mapping[str, Values]) -> bytes:
     """Columns as UTF-8 CSV. None and NaN are empty cells."""
     header = ",".join(_safe(to_texts(columns)).to_pylist())
-    blocks = [f"{header}\n".encode()]
-    fields = [_fields(values) for values in columns.values()]
     comma, newline, nothing = to_texts([",", "\n", ""])
-    for start in range(0, len(fields[0][1]), ROWS_AT_ONCE):
+    *fields, (last, index) = in_threads(_fields, columns.values())
+    fields.append((pc.binary_join_element_wise(last, newline, nothing), index))
+
+    def block(start: int) -> memoryview:
         rows = slice(start, start + ROWS_AT_ONCE)
-        *first, last = (texts.take(to_arrow(index[rows])) for texts, index in fields)
-        last = pc.binary_join_element_wise(last, newline, nothing)
-        lines = pc.binary_join_element_wise(*first, last, comma)
-        blocks.append(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
-    return b"".join(blocks)
+        lines = pc.binary_join_element_wise(
+            *(x.take(to_arrow(at[rows])) for x, at in fields), comma
+        )
+        return bytes_of(lines).data
+
+    return b"".join(
+        [f"{header}\n".encode(), *in_threads(block, range(0, len(index), ROWS_AT_ONCE))]
+    )
 
 
 def rows_to_csv(names: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
@@ -53,7 +58,7 @@ def _fields(values: Values) -> tuple[Texts, np.ndarray]:
 def _safe(texts: Texts) -> Texts:
     """With an apostrophe before whatever could run as a formula, and quoted where needed."""
     apostrophe, quote, nothing = to_texts(["'", '"', ""])
-    if not pc.any(pc.match_substring_regex(texts, r'[=+\-@＝＋－＠",;\t\r\n]')).as_py():
+    if not _NEEDS_CARE[bytes_of(texts)].any():
         return texts
     runs = pc.and_not(
         pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, _NUMBER)
