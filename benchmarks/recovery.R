@@ -29,7 +29,8 @@ search <- function(resample, log_likelihood) {
     if (to - from < 5) return(-Inf)
     log_likelihood((x[(from + 1):to] - centre) / spread, y[(from + 1):to])
   }
-  cuts <- lapply((centres[1:2] + centres[2:3]) / 2, function(start) {
+  starts <- c(max(mean(centres[1:2]), x[5]), min(mean(centres[2:3]), x[length(x) - 4]))
+  cuts <- lapply(starts, function(start) {
     unique(findInterval(round((start + 0.1 * (2 * (0:99) / 99 - 1)) * 1000) / 1000, x))
   })
   low <- sapply(cuts[[1]], function(cut) band(0, cut, centres[1]))

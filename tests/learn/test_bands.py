@@ -171,6 +171,12 @@ def test_separation_gives_a_moderate_slope(x, y):
     assert not fitted.banded
 
 
+def test_a_far_outlier_does_not_prevent_three_bands():
+    x, y = cohort(48, 0)
+    x[0] = 9
+    assert np.bincount(np.searchsorted(fit(x, y).thresholds, x), minlength=3).min() >= 5
+
+
 def test_one_outcome_cannot_be_fitted():
     with pytest.raises(FitError):
         fit([0.2, 0.5, 0.8], [1, 1, 1])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cupula.evaluate.intervals import Z
 from cupula.models.model import Recalibration
 from cupula.records import Floats, Ints
 
@@ -20,6 +21,13 @@ class Line:
     @property
     def recalibration(self) -> Recalibration:
         return Recalibration(self.intercept, self.slope)
+
+    def chances(self, old: Floats) -> tuple[Floats, Floats, Floats]:
+        """The new chances, with their lower and upper 95% limits."""
+        design = np.column_stack([np.ones(len(old)), log_odds(old)])
+        scores = design @ (self.intercept, self.slope)
+        half = Z * np.sqrt(((design @ self.covariance) * design).sum(axis=1))
+        return expit(scores), expit(scores - half), expit(scores + half)
 
 
 def log_odds(chances: Floats) -> Floats:

@@ -131,7 +131,7 @@ def _fit(
     centres = three_means(values, below, fewest)
     if math.isnan(centres[0]):
         return starts, thresholds, lines, 0.0
-    starts[0], starts[1] = (centres[0] + centres[1]) / 2, (centres[1] + centres[2]) / 2
+    starts[0], starts[1] = _starts(values, below, centres, fewest)
     first_cuts, first_grid = candidate_cuts(values, starts[0], window, per_unit)
     second_cuts, second_grid = candidate_cuts(values, starts[1], window, per_unit)
     designs, curves = np.empty((3, len(values), 2)), np.empty((3, 2))
@@ -148,6 +148,18 @@ def _fit(
         _fill_line(lines[B, band], curves[band, 0], curves[band, 1] / sd, centres[band])
     _fit_monotone(values, counts, thresholds, mean, sd, single, precision, lines[MONOTONE])
     return starts, thresholds, lines, best - likelihood
+
+
+@kernel
+def _starts(values: Floats, below: Floats, centres: Floats, fewest: int) -> tuple[float, float]:
+    """Midway between the centres, unless a far outlier has drawn that past the last patients."""
+    first, last = 0, len(values) - 1
+    while below[first + 1] < fewest:
+        first += 1
+    while below[-1] - below[last] < fewest:
+        last -= 1
+    lower, upper = (centres[0] + centres[1]) / 2, (centres[1] + centres[2]) / 2
+    return max(lower, values[first]), min(upper, values[last])
 
 
 @kernel

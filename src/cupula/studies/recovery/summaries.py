@@ -60,7 +60,7 @@ class Summaries:
     def candidates(self) -> tuple[CandidateResults, ...]:
         values, dataset = self.patients.values, self.patients.dataset
         grid = curve_grid(self.question.bounds, self.thresholds)
-        tables = self._points(round_values(values.min(), values.max(), TABLE_ROWS))
+        tables = self._points(round_values(*self._usual_range, TABLE_ROWS))
         curves, chances = self._points(grid), self.fitted.chances(values)
         apparent = apparent_scores(self.learner, self.fitted)
         corrected = (apparent - self.resampled.optimism).clip(0, 1)
@@ -135,6 +135,12 @@ class Summaries:
             shares = tuple((counts / len(again)).tolist())
             spreads.append(ThresholdSpread(float(start), estimate, tuple(edges.tolist()), shares))
         return tuple(spreads)
+
+    @property
+    def _usual_range(self) -> tuple[float, float]:
+        """Without the extremes, which would stretch a table over values that nobody has."""
+        low, high = np.quantile(self.patients.values, (0.02, 0.98)).tolist()
+        return (low, high) if low < high else self.span
 
     def _points(self, at: Floats) -> list[tuple[Point, ...]]:
         estimates = self.resampled.chances(self.fitted, at, self.patients.values)

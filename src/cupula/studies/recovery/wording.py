@@ -18,7 +18,7 @@ NOTABLE_TURN = 0.05
 FEW_RESAMPLES = 200
 DESCRIPTIONS = {
     "A": "the single curve (model A)",
-    "monotone": "the three bands that never turn back (the monotone model)",
+    "monotone": "the monotone one (three bands that never turn back)",
     "B": "the three free bands (model B)",
 }
 
@@ -39,10 +39,12 @@ def conclusion(results: RecoveryResults) -> str:
             f"There is no evidence that {name} predicts {results.event} better than chance, so do "
             "not use this model."
         )
+    why = ", which predicted unseen patients better than one curve" * (results.saved != "A")
+    why = ", as requested" if results.requested else why
     return (
         f"{verdict} On patients that it had not seen, the model had {auc_in_words(validation)}, "
         f"where 0.5 is chance, and {brier_in_words(validation)}. {_bands(results)} The saved model "
-        f"is {DESCRIPTIONS[results.saved]}{', as requested' * results.requested}."
+        f"is {DESCRIPTIONS[results.saved]}{why}."
     )
 
 

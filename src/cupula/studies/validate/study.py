@@ -8,8 +8,9 @@ from cupula.studies.describe import describe
 from cupula.studies.results import Settings, versions
 from cupula.studies.validate import measures, wording
 from cupula.studies.validate.cases import Columns, gather
-from cupula.studies.validate.recalibrate import recalibrate, recalibrated_model
+from cupula.studies.validate.recalibrate import recalibrate
 from cupula.studies.validate.results import Headline, Subject, ValidationResults
+from cupula.studies.validate.update import recalibrated_model
 
 
 def validation_study(

@@ -38,13 +38,13 @@ def cautions(results: ValidationResults, cases: Cases) -> Iterator[str]:
             "covers the whole range."
         )
     if results.unknown_diagnoses:
-        names = [f"{name} ({count:,})" for name, count in results.unknown_diagnoses.items()]
+        names = [f"“{name}” (n = {count:,})" for name, count in results.unknown_diagnoses.items()]
         yield (
             f"The model does not know {listing(names, 'or')}, and is always wrong about them. If "
             "one is another name for a diagnosis that it knows, map it in a codebook."
         )
     known = {name: results.classes[name] for name in cases.model.classes}
-    if few := [f"{name} ({count})" for name, count in known.items() if count < SMALL_CLASS]:
+    if few := [f"“{name}” (n = {count})" for name, count in known.items() if count < SMALL_CLASS]:
         yield f"Fewer than {SMALL_CLASS} patients have {listing(few, 'or')}: too few to judge by."
     if results.chances and not results.recalibration:
         yield f"No recalibrated model is offered: that needs {FEWEST} patients with each outcome."

@@ -1,0 +1,112 @@
+"""The recalibrated model's file, in which every figure describes the new chances."""
+
+import math
+from collections.abc import Sequence
+from itertools import zip_longest
+
+import numpy as np
+from msgspec.structs import replace
+
+from cupula.evaluate.binary import chance_interval
+from cupula.evaluate.logistic import Line
+from cupula.learn.bands import FEWEST_IN_BAND
+from cupula.models.model import CohortOrigin, Model, Provenance, Recalibration, Validation
+from cupula.models.probit import Band, IntervalRow, Probit, Span
+from cupula.questions import Question, Sheet
+from cupula.records import Floats
+from cupula.studies.binary import auc_in_words
+from cupula.studies.recovery.grid import curve_grid
+from cupula.studies.results import means, with_valid_range
+from cupula.studies.validate.cases import Cases
+from cupula.studies.validate.results import BandOutcome, Recalibrated
+from cupula.version import VERSION
+
+
+def recalibrated_model(
+    cases: Cases,
+    found: Recalibrated,
+    line: Line,
+    bands: Sequence[BandOutcome],
+    origin: CohortOrigin,
+    described: Sheet,
+) -> Model:
+    """The model with the line added, and with this cohort's evidence in place of its own."""
+    old, validation = cases.model, found.validation
+    origin = "simulated" if old.provenance.cohort == "simulated" else origin
+    intercept = line.intercept if cases.truth.event == 1 else -line.intercept
+    before = old.recalibration or Recalibration(0, 1)
+    who = f"{validation.patients:,} {'simulated ' * (origin == 'simulated')}patients"
+    figures = {"auc": validation.auc, "brier": validation.brier}
+    counts = cases.dataset.take(cases.scored).class_counts.tolist()
+    model = replace(
+        old,
+        name=old.name if old.recalibration else f"{old.name}-recalibrated",
+        title=old.title if old.recalibration else f"{old.title} (recalibrated)",
+        provenance=Provenance(
+            source=f"{old.provenance.source} Recalibrated by `cupula validate` on {who}.",
+            cohort=origin,
+            patients=validation.patients,
+            class_counts=dict(zip(old.classes, counts, strict=False)),
+            means=means(described.take(cases.scored)),
+            software=f"cupula {VERSION}",
+        ),
+        validation=Validation(
+            summary=f"Recalibrated on {who}, among whom it had {auc_in_words(validation)}. Its "
+            "new chances were checked by cross-validation only, not externally.",
+            figures={name: figure for name, figure in figures.items() if figure},
+            calibrated=validation.calibration.held,
+        ),
+        recalibration=Recalibration(
+            intercept + line.slope * before.intercept, line.slope * before.slope
+        ),
+    )
+    if isinstance(old.predictor, Probit):
+        return _with_new_figures(model, old.predictor, cases, line, bands)
+    return model
+
+
+def _with_new_figures(
+    model: Model, probit: Probit, cases: Cases, line: Line, observed: Sequence[BandOutcome]
+) -> Model:
+    """The old intervals and band figures describe the old curve, so each is made afresh."""
+    sheet = cases.dataset.sheet.take(cases.scored)
+    values, question = sheet[probit.question], sheet.question(probit.question)
+    if math.inf in map(abs, question.bounds):  # intervals can be tabulated only over a range
+        question = with_valid_range(question, values)
+    grid, old = _old_curve(cases.model, probit, question)
+    band_of, (chances, lows, highs) = probit.band_of(grid), line.chances(old)
+    sizes = np.bincount(probit.band_of(values), minlength=len(probit.bands))[band_of]
+    rows = (
+        IntervalRow.around(at, chance_interval(*point))
+        for at, *point in np.column_stack([grid, chances, sizes, lows, highs]).tolist()
+    )
+    bands = (
+        replace(band, stated=_stated(band, chances[band_of == index], seen, line))
+        for index, (band, seen) in enumerate(zip_longest(probit.bands, observed))
+    )
+    return replace(
+        model,
+        questions=tuple(question if q.name == question.name else q for q in model.questions),
+        predictor=replace(probit, bands=tuple(bands), intervals=tuple(rows)),
+    )
+
+
+def _old_curve(model: Model, probit: Probit, question: Question) -> tuple[Floats, Floats]:
+    """Values all over the range in which the model gives a number, and its chance at each."""
+    edges = [edge for edge in (*probit.thresholds, probit.numbers_from) if edge is not None]
+    grid = curve_grid(question.bounds, edges)
+    predictions = model.predict(Sheet((question,), grid[:, None]))
+    return grid[~predictions.declined], predictions.probabilities[~predictions.declined, 1]
+
+
+def _stated(band: Band, curve: Floats, seen: BandOutcome | None, line: Line) -> Span | None:
+    """The span of the new curve; else what this cohort showed; else the old figure, adjusted."""
+    if band.stated is None:
+        return None
+    if len(curve):
+        low, high = curve.min(), curve.max()
+    elif seen and seen.observed and seen.patients >= FEWEST_IN_BAND:
+        low, high = seen.observed.low, seen.observed.high
+    else:
+        low, high = line.recalibration.apply(np.array(band.stated))
+    return math.floor(100 * low) / 100, math.ceil(100 * high) / 100
