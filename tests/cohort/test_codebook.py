@@ -37,7 +37,7 @@ def test_a_first_release_codebook(save):
 
 
 def test_the_categories_are_table_1():
-    """Strobl et al. count nine main categories and 39 subcategories, and list 37 under six."""
+    """Its nine main categories list 37 parts, and three of them have none."""
     assert [len(parts) for parts in history_categories().values()] == [6, 10, 1, 1, 6, 9, 4, 2, 1]
 
 

@@ -82,6 +82,7 @@ def test_a_lone_column_may_have_decimal_commas(save):
         ("id,gain\n1,0,53\n2,0,61\n", "rows 2 and 3 there are more cells than the header"),
         ("id,gain,note\n1,0.4,\n2,0,61,\n", "row 3 there are more cells"),
         ("id,dx\na,x\nb,y,z\nc,x\n", "row 3 there are more cells"),
+        ("id,dx\na,x\n\nb,y,z\nc,w\n", "row 4 there are more cells"),
         ("id;n\n1;1,200\n2;950\n", "row 2, column n: '1,200' could be a decimal or thousands"),
         ("id;a;n\n1;0,5;1.200\n2;0,7;950\n", "row 2, column n: '1.200' could be"),
         ("id,gain\n1,0.5\n2,53\n", "row 3, column gain: '53' is not a plausible gain"),

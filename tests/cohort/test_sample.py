@@ -129,6 +129,17 @@ def test_no_study_is_possible(columns, said):
         sample(**columns)
 
 
+def test_codes_may_have_decimals_and_an_age_is_no_diagnosis():
+    assert sample(dx=cycle(386.11, 386.0, 346.8)).dataset.classes == ("346.8", "386", "386.11")
+    with pytest.raises(InputError, match="is a measurement"):
+        outcome_classes(read_cohort(pd.DataFrame({"age": np.arange(500) % 25 + 30})), "age")
+
+
+def test_a_misspelt_option_is_not_ignored():
+    with pytest.raises(TypeError, match="Did you mean 'exclude'"):
+        check(pd.DataFrame({"x": [1]}), exlude="x")
+
+
 def test_more_than_a_hundred_classes():
     with pytest.raises(InputError, match="more than 100"):
         outcome_classes(read_cohort(pd.DataFrame({"dx": np.arange(1010) % 101})), "dx")

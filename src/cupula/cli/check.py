@@ -1,3 +1,4 @@
+import re
 import textwrap
 from typing import TYPE_CHECKING, Any
 
@@ -36,10 +37,11 @@ def _text(result: "Overview") -> str:
     ]
     for name, column in result.columns.items():
         start = f"{name:{width}}  {column.type.replace('_', '/'):10}  {column.missing:7,}"
-        lines.append(f"{start}  {_values(column)}")
+        values = textwrap.wrap(_values(column), max(100 - len(start), 40))
+        lines.append(f"{start}  " + f"\n{'':{len(start)}}  ".join(values))
     lines += [""] * bool(result.cautions)
     lines += [textwrap.fill(f"Caution: {x}", 88, subsequent_indent="  ") for x in result.cautions]
-    return "\n".join(lines) + "\n"
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", "\n".join(lines)) + "\n"
 
 
 def _values(column: "ColumnOverview") -> str:
@@ -49,5 +51,5 @@ def _values(column: "ColumnOverview") -> str:
     values = (" < " if column.type == "ordered" else ", ").join(levels)
     if column.mean is not None:
         values = f"{column.min:g} to {column.max:g}, mean {column.mean:.4g}"
-    unused = column.unused and f"not a predictor: {column.unused}"
+    unused = column.unused and f"not a predictor ({column.unused})"
     return "; ".join(filter(None, (values, unused)))

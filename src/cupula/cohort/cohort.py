@@ -32,6 +32,8 @@ class Cohort:
     """Each row's number as a spreadsheet shows it."""
     empty_rows: Ints
     """The numbers of the rows that were passed over because every cell is empty."""
+    sheet: str | None = None
+    """The sheet that was asked for."""
     declared_id: str | None = None
     declared_centre: str | None = None
     excluded: tuple[str, ...] = ()

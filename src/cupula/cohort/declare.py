@@ -82,9 +82,9 @@ def _field_names(headers: Sequence[str], codebook: Codebook) -> list[str]:
     )
     names = []
     for header in headers:
-        if (name := listed.get(name_key(header))) is not None:
-            is_field = codebook.columns[name].form and header not in codebook.columns
-            names.append(name if is_field else header)
+        if field := listed.get(name_key(header)):
+            is_field = codebook.columns[field].form and header not in codebook.columns
+            names.append(field if is_field else header)
         elif fields := by_wording.get(words.wording_key(header)):
             names.append(fields.pop(0))
         else:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from cupula.cohort.codebook import Codebook, ColumnType, Entry
 from cupula.errors import InputError
+from cupula.tables.cells import Cells
 from cupula.tables.grid import Grid
 
 HEADERS = {
@@ -42,13 +43,17 @@ _TYPES: dict[str, ColumnType] = {
 
 
 def is_dictionary(grid: Grid) -> bool:
-    keys = ("field_name", "field_type", "field_label")
-    return all(grid.find(key) or grid.find(HEADERS[key]) for key in keys)
+    return all(_find(grid, key) is not None for key in ("field_name", "field_type", "field_label"))
+
+
+def _find(grid: Grid, key: str) -> Cells | None:
+    cells = grid.find(key)
+    return grid.find(HEADERS[key]) if cells is None else cells
 
 
 def read_dictionary(grid: Grid) -> Codebook:
-    found = {key: grid.find(key) or grid.find(header) for key, header in HEADERS.items()}
-    table = {key: cells.tolist() if cells else [""] * len(grid) for key, cells in found.items()}
+    found = {key: _find(grid, key) for key in HEADERS}
+    table = {key: [""] * len(grid) if x is None else x.tolist() for key, x in found.items()}
     fields = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
     if not fields:
         raise InputError(f"{grid.source} is a REDCap data dictionary with no fields.")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cupula.cohort import faults, words
+from cupula.cohort import faults, recognise, words
 from cupula.cohort.cohort import Cohort
 from cupula.errors import InputError, listing
 from cupula.records import Floats, Ints
@@ -14,7 +14,7 @@ def outcome_classes(cohort: Cohort, outcome: str) -> tuple[tuple[str, ...], Ints
     """The classes, coded or in words, and each row's position among them (-1 where blank)."""
     column = cohort.named(outcome)
     cohort.refuse(faults.class_faults(column))
-    if column.kind == "number" and (column.numbers.values % 1 > 0).any():
+    if column.kind == "number" and recognise.is_measurement(column.name, column.numbers.values):
         raise InputError(
             f"The outcome {column.name} is a measurement, and a diagnosis is needed. Name a column "
             "of diagnoses or, if these are their codes, declare it unordered in a codebook."

@@ -53,7 +53,9 @@ def starter_codebook(cohort: Cohort) -> Codebook:
             form="",
         )
     columns |= dict.fromkeys(cohort.excluded, Entry(type="ignore"))
-    return Codebook(id=cohort.declared_id, centre=cohort.declared_centre, columns=columns)
+    return Codebook(
+        id=cohort.declared_id, centre=cohort.declared_centre, sheet=cohort.sheet, columns=columns
+    )
 
 
 def starter_text(cohort: Cohort) -> str:

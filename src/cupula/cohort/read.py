@@ -14,7 +14,7 @@ from cupula.cohort.cohort import Cohort
 from cupula.cohort.declare import declared_columns, entry_faults, with_entry
 from cupula.cohort.dictionary import is_dictionary
 from cupula.cohort.totals import totals_faults
-from cupula.errors import InputError, listing
+from cupula.errors import InputError, listing, suggestion
 from cupula.tables.grid import Grid, name_key
 from cupula.tables.problems import refusal
 from cupula.tables.read import GridSource, read_grid
@@ -35,14 +35,20 @@ class Reading(TypedDict, total=False):
 
 def read_cohort(table: TableSource, **reading: Unpack[Reading]) -> Cohort:
     """Read a file or a DataFrame. An option overrules the codebook."""
+    if unknown := sorted(reading.keys() - Reading.__optional_keys__):
+        raise TypeError(
+            f"Unexpected keyword {unknown[0]!r}. {suggestion(unknown[0], Reading.__annotations__)}"
+        )
     if isinstance(table, Cohort):
+        if any(reading.values()):
+            raise TypeError("A Cohort is already read. Give these options to read_cohort.")
         return table
     codebook = load_codebook(reading.get("codebook"))
-    grid = read_grid(table, reading.get("sheet") or codebook.sheet, reading.get("encoding"))
-    grid, problems = _patient_rows(grid)
+    sheet = reading.get("sheet") or codebook.sheet
+    grid, problems = _patient_rows(read_grid(table, sheet, reading.get("encoding")))
     id = reading.get("id") or codebook.id
     columns = tuple(declared_columns(grid, codebook))
-    cohort = Cohort(grid.source, columns, grid.row_numbers, grid.empty_rows)
+    cohort = Cohort(grid.source, columns, grid.row_numbers, grid.empty_rows, sheet)
     headers = [column.name for column in cohort.columns]
     cohort = _renamed(_as_records(cohort, codebook, id))
     if slips := [fault for column in cohort.columns for fault in entry_faults(column)]:

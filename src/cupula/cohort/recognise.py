@@ -15,6 +15,7 @@ from cupula.tables.arrays import Texts, lengths, matches
 
 MOST_LEVELS = 100
 MOST_BANDS = 12
+MOST_CODES = 30
 SAMPLE = 2_000
 
 _PERSON = "(patient|patienten|pat|pt|subject|subj|participant|record|study|case|person)"
@@ -34,6 +35,7 @@ _MEASURE_NAME = re.compile(
     r"(.*_)?(age|gain|days?|weeks?|months?|years?|hours?|minutes|seconds|duration|score|total|count"
     r"|dhi|weight|height|ms)(_.*)?"
 )
+_DIAGNOSIS_NAME = re.compile(r"diagnos|dx|icd|class|code|label|outcome")
 _CENTRE_NAME = re.compile(
     r"(study_)?(centre|center|site|hospital|clinic)(_?(id|name|code))?|(redcap_)?data_access_group"
 )
@@ -76,6 +78,16 @@ def names_a_gain(name: str) -> bool:
     parts = re.split(r"[_\d]+", tokens(name))
     other = {"weight", "aid", "db", "change", "diff", "difference", "delta", "asymmetry", "ratio"}
     return "gain" in parts and not other.intersection(parts)
+
+
+def is_measurement(name: str, values: Floats) -> bool:
+    """Whether an outcome's distinct numbers measure something. Codes can have decimals: 386.11."""
+    values = np.unique(values[~np.isnan(values)])
+    if (values % 1 > 0).any():
+        return len(values) > (MOST_CODES if _DIAGNOSIS_NAME.search(tokens(name)) else 4)
+    if _MEASURE_NAME.fullmatch(tokens(name)):
+        return len(values) > MOST_BANDS
+    return len(values) > MOST_CODES and not _DIAGNOSIS_NAME.search(tokens(name))
 
 
 def kind_of(

@@ -81,7 +81,8 @@ def _header_row(page: Sequence[Cells], top: Ints) -> int:
         set_apart = top[at] - top[at - 1] > 1
         heads_figures = figures[at] == 0 < figures[at + 1]
         if sizes[at] > above:
-            stands_out = set_apart or heads_figures or sizes[at] >= 2 * above
+            more_follow = figures[at] == 0 and max(sizes[at + 1 :], default=0) > above
+            stands_out = sizes[at] >= 2 * above or (more_follow and (set_apart or heads_figures))
         else:  # a title over a single column
             stands_out = sizes[at] == above == 1 and at <= 3 and set_apart and heads_figures
         mostly_names = figures[at] < (sizes[at] if above == 1 else sizes[at] / 2)
