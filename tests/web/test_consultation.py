@@ -3,7 +3,6 @@ import json
 import pytest
 from msgspec.structs import replace
 from starlette.testclient import TestClient
-from web.reader import Page
 
 import cupula
 from cupula.clinic.consultation import consultation
@@ -11,6 +10,7 @@ from cupula.records import to_json
 from cupula.simulate.patients import PATIENTS
 from cupula.web.app import create_app
 from cupula.web.visit import NOT_KNOWN
+from web.reader import Page
 
 FLAGS = [question.name for question in consultation().screen]
 CLEAR = dict.fromkeys(FLAGS, False)

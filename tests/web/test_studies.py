@@ -8,7 +8,6 @@ import psutil
 import pytest
 from openpyxl import Workbook
 from starlette.testclient import TestClient
-from web.reader import Page
 
 import cupula
 from cupula.api.example import EXAMPLES
@@ -20,6 +19,7 @@ from cupula.web.shelf import PER_VISITOR
 from cupula.web.studies import jobs
 from cupula.web.studies.kinds import KINDS, READING, REAL, SEED
 from cupula.web.studies.messages import Column, Reading
+from web.reader import Page
 
 ROWS = "".join(f"{n % 2 + 1};{(n % 7) / 10 if n else -99};<b>{n % 3}</b>\n" for n in range(30))
 TABLE = f"dx;score;<i>mark</i>\n{ROWS}".replace(".", ",")
@@ -119,6 +119,9 @@ def test_a_validation_gives_the_librarys_numbers_and_leaves_no_file(client, tmp_
     with zipfile.ZipFile(io.BytesIO(page.follow("study.zip").content)) as archive:
         assert archive.read("report.html") == report.content
     assert not list(tmp_path.iterdir())
+
+    files = {"model_file": ("recalibrated.json", page.follow("model.json").content)}
+    assert "fitted to this table" in form.press("Start the study", fields, files).text
 
 
 def test_a_study_that_cannot_run_says_why(client):

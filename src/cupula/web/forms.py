@@ -96,7 +96,10 @@ async def _read_multipart(request: Request, limit: int) -> Form:
 async def _chunks(request: Request, limit: int) -> AsyncGenerator[bytes, None]:
     def refuse_beyond_limit(size: int) -> None:
         if size > limit:
-            raise HTTPException(413, f"That is more than the limit of {limit / MEGABYTE:g} MB.")
+            allowed = f"{limit / MEGABYTE:g} MB"
+            raise HTTPException(
+                413, f"That is over the limit of {allowed}. Send something smaller."
+            )
 
     refuse_beyond_limit(int(request.headers.get("content-length", 0)))
     received = 0

@@ -12,7 +12,7 @@ from starlette.routing import Route
 
 from cupula.errors import InputError
 from cupula.models.storage import BUNDLED, load_model
-from cupula.web.forms import Upload, read_form
+from cupula.web.forms import Form, Upload, read_form
 from cupula.web.models import MODEL_LIMIT, interview_with, open_models
 from cupula.web.pages import download, render
 from cupula.web.studies.kinds import KINDS, REAL, SEED, Kind, chosen
@@ -24,6 +24,7 @@ REPORT_POLICY = (
     "base-uri 'none'; frame-ancestors 'none'"
 )
 ARCHIVE = "study.zip"
+VALIDATE = "validate"
 
 
 async def show_form(request: Request) -> Response:
@@ -37,16 +38,9 @@ async def show_form(request: Request) -> Response:
 async def start(request: Request) -> Response:
     (key, table), kind = table_of(request), _kind_of(request)
     function, form = request.path_params["function"], await read_form(request, MODEL_LIMIT)
-    title, model = kind.title, None
     try:
         options = chosen(form, (*kind.fields, *kind.further, SEED, REAL))
-        if function == "validate":
-            name, model = _models(request).get(form.text("model"), ("", None))
-            if file := form.file("model_file"):
-                name, model = file.name, file
-            if model is None:
-                raise InputError("Choose the model to validate, or its file.")
-            title = f"Validation: {name}"
+        title, model = _to_validate(request, form) if function == VALIDATE else (kind.title, None)
     except InputError as error:
         return _form_page(request, form.fields, str(error))
     options["exclude"] = form.fields.getlist("exclude")
@@ -96,14 +90,28 @@ def _form_page(request: Request, typed: ImmutableMultiDict[str, str], error: str
         kind=kind,
         seed=SEED,
         real=REAL,
-        models=_models(request) if request.path_params["function"] == "validate" else {},
+        models=_models(request) if request.path_params["function"] == VALIDATE else {},
         typed=typed,
         error=error,
     )
 
 
+def _to_validate(request: Request, form: Form) -> tuple[str, Upload | str]:
+    name, model = _models(request).get(form.text("model"), ("", None))
+    if file := form.file("model_file"):
+        name, model = file.name, file
+    if model is None:
+        raise InputError("Choose the model to validate, or its file.")
+    if isinstance(model, Upload) and table_of(request)[1].fitted(model):
+        raise InputError(
+            "That model was fitted to this table, so testing it here would flatter it. Its own "
+            "report has the honest figure. To validate it, open a table of other patients."
+        )
+    return f"Validation: {name}", model
+
+
 def _models(request: Request) -> dict[str, tuple[str, Upload | str]]:
-    """Each model that this visitor could validate, with its title."""
+    """Each model that this visitor has to hand, with its title."""
     models: dict[str, tuple[str, Upload | str]] = {}
     for key, table in lab_of(request).tables.owned(request).items():
         for number, run in table.runs.items():

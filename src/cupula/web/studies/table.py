@@ -45,6 +45,10 @@ class Table:
     def busy(self) -> bool:
         return any(run.job.busy for run in self.runs.values())
 
+    def fitted(self, model: Upload) -> bool:
+        """Whether one of its own studies made this model file."""
+        return any(run.model and run.model.data == model.data for run in self.runs.values())
+
     def discard(self) -> None:
         for run in self.runs.values():
             run.job.cancel()
