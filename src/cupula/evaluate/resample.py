@@ -45,19 +45,11 @@ def resample(
     stage: str = "Resampling",
 ) -> Resampled[Measured]:
     """A fit that raises FitError is counted as failed. A resample within another runs in place."""
-
-    def run(steps: Iterable[int]) -> list[Measured | None]:
-        token = _nested.set(True)
-        try:
-            return [_attempt(plan[index], fit, measure) for index in steps]
-        finally:
-            _nested.reset(token)
-
     steps = range(len(plan))
     if _nested.get():
-        return Resampled(run(steps))
+        return Resampled(_run(plan, steps, fit, measure))
     size = max(1, len(plan) // BATCHES)
-    batches = (delayed(run)(steps[start : start + size]) for start in steps[::size])
+    batches = (delayed(_run)(plan, steps[at : at + size], fit, measure) for at in steps[::size])
     outcomes: list[Measured | None] = []
     progress(stage, 0, len(plan))
     with Parallel(n_jobs=-1, prefer="threads", batch_size=1, return_as="generator") as parallel:
@@ -67,10 +59,20 @@ def resample(
     return Resampled(outcomes)
 
 
-def _attempt(
-    step: Step, fit: Callable[[Step], Fitted], measure: Callable[[Fitted, Step], Measured]
-) -> Measured | None:
+def _run(
+    plan: Sequence[Step],
+    steps: Iterable[int],
+    fit: Callable[[Step], Fitted],
+    measure: Callable[[Fitted, Step], Measured],
+) -> list[Measured | None]:
+    outcomes: list[Measured | None] = []
+    token = _nested.set(True)
     try:
-        return measure(fit(step), step)
-    except FitError:
-        return None
+        for step in map(plan.__getitem__, steps):
+            try:
+                outcomes.append(measure(fit(step), step))
+            except FitError:
+                outcomes.append(None)
+    finally:
+        _nested.reset(token)
+    return outcomes

@@ -30,6 +30,7 @@ from cupula.version import VERSION
 FOLDS_STREAM, CENTRES_STREAM, FINAL_STREAM, OTHER_STREAM = range(4)
 # Repeats remove the luck of the folds, which fades as the cohort grows.
 REPEATS_UP_TO = {250: 10, 600: 5, 2_000: 3}
+USUAL_COLUMNS = 100  # a wider table counts as a longer one
 
 
 class DiagnosisResults(Results, frozen=True, kw_only=True):
@@ -85,7 +86,8 @@ class DiagnosisStudy:
 
     @property
     def repeats(self) -> int:
-        by_size = next((n for rows, n in REPEATS_UP_TO.items() if len(self.dataset) <= rows), 1)
+        size = len(self.dataset) * max(1, len(self.dataset.sheet.questions) / USUAL_COLUMNS)
+        by_size = next((repeats for rows, repeats in REPEATS_UP_TO.items() if size <= rows), 1)
         return min(by_size, self.most_repeats)
 
     @cached_property
