@@ -1,6 +1,7 @@
 """Reading a wide table, and scoring a long one from file to file."""
 
 import sys
+from functools import partial
 
 import joblib
 import numpy as np
@@ -39,13 +40,15 @@ def reading(folder):
             lambda: random.normal(0.8, 0.2, rows).round(2),
         ],
         "unrounded numbers": [lambda: random.normal(size=rows)],
+        "numbers with decimal commas": [lambda: random.normal(50, 10, rows).round(2)],
     }
     for shape, makers in shapes.items():
         path = folder / "wide.csv"
         columns = {f"q{n}": makers[n % len(makers)]() for n in range(100)}
-        pd.DataFrame(columns).to_csv(path, index=False)
-        ours, read = timed(lambda path=path: cupula.check(path))
-        peer, frame = timed(lambda path=path: pd.read_csv(path))
+        dialect = {"sep": ";", "decimal": ","} if "commas" in shape else {}
+        pd.DataFrame(columns).to_csv(path, index=False, **dialect)
+        ours, read = timed(partial(cupula.check, path))
+        peer, frame = timed(partial(pd.read_csv, path, **dialect))
         for name, column in read.columns.items():
             assert column.missing == frame[name].isna().sum()
             if column.levels:

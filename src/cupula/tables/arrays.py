@@ -58,15 +58,24 @@ def bytes_of(texts: Texts) -> np.ndarray:
     return np.frombuffer(texts.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
 
 
-def ends(texts: Texts) -> tuple[np.ndarray, np.ndarray]:
-    """Each text's first and last byte, or 0 if it is empty. They spare most texts a closer look."""
+def byte_at(texts: Texts, place: int) -> np.ndarray:
+    """One byte of each text, or 0 if it is too short. It spares most texts a closer look."""
     data, offsets = bytes_of(texts), _offsets(texts)
     if len(data) == 0:
-        return np.zeros(len(texts), np.uint8), np.zeros(len(texts), np.uint8)
-    offsets = offsets - offsets[0]
-    filled = offsets[1:] > offsets[:-1]
-    first, last = (data.take(at, mode="clip") * filled for at in (offsets[:-1], offsets[1:] - 1))
-    return first, last
+        return np.zeros(len(texts), np.uint8)
+    positions = (offsets[1:] if place < 0 else offsets[:-1]) + (place - offsets[0])
+    return np.asarray(data.take(positions, mode="clip") * (np.diff(offsets) > max(place, ~place)))
+
+
+def swapped(texts: Texts, old: str, new: str) -> Texts:
+    """With one ASCII character in place of another."""
+    found = bytes_of(texts) == ord(old)
+    if not found.any():
+        return texts
+    data, offsets = bytes_of(texts).copy(), _offsets(texts)
+    data[found] = ord(new)
+    buffers = [None, pa.py_buffer(offsets - offsets[0]), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
 
 
 def matches(texts: Texts, pattern: str) -> Mask:

@@ -14,7 +14,7 @@ from cupula.records import Ints, Mask
 from cupula.tables.arrays import (
     Texts,
     as_slice,
-    ends,
+    byte_at,
     lengths,
     matches,
     select,
@@ -104,7 +104,8 @@ class Cells:
 
 
 def _trimmed(texts: Texts) -> Texts:
-    if any(((end > 0) & (end <= 32) | (end > 127)).any() for end in ends(texts)):
+    ends = byte_at(texts, 0), byte_at(texts, -1)
+    if any(((end > 0) & (end <= 32) | (end > 127)).any() for end in ends):
         return pc.utf8_trim(texts, STRAY)
     return texts
 

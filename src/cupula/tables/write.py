@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 
 from cupula.tables.arrays import Texts, bytes_of, in_threads, to_arrow, to_texts
 from cupula.tables.cells import Cells, spell
+from cupula.tables.numbers import PLAIN
 
 Values = Cells | np.ndarray | Sequence[object]
 
 _FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
 _FORMULA_WITHIN = r"([;\t\r\n])( *[=+\-@])"
 _NEEDS_CARE = np.isin(np.arange(256), [*b'=+-@",;\t\r\n\xef'])  # \xef starts the full-width signs
@@ -61,7 +61,7 @@ def _safe(texts: Texts) -> Texts:
     if not _NEEDS_CARE[bytes_of(texts)].any():
         return texts
     runs = pc.and_not(
-        pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, _NUMBER)
+        pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, f"^{PLAIN}$")
     )
     texts = pc.replace_substring_regex(texts, _FORMULA_WITHIN, r"\1'\2")
     texts = pc.if_else(runs, pc.binary_join_element_wise(apostrophe, texts, nothing), texts)
