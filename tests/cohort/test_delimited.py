@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
@@ -70,6 +71,14 @@ def test_none_is_an_answer_and_007_an_identifier(save):
 )
 def test_numbers_as_people_write_them(save, cells, expected):
     assert_array_equal(read_cohort(save("\n".join(["x\ty", *cells]))).numbers("x"), expected)
+
+
+def test_a_long_column_of_unrounded_measurements(save, refusal):
+    values = np.random.default_rng(0).random(6_000)
+    lines = [f"{value!r} ;1".replace(".", ",") for value in values.tolist()]
+    content = "\n".join(["Title", "x;y", "NA;1", *lines[:9], "x;y", *lines[9:], ";1"])
+    assert_array_equal(read_cohort(save(content)).numbers("x"), [nan, *values, nan])
+    assert "row 3, column x: '<0,2'" in refusal(save(content.replace("NA", "<0,2")))
 
 
 def test_a_lone_column_may_have_decimal_commas(save):

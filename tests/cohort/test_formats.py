@@ -61,6 +61,16 @@ def test_a_workbook_past_the_limits_is_refused(workbook, refusal, monkeypatch):
     assert "unzips to more than the limit" in refusal(far)
 
 
+def test_an_ods_file_that_repeats_past_the_limits_is_refused(tmp_path, refusal):
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr(
+            "content.xml",
+            '<table:table-row table:number-rows-repeated="1000000"><table:table-cell '
+            'office:value-type="float" table:number-columns-repeated="90"/></table:table-row>',
+        )
+    assert "rows times columns" in refusal(tmp_path / "a.ods")
+
+
 def test_damaged_files_are_refused(workbook, save, refusal, tmp_path):
     assert "damaged" in refusal(save(workbook(data=[["a"], [1]]).read_bytes()[:900], "cut.xlsx"))
     pyreadstat.write_sav(pd.DataFrame({"a": [1.0]}), tmp_path / "a.sav")

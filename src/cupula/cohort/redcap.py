@@ -167,11 +167,9 @@ def _occasions(
     groups = np.split(order, np.flatnonzero(np.diff(occasions[order])) + 1)
     if len(groups) == 1 or is_system(column):
         return [("", filled)]
-    events = len({event[rows[0]] for rows in groups})
-    named = (
-        ("_".join(filter(None, (event[rows[0]] * (events > 1), instance[rows[0]]))), rows)
-        for rows in groups
-    )
+    by_event = len({event[rows[0]] for rows in groups}) > 1
+    parts = (event, instance) if by_event else (instance,)
+    named = [("_".join(x[rows[0]] for x in parts if x[rows[0]]), rows) for rows in groups]
     return sorted(named, key=lambda pair: words.natural_order(pair[0]))
 
 

@@ -112,7 +112,7 @@ def _trimmed(texts: Texts) -> Texts:
 
 def _are_measurements(sample: Texts) -> bool:
     distinct = sample.unique()
-    return 2 * len(distinct) > len(sample) and matches(distinct[:50], r"-?\d+[.,]\d+").sum() > 40
+    return len(distinct) > 0.9 * len(sample) and matches(distinct[:50], r"-?\d+[.,]\d+").sum() > 40
 
 
 def spell(value: object) -> str:

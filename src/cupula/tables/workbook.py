@@ -41,6 +41,8 @@ _DAMAGE = (CalamineError, BadZipFile, zlib.error, ElementTree.ParseError, KeyErr
 def read_workbook(data: bytes, source: str, wanted: str | None) -> Grid:
     try:
         archive = _checked_archive(data, source) if data.startswith(b"PK") else None
+        if archive and "content.xml" in archive.namelist():
+            _check_ods_extent(archive.read("content.xml"), source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         parts = dict(_sheet_parts(archive)) if archive else {}
         pages = []
@@ -103,6 +105,19 @@ def _check_extent(xml: bytes, source: str) -> None:
     columns = max(map(_column_number, {*_FAR_COLUMN.findall(xml)}), default=1)
     rows = max(map(int, {*_FAR_ROW.findall(xml)}), default=1)
     limits.check_size(source, rows, columns, limits.WORKBOOK_CELLS)
+
+
+def _check_ods_extent(xml: bytes, source: str) -> None:
+    """A few bytes can repeat a cell a million times. Repeats after the last value cost nothing."""
+
+    def repeats(part: bytes, axis: bytes) -> int:
+        used = part[: part.find(b">", part.rfind(b"value-type")) if b"value-type" in part else 0]
+        return sum(map(int, re.findall(rb'number-%s-repeated="(\d{1,9})"' % axis, used)))
+
+    for sheet in xml.split(b"</table:table>"):
+        body = sheet[sheet.find(b"<table:table-row") :]
+        columns = max(repeats(row, b"columns") for row in body.split(b"</table:table-row>"))
+        limits.check_size(source, repeats(body, b"rows"), columns, limits.WORKBOOK_CELLS)
 
 
 def _column_number(letters: bytes) -> int:
