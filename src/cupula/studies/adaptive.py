@@ -211,8 +211,7 @@ def _comparison(rivals: dict[str, Rival]) -> str:
 
     if "before" in rivals:
         return against("Before the update, the model", rivals["before"])
-    columns = round(rivals["forest"].questions_asked)
-    return against(f"A forest that saw all {columns:,} columns", rivals["forest"])
+    return against("A forest that saw every column", rivals["forest"])
 
 
 def _cautions(stated: float, rivals: dict[str, Rival]) -> Iterator[str]:

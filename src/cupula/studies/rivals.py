@@ -10,12 +10,14 @@ from cupula.records import Ints
 from cupula.studies.diagnosis import DiagnosisStudy
 from cupula.studies.results import Settings
 
-MOST_REPEATS = 3  # each fold fits several learners, and each of those has folds of its own
+# Fewer repeats than other studies: each fold fits several learners, with folds of their own.
+REPEATS_IF_SMALL, SMALL = 3, 600
 TREES, TREES_IF_LARGE, LARGE = 500, 200, 2_000
 
 
 def side_by_side(sample: Sample, settings: Settings) -> DiagnosisStudy:
-    return DiagnosisStudy(sample, settings, most_repeats=MOST_REPEATS)
+    repeats = REPEATS_IF_SMALL if len(sample.dataset) <= SMALL else 1
+    return DiagnosisStudy(sample, settings, most_repeats=repeats)
 
 
 def forest_size(study: DiagnosisStudy) -> int:
@@ -24,8 +26,10 @@ def forest_size(study: DiagnosisStudy) -> int:
 
 def questions_asked(predictor: Predictor, test: Dataset) -> Ints:
     """How many different questions each patient would be asked."""
-    if isinstance(predictor, Bayes):
+    if isinstance(predictor, Bayes) and predictor.most_questions:
         return np.asarray(predictor.asked(test.sheet).sum(axis=1))
+    if isinstance(predictor, Bayes):  # with no cap, it hears whatever the table has
+        return np.asarray(np.isfinite(test.sheet.only(predictor.asks).codes).sum(axis=1))
     if isinstance(predictor, Tree):
         return predictor.questions_asked(test.sheet)
     return np.full(len(test), len(predictor.asks))

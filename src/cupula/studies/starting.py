@@ -82,7 +82,7 @@ def _answers(start: Model, cohort: Cohort, sample: Sample) -> tuple[Sheet, set[s
 
 def _cautions(start: Model, dataset: Dataset, outside: list[str]) -> Iterator[str]:
     absent = [name for name, n in zip(dataset.classes, dataset.class_counts, strict=True) if n == 0]
-    blank = [q.name for q in start.questions if np.isnan(dataset.sheet[q.name]).all()]
+    blank = [name for name in start.predictor.asks if np.isnan(dataset.sheet[name]).all()]
     if added := dataset.classes[len(start.classes) :]:
         yield (
             f"New to the model, and learned from these patients alone: {listing(added)}. If that "

@@ -25,7 +25,7 @@ def fresh_model(train: Dataset, seed: Seed, questions: int) -> Bayes:
     relevance = Smoothed.of(tally, tally.counts(class_of)).relevance
     tally = tally.only(worth_keeping(relevance, questions))
     smoothed = Smoothed.of(tally, tally.counts(class_of))
-    profiles = find_profiles(tally, class_of, smoothed, random)
+    profiles = find_profiles(tally, class_of, train.patients, smoothed, random)
 
     def model(likelihoods: Floats) -> Bayes:
         return Bayes(

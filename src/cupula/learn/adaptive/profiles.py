@@ -27,7 +27,7 @@ class Profiles:
 
 
 def find_profiles(
-    tally: Tally, class_of: Ints, smoothed: Smoothed, random: np.random.Generator
+    tally: Tally, class_of: Ints, patients: Ints, smoothed: Smoothed, random: np.random.Generator
 ) -> Profiles:
     """Cluster each class a few times, on different questions, and keep every cluster.
 
@@ -47,36 +47,44 @@ def find_profiles(
             shares.append(np.ones(1))
             tables.append(average)
             continue
-        ticks = tally.ticks(random.permutation(np.flatnonzero(class_of == index))[:MOST_ROWS])
+        rows = random.permutation(np.flatnonzero(class_of == index))[:MOST_ROWS]
+        ticks = tally.ticks(rows)
         says = say[:, None] * (random.random((len(say), clusterings)) < SHARE_OF_QUESTIONS)
         members = np.eye(count)[random.integers(count, size=(len(ticks), clusterings))]
-        members = _cluster(tally, ticks, members, says, blur, average)
-        shares.append(members.mean(axis=0) / clusterings)
+        scores = _cluster(tally, ticks, members, says, blur, average)
+        members = np.hstack([memberships(each, patients[rows]) for each in scores])
+        members = members[:, members.any(axis=0)]
+        shares.append(members.sum(axis=0) / members.sum())
         tables.append(tally.shrunk(blur(ticks.T @ members), average, STRENGTH))
     owner = np.repeat(np.arange(len(sizes)), list(map(len, shares)))
     return Profiles(owner, np.concatenate(shares) * sizes[owner], np.hstack(tables))
 
 
-def memberships(scores: Floats) -> Floats:
-    """Each patient's share in each profile. One with too few gives them up to the others."""
-    scores = scores.copy()
+def memberships(scores: Floats, patients: Ints) -> Floats:
+    """Each row's share in each profile, one patient's rows adding up to 1.
+
+    A profile with too few patients gives them up to the others.
+    """
+    scores, visits = scores.copy(), np.bincount(patients)[patients, None]
     while True:
-        members = softmax(scores)
+        members = softmax(scores) / visits
         sizes = np.where(np.isfinite(scores[0]), members.sum(axis=0), np.inf)
         if sizes.min() >= FEWEST_PATIENTS or np.isfinite(sizes).sum() == 1:
-            return members
+            return np.asarray(members)
         scores[:, sizes.argmin()] = -np.inf
 
 
 def _cluster(
     tally: Tally, ticks: Floats, members: Floats, says: Floats, blur: Blur, average: Floats
 ) -> Floats:
-    """Expectation-maximisation from `members`, which is patients by clusterings by clusters."""
+    """Expectation-maximisation from `members` (rows by clusterings by clusters).
+
+    It gives each clustering's scores, rows by clusters.
+    """
     shape = members.shape
     say = says[tally.layout.question_of].repeat(shape[2], axis=1)
     for _ in range(STEPS):
         tables = tally.shrunk(blur(ticks.T @ members.reshape(len(ticks), -1)), average, STRENGTH)
         scores = (ticks @ (say * np.log(tables))).reshape(shape) + np.log(members.sum(axis=0) + 1)
         members = softmax(scores)
-    members = np.hstack([memberships(each) for each in scores.transpose(1, 0, 2)])
-    return members[:, members.any(axis=0)]
+    return np.asarray(scores.transpose(1, 0, 2))

@@ -4,6 +4,7 @@ import numpy as np
 
 from cupula.learn.adaptive.profiles import Profiles
 from cupula.learn.adaptive.tally import Blur, Tally
+from cupula.models.inference import TINY
 from cupula.models.predictor import softmax
 from cupula.records import Floats, Ints, Mask
 
@@ -31,9 +32,11 @@ def sharpened(
     penalty = 1 + STIFFNESS * start * profiles.patients
     tables, shift, travelled = start, np.zeros_like(start), np.ones_like(start)
     for _ in range(STEPS):
-        heard = ticks * (random.random(asked.shape) < chance_heard)[:, layout.question_of]
-        scores = heard @ np.log(tables) + np.log(profiles.patients)
-        surprise = blur(heard.T @ (softmax(np.where(own, scores, -np.inf)) - softmax(scores)))
+        heard = ticks * (random.random(asked.shape) < chance_heard).repeat(layout.widths, axis=1)
+        believed = softmax(heard @ np.log(tables) + np.log(profiles.patients))
+        true = own * believed
+        true /= true.sum(axis=1, keepdims=True) + TINY
+        surprise = blur(heard.T @ (true - believed))
         slope = surprise - tables * layout.totals(surprise) - penalty * shift
         travelled += slope**2
         shift += STEP_SIZE * slope / np.sqrt(travelled)

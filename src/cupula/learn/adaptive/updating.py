@@ -44,10 +44,15 @@ def updated_model(start: Bayes, train: Dataset, questions: int) -> Bayes:
 
 
 def _old_and_useful(tally: Tally, start: Bayes, labels: Ints, questions: int) -> Ints:
-    """The old model's questions in its own order, then the clinic's that are worth adding."""
+    """The old model's questions in its own order, then the clinic's that are worth adding.
+
+    In a small clinic some column always looks telling by luck, so the bar rises with their number.
+    """
     names = [question.name for question in tally.questions]
     class_of = np.unique(labels, return_inverse=True)[1]
-    useful = worth_keeping(Smoothed.of(tally, tally.counts(class_of)).relevance, questions)
+    relevance = Smoothed.of(tally, tally.counts(class_of)).relevance
+    useful = worth_keeping(relevance, questions)
+    useful = useful[relevance[useful].sum(axis=1) > np.log(len(names))]
     return np.array([*dict.fromkeys([*map(names.index, start.asks), *useful])])
 
 
@@ -58,8 +63,10 @@ def _updated(start: Bayes, tally: Tally, train: Dataset) -> tuple[Floats, Floats
     patients = PRIOR_PATIENTS * prior
     for label in np.unique(train.labels):
         if (own := np.equal(start.profiles, train.classes[label])).any():
-            ticks = tally.ticks(np.flatnonzero(train.labels == label))
-            members = memberships(ticks @ np.log(old[:, own]) + np.log(prior[own]))
+            rows = np.flatnonzero(train.labels == label)
+            ticks = tally.ticks(rows)
+            scores = ticks @ np.log(old[:, own]) + np.log(prior[own])
+            members = memberships(scores, train.patients[rows])
             counts[:, own] = ticks.T @ members
             patients[own] += members.sum(axis=0)
     strength = max(STRENGTHS, key=lambda s: left_out_fit(tally, counts, counts - 1, old, s).sum())
