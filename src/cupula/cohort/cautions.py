@@ -31,7 +31,8 @@ def table_cautions(cohort: Cohort) -> list[str]:
             )
         elif recognise.names_a_gain(name) and faults.mostly_not_gains(column):
             cautions.append(f"{name} seems to be in percent. A gain is a ratio, such as 0.53.")
-    sparse = [c.name for c in cohort.columns if c.question and 0.5 < c.missing.mean() < 1]
+    blanks = {c.name: np.count_nonzero(c.missing) for c in cohort.columns if c.question}
+    sparse = [name for name, count in blanks.items() if cohort.rows / 2 < count < cohort.rows]
     return cautions + [f"Over half of the answers are missing in {listing(sparse)}."] * bool(sparse)
 
 

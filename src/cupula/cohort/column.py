@@ -149,8 +149,8 @@ class Column:
     def missing(self) -> Mask:
         """Which rows have no answer."""
         if self.kind in ("ordered", "unordered", "identifier", "text"):
-            return self.answers.per_row(self.blank)
-        return self.answers.per_row(self.unknown)
+            return self.answers.rows_with(self.blank)
+        return self.answers.rows_with(self.unknown)
 
     def key(self, text: str) -> str:
         """Texts with the same key are one answer."""

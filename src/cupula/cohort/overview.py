@@ -65,7 +65,7 @@ def starter_text(cohort: Cohort) -> str:
 
 
 def _column_overview(column: Column, unused: str) -> ColumnOverview:
-    seen = ColumnOverview(column.kind, int(column.missing.sum()), unused=unused)
+    seen = ColumnOverview(column.kind, int(np.count_nonzero(column.missing)), unused=unused)
     answered = ~np.isnan(column.text_codes)
     codes, counts = column.text_codes[answered], column.answers.counts[answered]
     if column.question is None or not answered.any():

@@ -67,7 +67,13 @@ class Cells:
 
     @cached_property
     def filled(self) -> Mask:
-        return self.per_row(lengths(self.texts) > 0)
+        return ~self.rows_with(lengths(self.texts) == 0)
+
+    def rows_with(self, texts: Mask) -> Mask:
+        """Which rows hold one of these texts. Mostly there is one, or none."""
+        if np.count_nonzero(texts) > 1:
+            return self.per_row(texts)
+        return np.asarray(self.index == (int(texts.argmax()) if texts.any() else -1))
 
     def per_row(self, per_text: np.ndarray) -> np.ndarray:
         """From a value for each text to a value for each row."""

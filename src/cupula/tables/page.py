@@ -102,7 +102,7 @@ def _repeats_header(page: Sequence[Cells], header: int) -> Ints:
     rows = np.arange(len(page[0]))
     for cells in sorted(page, key=lambda cells: len(cells.texts)):
         name = pc.equal(cells.texts, cells.texts[int(cells.index[header])])
-        rows = rows[to_numpy(name)[cells.index[rows]]]
+        rows = rows[cells.rows_with(to_numpy(name))[rows]]
         if len(rows) == 1:
             break
     return rows
