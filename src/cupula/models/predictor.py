@@ -25,14 +25,11 @@ class Predictions:
 
     @classmethod
     def blank(cls, rows: int, classes: int) -> Self:
-        return cls(
-            np.full(rows, DECLINED), np.full((rows, classes), np.nan), np.full(rows, "", object)
-        )
+        return cls(np.full(rows, DECLINED), np.full((rows, classes), np.nan), _no_notes(rows))
 
     @classmethod
     def most_probable(cls, probabilities: Floats) -> Self:
-        notes = np.full(len(probabilities), "", object)
-        return cls(probabilities.argmax(axis=1), probabilities, notes)
+        return cls(probabilities.argmax(axis=1), probabilities, _no_notes(len(probabilities)))
 
     @property
     def declined(self) -> Mask:
@@ -63,6 +60,10 @@ class Predictor(Record, frozen=True, tag_field="kind", dict=True, omit_defaults=
     def next_question(self, patient: Sheet, askable: Sequence[str]) -> str | None:
         """Which of `askable` to put to this one patient next, or None when no more is needed."""
         return next((name for name in self.asks if name in askable), None)
+
+
+def _no_notes(rows: int) -> NDArray[np.object_]:
+    return np.array([""], object).repeat(rows)
 
 
 def require(condition: object, fault: str) -> None:

@@ -264,7 +264,9 @@ def in_words(share: Estimate) -> str:
     return f"{share.estimate:.0%} (95% interval {share.low:.0%} to {share.high:.0%})"
 
 
-def headline(subject: str, validation: DiagnosisValidation) -> str:
+def headline(
+    subject: str, validation: DiagnosisValidation, whom: str = "patients that it had not seen"
+) -> str:
     """The out-of-sample accuracy beside guessing, and what to make of the gap."""
     accuracy, balanced = validation.accuracy, validation.balanced_accuracy
     if accuracy.low > validation.baseline_accuracy:
@@ -278,7 +280,7 @@ def headline(subject: str, validation: DiagnosisValidation) -> str:
     else:
         verdict = "There is no evidence that it does better than guessing, so do not use it."
     return (
-        f"{subject} named the right diagnosis for {in_words(accuracy)} of patients that it had not "
-        f"seen. Always guessing the commonest, “{validation.commonest}”, would be right for "
+        f"{subject} named the right diagnosis for {in_words(accuracy)} of {whom}. "
+        f"Always guessing the commonest, “{validation.commonest}”, would be right for "
         f"{validation.baseline_accuracy:.0%}. {verdict}"
     )

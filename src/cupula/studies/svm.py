@@ -125,7 +125,7 @@ def _comparison(validated: dict[str, Validated], ranking: Ranking, top: int, sav
         accuracy = validated[f"full_{kind}"].validation.accuracy.estimate
         return f"With every question it was right for {accuracy:.0%}."
     accuracy = validated[f"short_{kind}"].validation.accuracy.estimate
-    return f"With only the top {len(ranking.top(top))}, it was right for {accuracy:.0%}."
+    return f"With only the {len(ranking.top(top))} key questions it was right for {accuracy:.0%}."
 
 
 def _cautions(kernel: bool) -> Iterator[str]:

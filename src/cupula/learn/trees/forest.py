@@ -8,7 +8,7 @@ import numpy as np
 
 from cupula.cohort.dataset import Dataset
 from cupula.evaluate.plans import Seed
-from cupula.evaluate.resample import resample
+from cupula.evaluate.resample import BATCHES, resample
 from cupula.learn.trees.binning import Binning
 from cupula.learn.trees.ensembles import Seeds, count_votes, out_of_bag, random_cut_gains
 from cupula.learn.trees.splitting import Rules
@@ -16,9 +16,6 @@ from cupula.models.predictor import Predictions, Predictor
 from cupula.progress import Progress, silent
 from cupula.questions import Sheet
 from cupula.records import Floats, Ints
-
-CELLS_PER_BATCH = 5_000_000  # a fraction of a second, so that stopping is prompt
-MOST_BATCHES = 2_000
 
 
 @dataclass(frozen=True)
@@ -35,12 +32,11 @@ def permutation_importance(
     classes, columns = len(dataset.classes), len(data.sizes)
     # As in R's forests, whose importance the paper used, a node ends if its draw cannot split it.
     rules = Rules(_tries(columns), most_tries=_tries(columns))
-    count = min(trees, MOST_BATCHES, 1 + trees * data.bins.size // CELLS_PER_BATCH)
 
     def fit(seeds: Seeds) -> tuple[Floats, Ints]:
         return out_of_bag(data, dataset.labels, patients, classes, rules, seeds)
 
-    batches = np.array_split(_seeds(seed, trees), count)
+    batches = np.array_split(_seeds(seed, trees), min(trees, BATCHES))
     sums = resample(batches, fit, lambda fitted, _: fitted, progress, "Growing the forest").values
     drops, roots = (np.sum(part, axis=0) for part in zip(*sums, strict=True))
     return Importance(drops / trees, roots)

@@ -13,20 +13,21 @@ from cupula.studies.validate.cases import Cases
 from cupula.studies.validate.recalibrate import FEWEST
 from cupula.studies.validate.results import ValidationResults
 
+SAME_COHORT = (
+    "This looks like the cohort that the model was fitted to. If so, this is no external "
+    "validation, and every figure is too good."
+)
+
 
 def conclusion(results: ValidationResults) -> str:
-    return " ".join(
-        _prognosis(results, results.chances) if results.chances else _diagnosis(results)
-    )
+    found = _prognosis(results, results.chances) if results.chances else _diagnosis(results)
+    return " ".join([SAME_COHORT, *found] if _same_cohort(results) else found)
 
 
 def cautions(results: ValidationResults, cases: Cases) -> Iterator[str]:
     provenance = results.model.provenance
-    if provenance.patients == results.patients and _same_cohort(results):
-        yield (
-            "This looks like the cohort that the model was fitted to. If so, this is no external "
-            "validation, and every figure is too good."
-        )
+    if _same_cohort(results):
+        yield SAME_COHORT
     if provenance.cohort == "simulated":
         yield "The model was fitted to simulated patients, and is not for use with real ones."
     if results.model.kind == "probit" and results.declined:
@@ -96,7 +97,7 @@ def methods(results: ValidationResults, cases: Cases) -> dict[str, str]:
 
 
 def _diagnosis(results: ValidationResults) -> Iterator[str]:
-    yield headline("The model", results.diagnoses)
+    yield headline("The model", results.diagnoses, "these patients")
     yield from _out_of_scope(results)
     if results.diagnoses.calibration:
         held = results.diagnoses.calibration.held
@@ -145,5 +146,5 @@ def _prognosis(results: ValidationResults, chances: BinaryValidation) -> Iterato
 
 
 def _same_cohort(results: ValidationResults) -> bool:
-    same = [math.isclose(each.development, each.here, rel_tol=2e-3) for each in results.contrasts]
-    return bool(same) and all(same)
+    same = (math.isclose(each.development, each.here, rel_tol=2e-3) for each in results.contrasts)
+    return results.classes == results.model.provenance.class_counts and all(same)
