@@ -9,6 +9,7 @@ import json
 import subprocess
 import time
 from itertools import cycle, islice
+from statistics import median
 from urllib.parse import urlencode
 
 from benchmarks.harness import CUPULA, Row
@@ -17,7 +18,7 @@ from cupula.simulate.patients import PATIENTS
 from cupula.web.server import LOOPBACK
 from cupula.web.visit import ANSWER_FIELD, NOT_KNOWN
 
-USERS, REQUESTS_EACH, ROUNDS = 20, 100, 5
+USERS, SECONDS, ROUNDS = 20, 1, 5
 
 
 def request(path, fields=None):
@@ -51,10 +52,12 @@ def interviews():
     return steps, results
 
 
-async def user(port, exchanges):
+async def user(port, exchanges, deadline):
     reader, writer = await asyncio.open_connection(LOOPBACK, port)
     replies = []
     for sent, expected in exchanges:
+        if time.perf_counter() > deadline:
+            break
         writer.write(sent)
         head = await reader.readuntil(b"\r\n\r\n")
         length = int(head.partition(b"content-length: ")[2].partition(b"\r")[0])
@@ -65,14 +68,15 @@ async def user(port, exchanges):
 
 async def milliseconds_each(port, exchanges):
     """How long a user waits for one reply, while all the others ask without a pause."""
-    turns = [list(islice(cycle(exchanges), n, n + REQUESTS_EACH)) for n in range(USERS)]
     start = time.perf_counter()
-    everyone = await asyncio.gather(*(user(port, each) for each in turns))
+    users = (user(port, islice(cycle(exchanges), n, None), start + SECONDS) for n in range(USERS))
+    everyone = await asyncio.gather(*users)
     elapsed = time.perf_counter() - start
-    for head, body, expected in (reply for replies in everyone for reply in replies):
+    replies = [reply for own in everyone for reply in own]
+    for head, body, expected in replies:
         if not head.startswith(b"HTTP/1.1 200") or expected not in html.unescape(body.decode()):
             raise AssertionError(f"The page lacks what the library gives: {expected}")
-    return 1000 * elapsed / REQUESTS_EACH
+    return 1000 * elapsed * USERS / len(replies)
 
 
 def run(folder):
@@ -87,7 +91,7 @@ def run(folder):
             ]
         finally:
             server.terminate()
-    empty, step, result = map(min, zip(*rounds, strict=True))
+    empty, step, result = map(median, zip(*rounds, strict=True))
     same = "the library's question"
     yield Row(
         f"Web: an interview step, {USERS} users", "empty route", step, empty, 1 / 5, same, "ms"
