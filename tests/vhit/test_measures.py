@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from cupula import read_vhit
 from cupula.records import to_json
 from cupula.vhit.measure import measure_impulses
 from cupula.vhit.recording import Recording
@@ -40,8 +42,55 @@ def test_a_saccade_is_timed_and_leaves_the_gain_alone(normal, gain, peak_ms, kin
         assert impulse.gain == pytest.approx(gain, abs=0.02)
 
 
+@pytest.mark.parametrize("gain", [0.35, 0.5, 0.65, 0.85])
+@pytest.mark.parametrize("peak_ms", [205, 225, 245])
+@pytest.mark.parametrize(("speed", "duration_ms"), [(110, 32), (220, 48)])
+def test_a_partial_loss_of_a_real_lagging_reflex(normal, gain, peak_ms, speed, duration_ms):
+    """The real eye trails the head by 13 ms, which the bridge across a saccade must follow."""
+    reflex = gain * normal.eye
+    expected = np.mean([each.gain for each in measure_impulses(replace(normal, eye=reflex))])
+    eye = reflex + pulse(normal, peak_ms, speed, duration_ms)
+    impulses = measure_impulses(replace(normal, eye=eye))
+    assert all(each.used for each in impulses)
+    assert np.mean([each.gain for each in impulses]) == pytest.approx(expected, abs=0.03)
+    assert all(abs(each.saccades[0].peak_ms - peak_ms) < 9 for each in impulses)
+
+
+@pytest.mark.parametrize("gain", [0.1, 0.5, 1])
+@pytest.mark.parametrize("start_ms", [140, 180, 220])
+@pytest.mark.parametrize("speed", [200, -200])
+def test_a_small_blink_is_not_taken_for_a_saccade(normal, gain, start_ms, speed):
+    blink = pulse(normal, start_ms, speed) - pulse(normal, start_ms + 35, speed)
+    impulses = measure_impulses(replace(normal, eye=gain * normal.eye + blink))
+    assert {each.reason for each in impulses} == {"blink"}
+
+
+@pytest.mark.parametrize("gain", [0.05, 0.5])
+@pytest.mark.parametrize("drift", [8, -12])
+def test_a_nystagmus_does_not_move_a_tables_gain(normal, gain, drift):
+    """The drift has one direction, so it adds to one side's reflex and opposes the other's."""
+    sign = np.where(np.array(normal.sides) == "right", 1, -1)[:, None]
+    head = sign * normal.head
+    eye = -(gain * head + sign * pulse(normal, 400, 150)) + drift
+    table = pd.DataFrame(
+        {
+            "impulse": np.repeat(normal.ids, 175),
+            "time_ms": np.tile(4 * np.arange(175), len(head)),
+            "head_velocity": head.ravel(),
+            "eye_velocity": eye.ravel(),
+        }
+    )
+    (test,) = read_vhit(table).tests
+    assert (test.sides.left.gain, test.sides.right.gain) == pytest.approx((gain, gain), abs=0.03)
+    assert "nystagmus" in " ".join(test.cautions)
+
+
 def gap(traces):
     return np.where((np.arange(175) > 40) & (np.arange(175) < 55), np.nan, traces)
+
+
+def _at_onset(recording, speed):
+    return np.array([pulse(recording, i.onset_ms + 15, speed) for i in measure_impulses(recording)])
 
 
 SPOILED = {
@@ -49,6 +98,7 @@ SPOILED = {
     "blink": ("blink", lambda r: {"eye": r.eye + pulse(r, 170, 400) - pulse(r, 215, 400)}),
     "lost pupil": ("blink", lambda r: {"eye": r.eye + pulse(r, 200, 1500, 20)}),
     "eye leads": ("slippage", lambda r: {"eye": np.roll(r.head, -5, axis=1)}),
+    "goggles jolt": ("slippage", lambda r: {"eye": r.eye + _at_onset(r, 120)}),
     "eye far too fast": ("slippage", lambda r: {"eye": 2 * r.eye}),
     "eye with the head": ("wrong_direction", lambda r: {"eye": -r.eye}),
     "head the other way": ("wrong_direction", lambda r: {"head": -r.head, "eye": -r.eye}),

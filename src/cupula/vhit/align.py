@@ -118,6 +118,7 @@ def _mirrored(head: Floats, eye: Floats) -> bool:
     The reflex shows it, unless it is lost; then the saccades that make up for it do.
     """
     forward, eye = np.maximum(np.nan_to_num(head), 0), np.nan_to_num(eye)
+    eye = eye - np.median(eye, axis=1, keepdims=True)  # or a nystagmus could outweigh them both
     reflex = np.vecdot(eye, forward) / np.maximum(np.vecdot(forward, forward), 1)
     travelled = eye.sum(axis=1) / np.maximum(forward.sum(axis=1), 1)
     return bool(np.median(reflex + travelled / 2) < 0)

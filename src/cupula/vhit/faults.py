@@ -43,12 +43,18 @@ def find_faults(
     suppression: bool,
 ) -> list[Fault | None]:
     """Each impulse's first fault, if it has one."""
-    step_ms, window, peak = movement.step_ms, movement.whole, head.max(axis=1)
+    step_ms, window, pulses, peak = movement.step_ms, movement.whole, split.pulses, head.max(axis=1)
     blinks = np.abs(eye) > CUTOFF["fastest_eye"]
-    blinks[split.pulses.impulse[blinking], split.pulses.peak[blinking]] = True
-    if not suppression:  # where swinging back is the whole point
-        blinks |= -eye > np.maximum(CUTOFF["blink_share"] * peak, BLINK_SPEED)[:, None]
-    blink = (blinks & window).sum(axis=1) > 0
+    blinks[pulses.impulse[blinking], pulses.peak[blinking]] = True
+    swing = np.maximum(CUTOFF["largest_swing"], CUTOFF["swing_share"] * peak)
+    # A reflex has no notch, and never turns the eye round. In a suppression test, saccades do.
+    back = np.inf if suppression else swing[:, None]
+    blink = (blinks & window | (split.rest < -back) & movement.moving).any(axis=1)
+    turned = ((split.smooth < -back) & movement.moving).any(axis=1)
+    rows, latency = pulses.impulse, movement.since_onset[pulses.impulse, pulses.peak] * step_ms
+    early = (latency >= 0) & (latency < CUTOFF["earliest_saccade_ms"])
+    slipped = split.lag_ms < -CUTOFF["slippage_lead_ms"]
+    slipped[rows[early & (pulses.height > swing[rows])]] = True  # too soon to be a saccade
     # A head that is already fast, or still fast, at an end of the record was not seen whole.
     cut = np.maximum(head[:, 0], head[:, -1]) > 0.3 * peak
     backwards = -head.min(axis=1) > np.maximum(peak, CUTOFF["slowest_head"])
@@ -56,11 +62,11 @@ def find_faults(
         ("wrong_direction", backwards),
         ("too_slow", peak <= CUTOFF["slowest_head"]),
         ("incomplete", cut | ((lost & window).sum(axis=1) * step_ms > LONGEST_GAP_MS)),
-        ("blink", blink & ((eye * window).max(axis=1) > BLINK_SPEED)),  # it swings both ways
-        ("wrong_direction", ~(gain >= CUTOFF["lowest_gain"])),
-        ("blink", blink),
-        ("slippage", split.lag_ms < -CUTOFF["slippage_lead_ms"]),
         ("slippage", gain > CUTOFF["highest_gain"]),
+        ("blink", blink),
+        ("wrong_direction", ~(gain >= CUTOFF["lowest_gain"])),
+        ("blink", turned),
+        ("slippage", slipped),
     ]
     faults: list[Fault | None] = [None] * len(head)
     for fault, failed in reversed(checks):

@@ -25,7 +25,8 @@ def measure_impulses(recording: Recording) -> list[Impulse]:
     head_lost, eye_lost = ~(np.abs(recording.head) < 1e4), ~(np.abs(recording.eye) < 1e4)
     head, eye = bridged(recording.head, head_lost), bridged(recording.eye, eye_lost)
     lost = head_lost | eye_lost
-    movement = find_movement(head, recording.step_ms)
+    # The quick phases of a nystagmus fall in the lead-in, where they have nothing to cancel them.
+    movement = find_movement(head, recording.step_ms, lead_in=not recording.nystagmus)
     direction = -1 if recording.paradigm == "SHIMP" else 1
     split = split_eye(eye, movement, direction)
     gains = _gains(head, split.slow_phase, movement)
@@ -45,12 +46,12 @@ def measure_impulses(recording: Recording) -> list[Impulse]:
 
 def _gains(head: Floats, slow_phase: Floats, movement: Movement) -> Floats:
     """Area gain, gain at 60 ms, and the slope of eye on head through the origin: a row each."""
-    onset, step_ms = movement.onset, movement.step_ms
-    first, last = (onset + samples(ms, step_ms) for ms in INSTANT_MS)
+    since = movement.since_onset
+    first, last, early = (samples(ms, movement.step_ms) for ms in (*INSTANT_MS, REGRESSION_MS))
     windows: list[Floats | Mask] = [
         movement.whole,
-        movement.between(first, last),
-        movement.between(onset, onset + samples(REGRESSION_MS, step_ms)) * head,
+        (since >= first) & (since <= last),
+        ((since >= 0) & (since <= early)) * head,
     ]
     weights = np.array(windows)
     of_head = np.vecdot(weights, head)

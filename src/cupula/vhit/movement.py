@@ -1,7 +1,6 @@
 """When the head moves in each impulse."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -16,27 +15,22 @@ LONGEST_FALL_MS = 200  # ends a movement that trails off without ever crossing z
 
 @dataclass(frozen=True)
 class Movement:
-    """The smoothed head velocity, and the samples at which each movement starts, peaks and ends."""
+    """The smoothed head velocity, and the samples at which each movement starts, peaks and ends.
+
+    `moving` marks the samples from onset to end, and `whole` those that count towards the area.
+    """
 
     velocity: Floats
     step_ms: float
     onset: Ints
     peak: Ints
     end: Ints
-
-    @cached_property
-    def whole(self) -> Mask:
-        """The samples that count towards the area gain."""
-        lead_in = self.peak - samples(LEAD_IN_MS, self.step_ms)
-        return self.between(np.minimum(self.onset, lead_in), self.end)
-
-    def between(self, first: Ints, last: Ints) -> Mask:
-        """Each impulse's samples from `first` to `last`, inclusive."""
-        at = np.arange(self.velocity.shape[1])
-        return (at >= first[:, None]) & (at <= last[:, None])
+    since_onset: Ints
+    moving: Mask
+    whole: Mask
 
 
-def find_movement(head: Floats, step_ms: float) -> Movement:
+def find_movement(head: Floats, step_ms: float, lead_in: bool = True) -> Movement:
     """The movement ends with the last sample before head velocity returns to zero."""
     velocity = smoothed(head, SMOOTHING_MS, step_ms)
     at = np.arange(head.shape[1])
@@ -45,4 +39,8 @@ def find_movement(head: Floats, step_ms: float) -> Movement:
     onset = np.where(~after & (velocity < CUTOFF["onset_speed"]), at + 1, 0).max(axis=1)
     end = np.where(after & (velocity <= 0), at - 1, at[-1]).min(axis=1)
     end = np.minimum(end, peak + samples(LONGEST_FALL_MS, step_ms))
-    return Movement(velocity, step_ms, np.minimum(onset, peak), peak, end)
+    onset = np.minimum(onset, peak)
+    since_onset, unfinished = at - onset[:, None], at <= end[:, None]
+    first = np.minimum(onset, peak - samples(LEAD_IN_MS, step_ms)) if lead_in else onset
+    moving, whole = (since_onset >= 0) & unfinished, (at >= first[:, None]) & unfinished
+    return Movement(velocity, step_ms, onset, peak, end, since_onset, moving, whole)

@@ -40,6 +40,7 @@ class Recording:
     head: Floats
     eye: Floats
     device: dict[SideName, DeviceFigures] = field(default_factory=dict)
+    nystagmus: bool = False
     simulated: bool = False
     cautions: tuple[str, ...] = ()
     patient: str | None = field(default=None, repr=False)

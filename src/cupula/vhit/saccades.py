@@ -16,6 +16,7 @@ from cupula.vhit.signals import bridged, padded, ripple, samples, smoothed
 
 SMOOTHING_MS = 3.5
 DELAY_MS = 20  # the longest that an eye trace usually trails the head's
+WEAK_GAIN = (0.3, 0.5)  # a reflex has no timing below the first, and a clear one above the second
 SHARP_MS = 12  # a saccade bends within this time, and a head movement does not
 OUTLIER_SPEED = 25  # samples this far from the fitted reflex begin to lose their say in it
 RIDGE = 1e-3 * np.eye(4)  # keeps the fit solvable when the head never moves
@@ -45,9 +46,14 @@ class Pulses:
 
 @dataclass(frozen=True)
 class Split:
-    """The eye's velocity less its `corrective` pulses, and how far each reflex lags the head."""
+    """`slow_phase` is the eye's velocity less its `corrective` pulses.
+
+    `smooth` is the eye's velocity with them, and `rest` what the fitted reflex leaves of that.
+    """
 
     slow_phase: Floats
+    smooth: Floats
+    rest: Floats
     pulses: Pulses
     corrective: Mask
     lag_ms: Floats
@@ -56,33 +62,39 @@ class Split:
 def split_eye(eye: Floats, movement: Movement, direction: int) -> Split:
     """Find the pulses, and carry the reflex across those that go in the corrective `direction`."""
     smooth = smoothed(eye, SMOOTHING_MS, movement.step_ms)
-    reflex, lag_ms = _fit_reflex(smooth, movement)
+    delay = samples(DELAY_MS, movement.step_ms)
+    delayed = padded(movement.velocity, delay)[:, : -2 * delay]
+    per_ms_late = (delayed - movement.velocity) / (delay * movement.step_ms)
+    misfit = _suspect(smooth, delayed, movement)
+    reflex, gain, lag_ms = _fit_reflex(smooth, movement.velocity, per_ms_late, misfit)
     rest = smooth - reflex
     pulses = _find_pulses(rest, reflex, movement.step_ms)
     # A dip in the reflex is no saccade: one that goes against the reflex turns the eye round.
     turned = (pulses.height < 0) & (smooth[pulses.impulse, pulses.peak] < 0)
     corrective = turned if direction < 0 else pulses.height > 0
     inside = _extents(rest, pulses.only(corrective), movement.step_ms)
-    # A straight line would cut the top off the reflex, so each bridge bends as the head does.
-    head, clear = movement.velocity, movement.whole & ~inside
-    bend = head * (np.vecdot(eye, clear) / np.maximum(np.vecdot(head, clear), 1))[:, None]
-    return Split(bend + bridged(eye - bend, inside), pulses, corrective, lag_ms)
+    # A straight line would cut the top off the reflex, so each bridge bends as the head did a
+    # moment before. In a weak reflex, what looks like a delay is mostly the foot of a saccade.
+    clear = movement.whole & ~inside
+    longest = np.interp(_ratio(eye, movement.velocity, clear), WEAK_GAIN, (0, DELAY_MS))
+    bend = movement.velocity + np.minimum(np.maximum(lag_ms, 0), longest)[:, None] * per_ms_late
+    bend *= _ratio(eye, bend, clear)[:, None]
+    slow_phase = bend + bridged(eye - bend, inside)
+    return Split(slow_phase, smooth, rest, pulses, corrective, lag_ms * (gain > WEAK_GAIN[1]))
 
 
-def _fit_reflex(eye: Floats, movement: Movement) -> tuple[Floats, Floats]:
-    """Regress eye on head, ignoring what looks like a saccade, and then what that fit missed.
+def _fit_reflex(
+    eye: Floats, head: Floats, per_ms_late: Floats, misfit: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The reflex, its gain and its lag: eye on head, ignoring `misfit` and then what that missed.
 
     The rebound has a gain of its own, since it tests the other ear. A third term allows for a
     delay, and a constant for the drift of a nystagmus.
     """
-    head, step_ms = movement.velocity, movement.step_ms
-    delay = samples(DELAY_MS, step_ms)
     terms = np.ones((len(head), 4, head.shape[1]))
     terms[:, 0] = np.maximum(head, 0)
     terms[:, 1] = np.minimum(head, 0)
-    delayed = padded(head, delay)[:, : -2 * delay]
-    terms[:, 2] = (delayed - head) / (delay * step_ms)
-    misfit = _suspect(eye, delayed, movement)
+    terms[:, 2] = per_ms_late
     for _ in range(2):
         weighted = terms * np.square(1 / (1 + np.square(misfit / OUTLIER_SPEED)))[:, None]
         fit = np.linalg.solve(weighted @ terms.mT + RIDGE, weighted @ eye[..., None])
@@ -90,17 +102,21 @@ def _fit_reflex(eye: Floats, movement: Movement) -> tuple[Floats, Floats]:
         # Catch-up saccades pull a fit upwards, so what lies above it is trusted less.
         misfit = np.maximum(2 * (eye - reflex), 0.3 * (reflex - eye))
     gain, shift = fit[:, 0, 0], fit[:, 2, 0]
-    # A weak reflex has no timing to speak of.
-    return reflex, np.where(gain > 0.5, shift / np.maximum(gain, 0.5), 0)
+    return reflex, gain, shift / np.maximum(gain, WEAK_GAIN[0])
 
 
 def _suspect(eye: Floats, delayed: Floats, movement: Movement) -> Floats:
     """How far each sample is too sharp to be the reflex, or too fast for the reflex's start."""
-    step_ms, rise = movement.step_ms, movement.between(movement.onset, movement.peak)
+    step_ms = movement.step_ms
+    rise = movement.moving & (movement.since_onset <= (movement.peak - movement.onset)[:, None])
     sharp = smoothed(np.abs(ripple(eye, samples(SHARP_MS, step_ms))), 8, step_ms)
-    highest_gain = np.vecdot(eye, rise) / np.maximum(np.vecdot(delayed, rise), 1)
+    highest_gain = _ratio(eye, delayed, rise)
     fastest = highest_gain[:, None] * np.maximum(movement.velocity, delayed)
     return np.asarray(np.maximum(2 * sharp, eye - np.maximum(fastest, 0)))
+
+
+def _ratio(eye: Floats, head: Floats, within: Mask) -> Floats:
+    return np.asarray(np.vecdot(eye, within) / np.maximum(np.vecdot(head, within), 1))
 
 
 def _find_pulses(rest: Floats, reflex: Floats, step_ms: float) -> Pulses:

@@ -14,6 +14,7 @@ from cupula.tables.grid import Grid
 from cupula.tables.problems import rows_phrase
 from cupula.tables.read import parse_grid, read_grid
 from cupula.vhit.align import Trace, align
+from cupula.vhit.drift import without_drift
 from cupula.vhit.recording import Paradigm, Plane, Recording, SideName, paradigm_named, plane_named
 
 SOURCE = "The table"
@@ -55,7 +56,7 @@ def read_trace_table(table: bytes | Any, positive: SideName) -> list[Recording]:
         raise InputError(f"A recording has more than the limit of {MOST_IMPULSES:,} impulses.")
     flags = grid.find("simulated")
     simulated = flags is not None and bool({"yes", "true"} & {w.lower() for w in flags.words})
-    return [align(*key, traces, positive, simulated) for key, traces in tests.items()]
+    return [without_drift(align(*key, each, positive, simulated)) for key, each in tests.items()]
 
 
 def _grid(table: bytes | Any) -> Grid:
