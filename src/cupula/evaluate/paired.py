@@ -21,7 +21,7 @@ def paired_difference(
 ) -> Difference:
     """The first's accuracy less the second's, with an interval that holds for `pairs` at once.
 
-    The interval is Bonett and Price's (2012) for paired proportions. Repeats of cross-validation
+    The interval is Bonett and Price's, for paired proportions. Repeats of cross-validation
     steady the estimate but do not narrow it, since they bring no new patients.
     """
     weights = 1 / dataset.class_counts[dataset.labels] if balanced else np.ones(len(dataset))
