@@ -11,7 +11,7 @@ import numpy as np
 from cupula.records import Floats
 from cupula.vhit.cutoffs import CUTOFF
 from cupula.vhit.movement import find_movement
-from cupula.vhit.recording import SIDES, Recording
+from cupula.vhit.recording import LOST_SPEED, SIDES, Recording
 from cupula.vhit.signals import samples
 
 SETTLED_MS = 24  # the head is already turning this long before its onset
@@ -26,24 +26,26 @@ DRIFTING = (
 def without_drift(recording: Recording) -> Recording:
     """The recording less each side's drift, judged while the head is still."""
     head, eye, step_ms = recording.head, recording.eye, recording.step_ms
-    onset = find_movement(np.nan_to_num(head), step_ms).onset
-    still = np.arange(head.shape[1]) < (onset - samples(SETTLED_MS, step_ms))[:, None]
-    still &= np.isfinite(head) & np.isfinite(eye)
+    known = (np.abs(head) < LOST_SPEED) & (np.abs(eye) < LOST_SPEED)
+    movement = find_movement(np.where(known, head, 0), step_ms)
+    still = known & (movement.since_onset < -samples(SETTLED_MS, step_ms))
+    moving = known & movement.moving & (head > CUTOFF["onset_speed"])
     drift = np.zeros((len(head), 1))
     for side in SIDES:
         ours = (np.array(recording.sides) == side)[:, None]
-        drift[ours] = _drift(head[still & ours], eye[still & ours])
+        before, during = still & ours, moving & ours
+        if before.sum() >= FEWEST_SAMPLES and during.any():
+            drift[ours] = _drift(head[before], eye[before], np.median(eye[during] / head[during]))
     if not drift.any():
         return recording
     cautions = (*recording.cautions, DRIFTING.format(np.abs(drift).max()))
     return replace(recording, eye=eye - drift, nystagmus=True, cautions=cautions)
 
 
-def _drift(head: Floats, eye: Floats) -> float:
-    """The eye's usual speed, beyond what the reflex to a creeping head could explain."""
-    if len(eye) < FEWEST_SAMPLES:
-        return 0.0
+def _drift(head: Floats, eye: Floats, gain: float) -> float:
+    """The eye's usual speed, if no reflex to a creeping head could explain it."""
     creep, usual = np.median(head), np.median(eye)
-    drift = usual - np.clip(usual, min(creep, 0), max(creep, 0))
+    unexplained = usual - np.clip(usual, min(creep, 0), max(creep, 0))
     noise = NOISE_MULTIPLE * np.median(np.abs(eye - usual)) / np.sqrt(len(eye))
-    return float(drift) if abs(drift) > max(CUTOFF["slowest_drift"], noise) else 0.0
+    drifts = abs(unexplained) > max(CUTOFF["slowest_drift"], noise)
+    return float(usual - np.clip(gain, 0, 1) * creep) if drifts else 0.0

@@ -8,7 +8,7 @@ from cupula.records import Floats, Mask
 from cupula.vhit.cutoffs import CUTOFF
 from cupula.vhit.faults import find_faults, in_blinks
 from cupula.vhit.movement import Movement, find_movement
-from cupula.vhit.recording import Recording
+from cupula.vhit.recording import LOST_SPEED, Recording
 from cupula.vhit.results import Impulse, Saccade
 from cupula.vhit.saccades import Pulses, split_eye
 from cupula.vhit.signals import bridged, samples
@@ -21,8 +21,7 @@ def measure_impulses(recording: Recording) -> list[Impulse]:
     """Every impulse of a test, in the file's order."""
     if not recording.ids:
         return []
-    # No head or eye moves at 10,000 degrees a second: that is a code for a lost sample.
-    head_lost, eye_lost = ~(np.abs(recording.head) < 1e4), ~(np.abs(recording.eye) < 1e4)
+    head_lost, eye_lost = (~(np.abs(x) < LOST_SPEED) for x in (recording.head, recording.eye))
     head, eye = bridged(recording.head, head_lost), bridged(recording.eye, eye_lost)
     lost = head_lost | eye_lost
     # The quick phases of a nystagmus fall in the lead-in, where they have nothing to cancel them.

@@ -11,6 +11,7 @@ Paradigm = Literal["HIMP", "SHIMP"]
 Plane = Literal["lateral", "LARP", "RALP", "unknown"]
 SideName = Literal["left", "right"]
 SIDES: tuple[SideName, SideName] = ("left", "right")
+LOST_SPEED = 10_000  # no head or eye moves so fast: it is a code for a lost sample
 
 
 @dataclass(frozen=True)
