@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from cupula.clinic.catalogue import QUESTIONS, in_group
 from cupula.clinic.consultation import consultation
 
 SCREEN = {question.name: False for question in consultation().screen}
+SYMPTOMS = [n for n in in_group("person", "triggers", "symptoms") if QUESTIONS[n].type == "yes_no"]
 
 
 class Case(NamedTuple):
@@ -20,7 +22,8 @@ def answers(shorthand, screen=SCREEN):
     for word in shorthand.split():
         name, _, value = word.lstrip("-?").partition("=")
         given[name] = value or {"-": "no", "?": "unknown"}.get(word[0], "yes")
-    return screen | consultation().read(given)
+    denied = dict.fromkeys(SYMPTOMS, False) if given.pop("nothing_else", None) else {}
+    return screen | denied | consultation().read(given)
 
 
 def cases(batch):

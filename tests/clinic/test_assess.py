@@ -59,10 +59,22 @@ def test_every_fault_is_listed_in_one_error():
         parse("""{"focal_nuerology": true, "vomiting": "maybe", "skew": 2, "age": 8, "sex": [],
             "gain_left": 53, "gain_right": NaN, "attack_minutes": "1,440", "attack_count": true,
             "days_since_onset": -1, "course": "acute", "fever": true, "Fever": false}""")
-    heading, *faults = str(error.value).splitlines()
+    heading, *faults, _, alarm = str(error.value).splitlines()
+    assert alarm.startswith("EMERGENCY") and "Fever" in alarm
     assert heading.startswith("answers.json") and len(faults) == 12
     assert "Did you mean 'focal_neurology'?" in faults[0] and "adults only" in faults[3]
     assert "answered twice" in faults[-1]
+
+
+def test_a_refused_file_is_no_reassurance_and_loses_no_red_flag(run, tmp_path):
+    junk = {f"junk{n}": 1 for n in range(50)}
+    for fault in ({"age": 15}, junk):
+        (tmp_path / "a.json").write_text(json.dumps(fault | {"focal_neurology": True}))
+        result = run("assess", tmp_path / "a.json", "--json", status=2)
+        assert "no reassurance" in result.stderr and not result.stdout
+        assert "EMERGENCY" in result.stderr and "Focal neurological" in result.stderr
+    with pytest.raises(InputError, match=r"child needs.*\n.*no reassurance\.$"):
+        assess({"age": 17.9, "focal_neurology": False})
 
 
 @pytest.mark.parametrize(
@@ -99,6 +111,7 @@ def test_the_terminal_interview_takes_slips_dont_know_and_going_back(run, tmp_pa
         ("turning_in_bed", True),
     ]
     assert "EMERGENCY: Focal" in result.stderr and "course is '9'" in result.stderr
+    assert result.stderr.count("no longer applies") == 1
     assert json.loads(result.stdout)["urgency"] == "routine"
 
 

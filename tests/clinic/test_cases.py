@@ -8,7 +8,7 @@ from clinic.casebook import cases, interviewed
 from cupula.clinic.consultation import consultation
 from cupula.clinic.disorders import DISORDERS
 
-CASES = cases("first") + cases("second")
+CASES = cases("first") + cases("second") + cases("third")
 
 
 def rank(case, answers):
@@ -28,7 +28,7 @@ def test_each_case_gets_its_urgency(case):
 
 
 @pytest.mark.parametrize("setting", ["primary_care", "emergency", "specialist"])
-@pytest.mark.parametrize("batch", ["first", "second"])
+@pytest.mark.parametrize("batch", ["first", "second", "third"])
 def test_the_label_is_in_the_top_three_and_first_in_nine_of_ten(batch, setting):
     labelled = [case for case in cases(batch) if case.diagnosis != "other"]
     ranks = {case.story: rank(case, case.answers | {"setting": setting}) for case in labelled}
@@ -49,6 +49,12 @@ def test_a_textbook_patient_is_settled_in_eight_questions_after_the_screen():
 def test_noisy_and_sparse_patients_typically_take_eight_questions_too():
     routine = [case for case in CASES if case.urgency == "routine"]
     assert median(len(interviewed(case.answers)) - 7 for case in routine) <= 8
+
+
+def test_the_interview_finds_nine_of_ten_patients_who_can_answer_everything():
+    routine = [c for c in cases("third") if c.urgency == "routine" and "oscillopsia" in c.answers]
+    assert len(routine) >= 30
+    assert sum(rank(case, interviewed(case.answers)) == 1 for case in routine) >= 0.9 * len(routine)
 
 
 def test_the_interview_never_calls_a_dangerous_patient_routine():

@@ -5,6 +5,9 @@ import pytest
 from clinic.casebook import answers
 from cupula import assess
 from cupula.clinic.catalogue import LANGUAGE, with_implied
+from cupula.clinic.consultation import consultation
+from cupula.clinic.handout import handout
+from cupula.reports.note import note
 
 BPPV = "course=recurrent turning_in_bed attack_minutes=0.5"
 MENIERES = "course=recurrent attack_count=2 spontaneous rotational fluctuating_ear_symptoms"
@@ -40,12 +43,17 @@ VERDICTS = {
         f"{MIGRAINE} vomiting migraine_history -with_migraine": "probable",
         f"{MIGRAINE} disabling -migraine_history visual_aura": "probable",
         f"{MIGRAINE} migraine_history with_migraine": "undetermined",
+        f"{MIGRAINE} rotational migraine_history with_migraine": "definite",
+        f"{MIGRAINE} rotational -disabling migraine_history with_migraine": "not_met",
         "attack_count=4 migraine_history with_migraine": "not_met",
     },
     "functional_dizziness": {
         f"{PPPD} visual_motion_worse days_since_onset=90": "definite",
         f"{PPPD} visual_motion_worse days_since_onset=70": "not_met",
         f"{PPPD} ?visual_motion_worse": "undetermined",
+        "course=chronic upright_worse motion_worse visual_motion_worse precipitant vomiting": (
+            "undetermined"
+        ),
         f"{PPPD} -visual_motion_worse": "not_met",
     },
     "unilateral_vestibulopathy": {
@@ -55,6 +63,10 @@ VERDICTS = {
         f"{NEURITIS} days_since_onset=1": "probable",
         f"{NEURITIS} days_since_onset=1 head_impulse=normal": "not_met",
         f"{NEURITIS} days_since_onset=1 sudden_hearing_loss": "not_met",
+        "course=single_ongoing days_since_onset=21 gain_left=0.4 gain_right=0.9 nystagmus=none": (
+            "probable"
+        ),
+        "course=chronic began_with_long_spell head_impulse=abnormal_one_side": "probable",
     },
     "bilateral_vestibulopathy": {
         f"{UNSTEADY} gain_left=0.59 gain_right=0.59": "definite",
@@ -119,6 +131,26 @@ def test_exactly_what_is_missing_is_named():
     assert candidate("bppv", "course=recurrent turning_in_bed dix_hallpike=typical").missing == (
         "attack_minutes",
     )
+
+
+def test_the_note_words_what_is_left_to_ask():
+    result = assess(answers("course=chronic upright_worse motion_worse visual_motion_worse"))
+    assert result.differential[0].missing == ("precipitant", "disabling")
+    assert "Ask: Did it begin after a bout of vertigo" in note(result)
+
+
+def test_what_the_criteria_need_is_offered_even_if_the_interview_skips_it():
+    patient = answers("course=chronic migraine_history with_migraine light_and_sound_sensitivity")
+    offered = {q.name for offer in consultation().offers(patient) for q in offer.questions}
+    assert {"attack_count", "attack_minutes"} <= offered
+
+
+def test_the_handout_names_no_cause_whose_criteria_have_failed():
+    patient = "course=chronic days_since_onset=400 age=40 motion_worse visual_motion_worse"
+    assert "PPPD" in handout(assess(answers(patient))).lead
+    failed = assess(answers(f"{patient} -upright_worse"))
+    assert failed.differential[0].likelihood == "Most likely"
+    assert "PPPD" not in handout(failed).lead
 
 
 def test_disagreement_with_the_ranking_is_shown_both_ways():

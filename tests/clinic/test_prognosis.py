@@ -1,16 +1,29 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
-from clinic.casebook import answers
-from cupula import assess, prognosis
+from clinic.casebook import answers, interviewed
+from cupula import assess, load_model, prognosis
+from cupula.clinic.consultation import Consultation
 from cupula.clinic.handout import handout
 from cupula.clinic.prognosis import curve
+from cupula.models.probit import Band, Curve, Probit
+from cupula.questions import Question
+from cupula.reports.note import note
 
 NEURITIS = (
     "course=single_ongoing days_since_onset=5 hints_trained nystagmus=unidirectional -skew "
     "head_impulse=abnormal_one_side gain_left=0.9 gain_right=0.4 confirmed_vestibulopathy"
 )
+
+
+def fitted(name="baseline_gain"):
+    return replace(
+        load_model("recovery"),
+        questions=(Question(name, "number", name, minimum=0.1, maximum=1.2),),
+        predictor=Probit(name, (Band("all", None, Curve(-1, 5)),)),
+    )
 
 
 @pytest.mark.parametrize(
@@ -76,8 +89,36 @@ def test_a_confirmed_patient_gets_the_worse_sides_prognosis(change):
         "days_since_onset=20 gain_left=0.5", "course=recurrent -spontaneous",
     ],
 )  # fmt: skip
-def test_otherwise_the_prognosis_is_withheld_with_a_reason(change):
-    result = assess(answers(NEURITIS) | answers(change, screen={}))
+@pytest.mark.parametrize("model", ["history", "recovery", fitted()], ids=["", "bundled", "own"])
+def test_otherwise_the_prognosis_is_withheld_with_a_reason(change, model):
+    result = assess(answers(NEURITIS) | answers(change, screen={}), model=model)
+    assert result.prognosis is None and result.prognosis_withheld
+    assert "recovered" not in note(result)
+
+
+def test_a_recovery_model_gives_its_own_prognosis_beside_the_usual_differential():
+    usual = assess(answers(NEURITIS))
+    assert assess(answers(NEURITIS), model="recovery") == usual
+    own = assess(answers(NEURITIS), model=fitted())
+    assert own.differential == usual.differential
+    assert own.prognosis.probability == pytest.approx(0.8413, abs=1e-4)  # the normal CDF at 1
+    assert not own.prognosis.published and "ten weeks" not in own.prognosis.summary
+    assert "in 10" not in repr(handout(own))
+
+
+def test_a_recovery_model_asks_for_the_confirmation_and_then_its_measurement():
+    heard = interviewed(answers(NEURITIS) | {"gain": 0.4}, Consultation(load_model("recovery")))
+    assert list(heard)[-2:] == ["confirmed_vestibulopathy", "gain"]
+    assert assess(heard, model="recovery").prognosis == prognosis(0.4)
+
+
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [("asymmetry", {}), ("baseline_gain", {"gain_right": 0.05}), ("gain", {"gain": 0.9})],
+    ids=["not a gain", "outside its range", "the good side's gain"],
+)
+def test_a_model_is_never_fed_the_wrong_number(name, given):
+    result = assess(answers(NEURITIS) | given, model=fitted(name))
     assert result.prognosis is None and result.prognosis_withheld
 
 

@@ -10,7 +10,7 @@ from cupula.clinic.consultation import Consultation, consultation
 from cupula.clinic.disorders import DISORDERS
 from cupula.clinic.handout import handout
 from cupula.exchange.risk_assessment import risk_assessment
-from cupula.models.bayes import Bayes, Evidence
+from cupula.models.bayes import Bayes, Evidence, ShortList
 from cupula.models.model import Model, Provenance, Validation
 from cupula.questions import Question
 from cupula.reports.note import note
@@ -161,7 +161,8 @@ def test_the_safety_screen_stays_in_front_of_every_model(name):
     assert clinic.assess(heard).urgency == "incomplete"
     alarmed = clinic.assess(clinic.read({"focal_neurology": True}))
     assert alarmed.urgency == "emergency"
-    assert {candidate.diagnosis for candidate in alarmed.differential} == set(model.classes)
+    ranked = DISORDERS if name == "recovery" else model.classes
+    assert {candidate.diagnosis for candidate in alarmed.differential} == set(ranked)
 
 
 def test_a_models_namesake_question_is_kept_apart_from_ours():
@@ -181,6 +182,50 @@ def test_a_models_column_in_another_letter_case_still_reaches_the_safety_rules()
     model = replace(model, questions=(question,), predictor=predictor)
     result = assess({"Focal Neurology": True}, model=model)
     assert (result.urgency, result.differential[0].diagnosis) == ("emergency", "bppv")
+
+
+def learned(**settings):
+    """Three yes/no questions, of which "a" tells most."""
+    chances = {"a": 0.8, "b": 0.7, "c": 0.6}
+    evidence = tuple(Evidence(n, ((p, 1 - p), (1 - p, p))) for n, p in chances.items())
+    model, classes = namesakes(), ("menieres", "bppv")
+    return replace(
+        model,
+        classes=classes,
+        questions=tuple(Question(name, "yes_no", f"{name}?") for name in chances),
+        predictor=replace(model.predictor, profiles=classes, evidence=evidence, **settings),
+    )
+
+
+def test_a_learned_model_stops_at_its_cap_and_cites_only_what_it_asked():
+    model, patient = learned(most_questions=2), answers(BPPV) | dict.fromkeys("abc", True)
+    assert list(interviewed(patient, Consultation(model)))[7:] == [
+        "course", "spontaneous", "a", "b",
+    ]  # fmt: skip
+    first = assess(patient, model=model).differential[0]
+    assert [finding.name for finding in first.supporting] == ["a", "b"]
+
+
+def test_a_short_list_is_shown_where_the_model_is_unsure():
+    model = learned(short_list=ShortList(mass=0.85, coverage=0.9))
+    unsure = assess(answers(BPPV) | {"a": True}, model=model)  # 0.8 for BPPV
+    assert unsure.short_list == ("bppv", "menieres")
+    assert [c.likelihood for c in unsure.differential] == ["Fits best so far", "On the short list"]
+    assert "90% of the time: Benign" in note(unsure) and "BPPV" not in handout(unsure).lead
+    sure = assess(answers(BPPV) | {"a": True, "b": True}, model=model)
+    assert not sure.short_list and "BPPV" in handout(sure).lead
+    alarmed = assess({"focal_neurology": True, "a": True}, model=model)
+    assert not alarmed.short_list and "short list" not in note(alarmed).lower()
+
+
+def test_turns_left_over_go_to_the_leaders_criteria():
+    migraine = answers(
+        "course=recurrent spontaneous days_since_onset=400 attack_minutes=30 attack_count=9 "
+        "-fluctuating_ear_symptoms with_migraine disabling"
+    )
+    heard = interviewed(migraine)
+    assert len(heard) - 7 <= 8 and assess(heard).differential[0].criteria == "probable"
+    assert len(interviewed(answers(BPPV))) - 7 == 5  # only an examination is left
 
 
 def test_a_model_that_declines_says_why_and_ranks_nothing():

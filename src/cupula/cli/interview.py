@@ -29,16 +29,15 @@ def interview(consultation: Consultation, given: Answers) -> Answers:
     _say(f"For adults. Safety questions come first. {KEYS}")
     # One state per question asked, so that going back is dropping the last.
     states = [(dict(given), frozenset[str]())]
-    said: set[str] = set()
+    said: list[str] = []
     while True:
         answers, passed = states[-1]
         step = consultation.step(answers)
-        _warn(step, said)
+        said = _warn(step, said)
         try:
             states.append(_advance(consultation, step, answers, passed))
         except _Back:
             states = states[:-1] or states
-            said.clear()
         except _Stop:
             _say("")
             return answers
@@ -64,9 +63,8 @@ def _advance(
         if left and offer.title in passed:
             return answers | _ask(left[0], optional=True), passed | {left[0].name}
         if left:
-            more = Question(
-                "more", "yes_no", f"{offer.title}: answer more questions (up to {len(left)})?"
-            )
+            labels = "; ".join(consultation.label(question.name) for question in left)
+            more = Question("more", "yes_no", f"{offer.title}: add any of these?", help=labels)
             wanted = _ask(more, optional=True).get("more")
             return answers, passed | ({offer.title} if wanted else {q.name for q in left})
     _line(f"\nPress Enter for the result, or {BACK} to go back> ")
@@ -110,14 +108,16 @@ def _line(prompt: str) -> str:
     return line.strip()
 
 
-def _warn(step: Step, said: set[str]) -> None:
-    """Say each escalation and contradiction once, as soon as it arises."""
+def _warn(step: Step, before: list[str]) -> list[str]:
+    """Say each escalation and contradiction as it arises, and say when it no longer holds."""
     warnings = [f"{alert.urgency.upper()}: {alert.reason}." for alert in step.safety.escalations]
     warnings += [f"Check: {contradiction.text}" for contradiction in step.contradictions]
+    if before and not warnings:
+        _say("\nThe warning above no longer applies.")
     for warning in warnings:
-        if warning not in said:
+        if warning not in before:
             _say("\n" + click.style(warning, fg="red", bold=True))
-    said.update(warnings)
+    return warnings
 
 
 def _say(text: str) -> None:

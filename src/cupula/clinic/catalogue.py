@@ -53,6 +53,10 @@ def in_group(*groups: str) -> tuple[str, ...]:
     return tuple(name for name, entry in ENTRIES.items() if entry.group in groups)
 
 
+FOR_THE_PATIENT = frozenset(in_group("person", "timing", "triggers", "symptoms", "criteria"))
+"""The questions that need no examination, test or trial of treatment."""
+
+
 def applies(name: str, answers: Answers) -> bool:
     condition = ENTRIES[name].applies
     return condition is None or condition.holds(answers) is not False

@@ -3,15 +3,18 @@
 from collections.abc import Mapping
 from functools import cache
 
+from msgspec.structs import replace
+
 from cupula.clinic import safety
 from cupula.clinic.catalogue import ENTRIES, QUESTIONS, in_group, with_implied
-from cupula.clinic.differential import differential, disagreements, second_opinions
+from cupula.clinic.differential import differential, disagreements, second_opinions, unsure_note
 from cupula.clinic.offers import offers
-from cupula.clinic.prognosis import prognosis_of
+from cupula.clinic.prognosis import Withheld, prognosis_of
 from cupula.clinic.ranking import HistoryRanker, Ranker
 from cupula.clinic.reading import MODEL_PREFIX, UNITS, plain, read_answers
-from cupula.clinic.results import Assessment, Finding, Offer, Safety, Step
+from cupula.clinic.results import Assessment, Finding, Offer, Prognosis, Safety, Step
 from cupula.models.model import Model
+from cupula.models.probit import Probit
 from cupula.models.storage import load_model
 from cupula.questions import Answer, Answers
 
@@ -22,10 +25,14 @@ class Consultation:
     """`step`, `assess` and `offers` take answers that have been through `read`."""
 
     def __init__(self, model: Model | None = None) -> None:
-        self._is_history = model is None or model == load_model("history")
-        self._ranker = HistoryRanker() if model is None or self._is_history else Ranker(model)
-        self.model = self._ranker.model
-        self.questions = QUESTIONS | self._ranker.own_questions
+        self.model = model or load_model("history")
+        # A recovery model ranks nothing: it takes the published prognosis's place, behind its gate.
+        self._for_prognosis = isinstance(self.model.predictor, Probit)
+        self._is_history = self._for_prognosis or self.model == load_model("history")
+        own = Ranker(self.model)
+        self._ranker = HistoryRanker() if self._is_history else own
+        self._recovery = own if self._for_prognosis else Ranker(load_model("recovery"))
+        self.questions = QUESTIONS | own.own_questions
         self.screen = tuple(QUESTIONS[name] for name in in_group("safety"))
 
     def read(self, given: Mapping[str, object]) -> dict[str, Answer]:
@@ -57,6 +64,8 @@ class Consultation:
     def assess(self, answers: Answers) -> Assessment:
         triage, facts = safety.triage(answers), with_implied(answers)
         ranking = self._ranker.rank(facts)
+        if triage.escalated and ranking.short_list:  # its stated rate would read as reassurance
+            ranking = replace(ranking, short_list=(), note="")
         candidates = differential(
             self._ranker,
             ranking,
@@ -64,7 +73,7 @@ class Consultation:
             triage.urgency,
             lambda n: self._evidence(n, answers, facts),
         )
-        outlook, question = prognosis_of(answers, triage), self._next_question(answers, triage)
+        outlook, question = self._outlook(answers, triage), self._next_question(answers, triage)
         recorded = (n for n in self.questions if n in answers and n != "simulated")
         return Assessment(
             urgency=triage.urgency,
@@ -73,15 +82,16 @@ class Consultation:
             contradictions=safety.contradictions(answers),
             sudbury=safety.sudbury(answers, triage),
             differential=candidates,
-            ranking_note=f"{self._track_record()} {ranking.note}".strip(),
+            ranking_note=f"{self._track_record()} {unsure_note(self._ranker, ranking)}".strip(),
+            short_list=ranking.short_list,
             disagreements=disagreements(candidates, facts, triage.urgency),
             second_opinions=second_opinions(facts, triage.urgency, besides=self.model.name),
             next_question=question,
             next_question_text=self.questions[question].text if question else None,
-            prognosis=None if isinstance(outlook, str) else outlook,
-            prognosis_withheld=outlook if isinstance(outlook, str) else "",
+            prognosis=None if isinstance(outlook, Withheld) else outlook,
+            prognosis_withheld=outlook.reason if isinstance(outlook, Withheld) else "",
             findings=tuple(self.finding(name, answers[name]) for name in recorded),
-            model=self.model.name,
+            model=self._ranker.model.name,
             simulated=answers.get("simulated") is True,
         )
 
@@ -94,11 +104,23 @@ class Consultation:
             return None
         unscreened = (question.name for question in self.screen if question.name not in answers)
         name = next(unscreened, None) or safety.next_for_safety(triage, answers)
-        return name or self._ranker.next_question(answers)
+        name = name or self._ranker.next_question(answers)
+        if name is None and self._for_prognosis:
+            outlook = self._outlook(answers, triage)
+            if isinstance(outlook, Withheld) and outlook.needs not in answers:
+                return outlook.needs
+        return name
+
+    def _outlook(self, answers: Answers, triage: Safety) -> Prognosis | Withheld:
+        neuritis = answers.get("course") == "single_ongoing" and triage.urgency == "routine"
+        if not (self._for_prognosis or neuritis or answers.get("confirmed_vestibulopathy")):
+            return Withheld("")  # nobody expects one
+        model = self._recovery.model
+        return prognosis_of(answers, triage, model, self._recovery.names[model.predictor.asks[0]])
 
     def _track_record(self) -> str:
         if self._is_history:
-            return self.model.validation.summary
+            return self._ranker.model.validation.summary
         caveat = "" if self.model.earns_percentages else NO_PERCENTAGES
         return f"{self.model.intended_use} {self.model.validation.summary} {caveat}".strip()
 

@@ -6,10 +6,12 @@ from functools import cache
 from msgspec.structs import replace
 
 from cupula.clinic import disorders
-from cupula.clinic.catalogue import cite
+from cupula.clinic.catalogue import FOR_THE_PATIENT, QUESTIONS, cite
 from cupula.clinic.disorders import DISORDERS
 from cupula.clinic.ranking import Ranker, Ranking
 from cupula.clinic.results import Candidate, Finding, SecondOpinion, Urgency
+from cupula.errors import listing
+from cupula.models.bayes import Bayes
 from cupula.models.storage import load_model
 from cupula.questions import Answers
 
@@ -18,6 +20,7 @@ CLEAR_LEAD = 0.6
 MOST_LIKELY = "Most likely"
 NOT_EXCLUDED = "Not excluded"
 UNLIKELY = "Unlikely"
+SHORT_LISTED = "On the short list"
 EVIDENCE_SHOWN = 5
 # A benign disorder's test or treatment could delay a referral, or move an injured neck.
 COMES_FIRST: dict[Urgency, str] = {
@@ -71,16 +74,29 @@ def _likelihood(diagnosis: str, ranking: Ranking, urgency: Urgency, simulated: b
     if diagnosis == ranking.order[0]:
         if urgency != "routine" and diagnosis != DANGEROUS:
             return "Fits best, if a dangerous cause is excluded"
-        return MOST_LIKELY if share >= CLEAR_LEAD and not simulated else "Fits best so far"
+        clear = share >= CLEAR_LEAD and not simulated and not ranking.short_list
+        return MOST_LIKELY if clear else "Fits best so far"
     if urgency != "routine" and diagnosis == DANGEROUS:
         return NOT_EXCLUDED
+    if diagnosis in ranking.short_list:
+        return SHORT_LISTED
     return "Possible" if share >= 0.1 else "Less likely" if share >= 0.02 else UNLIKELY
+
+
+def unsure_note(ranker: Ranker, ranking: Ranking) -> str:
+    """The model's note on this patient, with a short list in the diagnoses' own titles."""
+    bayes = ranker.model.predictor
+    if not (ranking.short_list and isinstance(bayes, Bayes) and bayes.short_list):
+        return ranking.note
+    titles = listing([title_of(diagnosis) for diagnosis in ranking.short_list], "or")
+    rate = f"at least {bayes.short_list.coverage:.0%} of the time"
+    return f"It is unsure. Its short list, which in its study held the diagnosis {rate}: {titles}."
 
 
 def _with_guidance(candidate: Candidate, facts: Answers, urgency: Urgency) -> Candidate:
     disorder = DISORDERS[candidate.diagnosis]
-    sets = tuple(definition.check(facts) for definition in disorder.criteria)
-    undecided = disorders.still_open(sets)
+    sets = disorder.check(facts)
+    missing = next(map(disorders.missing, disorders.still_open(sets)), ())
     first = "" if candidate.diagnosis == DANGEROUS else COMES_FIRST[urgency]
     return replace(
         candidate,
@@ -88,7 +104,8 @@ def _with_guidance(candidate: Candidate, facts: Answers, urgency: Urgency) -> Ca
         criteria_summary=disorders.summary(sets),
         criteria_sets=sets,
         criteria_source=cite(disorder.source, disorder.status),
-        missing=disorders.missing(undecided[0]) if undecided else (),
+        missing=missing,
+        to_ask=tuple(QUESTIONS[name].text for name in missing if name in FOR_THE_PATIENT),
         bedside_test=first + disorder.bedside_test,
         care=first + disorder.care,
         care_source=cite(disorder.care_source, disorder.care_status),

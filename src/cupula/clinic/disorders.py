@@ -41,6 +41,9 @@ class Disorder(Record, frozen=True):
     explanation: str
     self_care: tuple[str, ...]
 
+    def check(self, facts: Answers) -> tuple[CriteriaSet, ...]:
+        return tuple(definition.check(facts) for definition in self.criteria)
+
 
 DISORDERS = load(knowledge.read("disorders"), dict[str, Disorder])
 
@@ -60,8 +63,8 @@ def still_open(sets: tuple[CriteriaSet, ...]) -> list[CriteriaSet]:
 
 
 def wanted(diagnosis: str, facts: Answers) -> tuple[str, ...]:
-    """Every question that could yet improve a disorder's verdict."""
-    sets = tuple(definition.check(facts) for definition in DISORDERS[diagnosis].criteria)
+    """Every question that could yet improve a disorder's verdict, the nearest set's first."""
+    sets = DISORDERS[diagnosis].check(facts)
     return unique(name for criteria in still_open(sets) for name in missing(criteria))
 
 

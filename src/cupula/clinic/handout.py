@@ -11,7 +11,9 @@ def handout(assessment: Assessment) -> Handout:
     page = words["pages"][assessment.urgency]
     first = assessment.differential[0]
     # A prognosis means that the clinician has confirmed the diagnosis, whatever the ranking.
-    clear = first.diagnosis if first.likelihood == MOST_LIKELY else ""
+    clear = (
+        first.diagnosis if first.likelihood == MOST_LIKELY and first.criteria != "not_met" else ""
+    )
     cause = "unilateral_vestibulopathy" if assessment.prognosis else clear
     if assessment.urgency != "routine":
         lead, sections = page["lead"], [Section("What to do", tuple(page["steps"]))]
@@ -26,15 +28,18 @@ def handout(assessment: Assessment) -> Handout:
         ]
     else:
         lead, sections = words["unclear"], []
-    if assessment.prognosis and assessment.prognosis.chance:
-        sections.append(_outlook(assessment.prognosis))
+    # The patient's words describe the published study, and fit no other model.
+    given = assessment.prognosis
+    outlook = given if given and given.published and given.chance else None
+    if outlook:
+        sections.append(_outlook(outlook))
     if assessment.urgency != "emergency":
         sections.append(Section("Keeping safe", tuple(words["keeping_safe"])))
-    sections.append(Section("Call an ambulance for any of these", tuple(words["warning_signs"])))
-    footer = ("Simulated patient. " if assessment.simulated else "") + words["footer"]
-    return Handout(
-        page["title"], assessment.urgency, lead, tuple(sections), assessment.prognosis, footer
+    sections.append(
+        Section("Call an ambulance if any of these starts", tuple(words["warning_signs"]))
     )
+    footer = ("Simulated patient. " if assessment.simulated else "") + words["footer"]
+    return Handout(page["title"], assessment.urgency, lead, tuple(sections), outlook, footer)
 
 
 def _outlook(prognosis: Prognosis) -> Section:

@@ -1,7 +1,7 @@
 """The optional questions that are worth offering once the interview is over."""
 
 from cupula.clinic import disorders
-from cupula.clinic.catalogue import QUESTIONS, applies, in_group, with_implied
+from cupula.clinic.catalogue import FOR_THE_PATIENT, QUESTIONS, applies, in_group, with_implied
 from cupula.clinic.differential import second_opinions
 from cupula.clinic.logic import unique
 from cupula.clinic.ranking import Ranking
@@ -32,7 +32,9 @@ def offers(answers: Answers, ranking: Ranking) -> tuple[Offer, ...]:
     }
     offered, taken = [], set[str]()
     for title, names in sections.items():
-        fresh = unique(n for n in names if n not in taken and (n in answers or applies(n, facts)))
+        # A set of criteria can need a question that the interview would skip.
+        shown = {*answers, *FOR_THE_PATIENT} if title == "For the criteria" else answers
+        fresh = unique(n for n in names if n not in taken and (n in shown or applies(n, facts)))
         if fresh:
             offered.append(Offer(title, tuple(QUESTIONS[name] for name in fresh)))
             taken.update(fresh)

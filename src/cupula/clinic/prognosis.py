@@ -8,7 +8,8 @@ import numpy as np
 from cupula.clinic.reading import read_answer
 from cupula.clinic.results import Prognosis, Safety
 from cupula.errors import InputError
-from cupula.models.probit import Band, Probit
+from cupula.models.model import Model
+from cupula.models.probit import Band, Probit, Span
 from cupula.models.storage import load_model
 from cupula.questions import Answers
 from cupula.records import Record
@@ -49,112 +50,153 @@ class Segment(Record, frozen=True):
     points: tuple[Point, ...]
 
 
+class Withheld(Record, frozen=True):
+    """Why there is no prognosis, and the question that could change that."""
+
+    reason: str
+    needs: str | None = None
+
+
 def prognosis(gain: float | str, days: float | None = None) -> Prognosis:
     """For the affected side's lateral gain, measured `days` after onset."""
-    model, probit = load_model("recovery"), _probit()
+    model = load_model("recovery")
     if (answer := read_answer(model.questions[0], gain)) is None:
         raise InputError("A prognosis needs the gain, such as 0.53.")
-    gain = float(answer)
     if days is not None and not 0 <= days < math.inf:
         raise InputError(f"The days since onset are {days:g}. They must be a number from 0.")
-    in_time = days is None or days <= LATEST_DAY
-    band = probit.bands[int(probit.band_of(np.array([gain]))[0])]
-    probability, interval = _figures(gain) if in_time else (None, None)
-    in_ten, chance, summary = _wording(band, probability, interval)
-    if not in_time:
-        summary = f"No figure: the model covers gains measured within {LATEST_DAY} days of onset."
-    spread = f"The 95% interval is {_span(interval)}. " if interval and probability else ""
-    return Prognosis(
-        gain=gain,
-        severity=band.name if in_time else None,
-        probability=probability,
-        interval=interval,
-        severity_text=SEVERITY_WORDS[band.name] if in_time else "Not graded",
-        chance=chance,
-        in_ten=in_ten,
-        summary=summary,
-        uncertainty=spread + model.validation.summary,
-        cautions=(STROKE_CAUTION, *CAUTIONS) if gain >= LOW_GAIN else CAUTIONS,
-        source=model.provenance.source,
-    )
+    return _outlook(model, float(answer), in_time=days is None or days <= LATEST_DAY)
 
 
-def prognosis_of(answers: Answers, safety: Safety) -> Prognosis | str:
-    """A patient's prognosis, or the reason that it is withheld (empty if nobody would ask)."""
+def prognosis_of(answers: Answers, safety: Safety, model: Model, name: str) -> Prognosis | Withheld:
+    """Every recovery model passes the same gate. `name` is that of its own measurement."""
+    if safety.urgency != "routine":
+        return Withheld("There is none until every escalation rule is known not to apply.")
+    if answers.get("course") == "recurrent":
+        return Withheld("The model is for one long spell, and these attacks come and go.")
+    if not answers.get("confirmed_vestibulopathy"):
+        reason = "It needs your confirmation of acute unilateral vestibulopathy."
+        return Withheld(reason, "confirmed_vestibulopathy")
+    question = model.sheet({}).question(_probit(model).question)
+    value = _measurement(answers, name, is_gain=_takes_a_gain(model))
+    if isinstance(value, Withheld):
+        return value
+    if not question.bounds[0] <= value <= question.bounds[1]:
+        return Withheld(f"{value:g} is outside the model's range: it takes {question.allowed}.")
+    # A gain cannot have been measured later than today, so a recent onset dates it well enough.
+    days = answers.get("gain_days")
+    days = answers.get("days_since_onset") if days is None else days
+    if days is None or float(days) > LATEST_DAY:
+        reason = f"It needs a gain known to have been measured within {LATEST_DAY} days of onset."
+        return Withheld(reason, "gain_days")
+    return _outlook(model, value, in_time=True)
+
+
+def _measurement(answers: Answers, name: str, is_gain: bool) -> float | Withheld:
+    """The model's own measurement. If that is a gain, the affected side's will do."""
     gains = {
         side: float(gain)
         for side in ("left", "right")
         if (gain := answers.get(f"gain_{side}")) is not None
     }
-    if not answers.get("confirmed_vestibulopathy"):
-        expected = answers.get("course") == "single_ongoing" and safety.urgency == "routine"
-        return "It needs your confirmation of acute unilateral vestibulopathy." if expected else ""
-    if safety.urgency != "routine":
-        return "There is none until every escalation rule is known not to apply."
-    if answers.get("course") == "recurrent":
-        return "The model is for one long spell, and these attacks come and go."
-    side = answers.get("affected_side") or min(gains, key=gains.__getitem__, default=None)
-    if side not in gains:
-        return "It needs the affected side's lateral gain."
-    gain = gains[str(side)]
-    if len(gains) == 1 and gain >= LOW_GAIN and not answers.get("affected_side"):
-        return "The only gain given is normal. Say which side is affected."
-    if gain >= LOW_GAIN > min(gains.values()):
-        return "The side said to be affected has a normal gain, and the other a low one."
     if len(gains) == 2 and max(gains.values()) < 0.6:
-        return "Both gains are under 0.60, and the model is for a one-sided loss."
-    # A gain cannot have been measured later than today, so a recent onset dates it well enough.
-    days = answers.get("gain_days")
-    days = answers.get("days_since_onset") if days is None else days
-    if days is None or float(days) > LATEST_DAY:
-        return f"It needs a gain known to have been measured within {LATEST_DAY} days of onset."
-    return prognosis(gain, float(days))
+        return Withheld("Both gains are under 0.60, and the model is for a one-sided loss.")
+    side = answers.get("affected_side") or min(gains, key=gains.__getitem__, default=None)
+    own = answers.get(name)
+    value = float(own) if own is not None else gains.get(str(side)) if is_gain else None
+    if value is None:
+        wanted = "the affected side's lateral gain" if is_gain else f"the model's own {name}"
+        return Withheld(f"It needs {wanted}.", name)
+    if is_gain and gains and value >= LOW_GAIN:
+        if min(gains.values()) < LOW_GAIN:
+            return Withheld("The side said to be affected has a normal gain, and the other not.")
+        if own is None and len(gains) == 1 and not answers.get("affected_side"):
+            reason = "The only gain given is normal. Say which side is affected."
+            return Withheld(reason, "affected_side")
+    return value
+
+
+def _outlook(model: Model, gain: float, in_time: bool) -> Prognosis:
+    probit, published = _probit(model), model == load_model("recovery")
+    band = probit.bands[int(probit.band_of(np.array([gain]))[0])]
+    severity = band.name if in_time and band.name in SEVERITY_WORDS else None
+    probability, interval = _figures(model, gain) if in_time else (None, None)
+    outcome = OUTCOME if published else f"the outcome “{model.classes[1]}”, as its study defined it"
+    in_ten, chance, summary = _wording(band, probability, interval, outcome)
+    if not in_time:
+        summary = f"No figure: the model covers gains measured within {LATEST_DAY} days of onset."
+    elif not chance:
+        summary = f"The study gives no figure below a gain of {probit.numbers_from}."
+    if model.provenance.cohort == "simulated":
+        summary = f"From simulated patients, and not for use with real ones. {summary}"
+    spread = f"The 95% interval is {_span(interval)}. " if interval and probability else ""
+    cautions = CAUTIONS if published else (CAUTIONS[0], model.intended_use)
+    looks_normal = gain >= LOW_GAIN and _takes_a_gain(model)
+    return Prognosis(
+        gain=gain,
+        published=published,
+        outcome=outcome,
+        severity=severity,
+        probability=probability,
+        interval=interval,
+        severity_text=SEVERITY_WORDS[severity] if severity else "Not graded",
+        chance=chance,
+        in_ten=in_ten,
+        summary=summary,
+        uncertainty=spread + model.validation.summary,
+        cautions=(STROKE_CAUTION, *cautions) if looks_normal else cautions,
+        source=model.provenance.source,
+    )
 
 
 @cache
 def curve() -> tuple[Segment, ...]:
-    """The chance of recovery against gain, for drawing."""
-    edges = [0, *_probit().thresholds, CURVE_ENDS_AT]
+    """The published chance of recovery against gain, for drawing."""
+    model = load_model("recovery")
+    edges = [0, *_probit(model).thresholds, CURVE_ENDS_AT]
     segments = []
-    for band, start, end in zip(_probit().bands, edges, edges[1:], strict=False):
+    for band, start, end in zip(_probit(model).bands, edges, edges[1:], strict=False):
         hundredths = range(round(start * 100) + 1, round(end * 100) + 1)
         gains = [start + 1e-9, *(n / 100 for n in hundredths)]
-        figures = ((gain, *_figures(gain)) for gain in gains)
+        figures = ((gain, *_figures(model, gain)) for gain in gains)
         points = tuple(Point(gain, p, *interval) for gain, p, interval in figures if interval)
         segments.append(Segment(band.name, SEVERITY_WORDS[band.name], start, end, points))
     return tuple(segments)
 
 
-def _probit() -> Probit:
-    probit = load_model("recovery").predictor
-    assert isinstance(probit, Probit)
-    return probit
+def _probit(model: Model) -> Probit:
+    assert isinstance(model.predictor, Probit)
+    return model.predictor
 
 
-def _figures(gain: float) -> tuple[float | None, tuple[float, float] | None]:
-    model = load_model("recovery")
-    probability = float(model.predict(model.sheet({"gain": gain})).probabilities[0, 1])
-    return None if math.isnan(probability) else probability, _probit().interval(gain)
+def _takes_a_gain(model: Model) -> bool:
+    """A model can be fitted to any measurement, and must never be fed a gain in its place."""
+    if (name := _probit(model).question) == "gain":
+        return True
+    from cupula.cohort.recognise import names_a_gain  # slow to load, so kept off the usual path
+
+    return names_a_gain(name)
+
+
+def _figures(model: Model, gain: float) -> tuple[float | None, Span | None]:
+    probit = _probit(model)
+    probability = float(model.predict(model.sheet({probit.question: gain})).probabilities[0, 1])
+    return None if math.isnan(probability) else probability, probit.interval(gain)
 
 
 def _wording(
-    band: Band, probability: float | None, interval: tuple[float, float] | None
+    band: Band, probability: float | None, interval: Span | None, outcome: str
 ) -> tuple[int | None, str, str]:
     """The icons to fill, the chance in words, and a sentence that holds it."""
-    if interval is None:
-        return (
-            None,
-            "",
-            f"The study gives no figure below a gain of {_probit().numbers_from}.",
-        )
     if probability is None:
-        return None, _span(interval), f"The study gives {_span(interval)} for {OUTCOME}."
+        span = _span(interval) if interval else ""
+        return None, span, f"The study gives {span} for {outcome}."
     # The severe curve falls as gain rises, which is noise: a worse ear must not read as better.
-    in_ten = round(10 * (sum(band.stated) / 2 if band.stated else probability))
-    figure = _span(band.stated) if band.stated else f"{probability:.0%}"
-    chance = f"about {in_ten} in 10"
-    return in_ten, chance, f"{chance.capitalize()} ({figure}) reach {OUTCOME}."
+    share = sum(band.stated) / 2 if band.stated else probability
+    in_ten = round(10 * share)
+    figure = _span(band.stated) if band.stated else f"{min(max(share, 0.01), 0.99):.0%}"
+    chance = {0: "fewer than 1 in 10", 10: "more than 9 in 10"}.get(in_ten, f"about {in_ten} in 10")
+    return in_ten, chance, f"{chance.capitalize()} ({figure}) reach {outcome}."
 
 
-def _span(interval: tuple[float, float]) -> str:
+def _span(interval: Span) -> str:
     return f"{interval[0] * 100:.0f}–{interval[1]:.0%}"

@@ -2,11 +2,21 @@
 
 import math
 from contextlib import suppress
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from msgspec.structs import replace
 
-from cupula.clinic.catalogue import QUESTIONS, applies, in_group, with_implied
+from cupula.clinic import disorders
+from cupula.clinic.catalogue import (
+    FOR_THE_PATIENT,
+    LANGUAGE,
+    QUESTIONS,
+    applies,
+    in_group,
+    with_implied,
+)
 from cupula.clinic.reading import MODEL_PREFIX, plain, read_answer
 from cupula.errors import InputError
 from cupula.models.bayes import Bayes
@@ -22,6 +32,7 @@ LONGEST_INTERVIEW = 12
 A_LEAD = 0.4
 """Past the usual length, the interview goes on only while no diagnosis is this probable."""
 LEAST_BITS = 0.01
+NEEDS_IMPULSE = LANGUAGE.parse("needs_head_impulse")
 FOR, AGAINST = math.log(1.5), -math.log(2)
 """How far an answer must move the odds to be shown. A slight "against" is often only a typical
 answer that suits a rival better."""
@@ -32,6 +43,8 @@ class Ranking(Record, frozen=True):
     """Best first. Empty if the model declined; only its choice if it has no probabilities."""
     probabilities: dict[str, float]
     note: str
+    short_list: tuple[str, ...] = ()
+    """Two or more that the model cannot choose between, or else empty."""
 
 
 class Ranker:
@@ -54,7 +67,10 @@ class Ranker:
         predictions = self.model.predict(self.model.sheet(self._answers(facts)))
         label = int(predictions.labels[0])
         chosen = () if predictions.declined[0] else (self.model.classes[label],)
-        return self._ranking(predictions.probabilities[0], chosen, predictions.notes[0])
+        shares, bayes = predictions.probabilities[0], self.model.predictor
+        ranking = self._ranking(shares, chosen, predictions.notes[0])
+        listed = bayes.listed(shares, self.model.classes) if isinstance(bayes, Bayes) else ()
+        return replace(ranking, short_list=listed) if chosen and len(listed) > 1 else ranking
 
     def evidence(self, facts: Answers) -> dict[str, list[tuple[str, float]]]:
         """By class, the telling answers and how far each moves its log odds, strongest first.
@@ -66,6 +82,9 @@ class Ranker:
         if not isinstance(bayes, Bayes):
             return {}
         patient = self.model.sheet(self._answers(facts))
+        if bayes.most_questions:  # only what its own interview asks for counts
+            unasked = compress(bayes.asks, ~bayes.asked(patient)[0])
+            patient.codes[0, [patient.position[name] for name in unasked]] = np.nan
         groups: dict[tuple[bool, str], list[str]] = {}
         for item in bayes.evidence:
             if not math.isnan(patient[item.question][0]):
@@ -87,9 +106,14 @@ class Ranker:
             )
         }
 
-    def _probabilities(self, sheet: Sheet, facts: Answers) -> Floats:
+    @cached_property
+    def _bayes(self) -> Bayes:
+        """Without a cap, or leaving an answer out would send the interview down another path."""
         assert isinstance(self.model.predictor, Bayes)
-        return self.model.predictor.posterior(sheet, self.model.classes, self._setting(facts))
+        return replace(self.model.predictor, most_questions=None)
+
+    def _probabilities(self, sheet: Sheet, facts: Answers) -> Floats:
+        return self._bayes.posterior(sheet, self.model.classes, self._setting(facts))
 
     def _setting(self, facts: Answers) -> str | None:
         """A learned model's prior is its own cohort's, wherever it is used."""
@@ -121,10 +145,9 @@ class HistoryRanker(Ranker):
 
     def __init__(self) -> None:
         super().__init__(load_model("history"))
-        assert isinstance(self.model.predictor, Bayes)
-        self._bayes = self.model.predictor
         self._about_dizziness = in_group("timing", "triggers", "symptoms")
         self._askable = ("age", "migraine_history", *self._about_dizziness)
+        self._turns = QUESTIONS.keys() - in_group("safety", "record")
         self._weights = {item.question: item.weight for item in self._bayes.evidence}
 
     def next_question(self, answers: Answers) -> str | None:
@@ -132,14 +155,22 @@ class HistoryRanker(Ranker):
         askable = [name for name in self._askable if name not in facts and applies(name, facts)]
         if essential := next((name for name in ESSENTIALS if name in askable), None):
             return essential
-        asked = sum(name in answers for name in self._askable)
+        if NEEDS_IMPULSE.holds(facts):
+            askable.append("head_impulse")
+        asked = sum(name in answers for name in (*self._askable, "head_impulse"))
         enough = self._bayes.settled_at if asked < USUAL_INTERVIEW else A_LEAD
         patient = self.model.sheet(facts)
-        if asked >= LONGEST_INTERVIEW or self._probabilities(patient, facts).max() >= enough:
+        shares = self._probabilities(patient, facts)[0]
+        if asked < LONGEST_INTERVIEW and shares.max() < enough:
+            bits = self._bayes.information(patient, askable, self._setting(facts))
+            best = max(bits, key=lambda name: bits[name] * self._weights[name], default=None)
+            if best and bits[best] >= LEAST_BITS:
+                return best
+        if sum(name in answers for name in self._turns) >= USUAL_INTERVIEW:
             return None
-        bits = self._bayes.information(patient, askable, self._setting(facts))
-        best = max(bits, key=lambda name: bits[name] * self._weights[name], default=None)
-        return best if best and bits[best] >= LEAST_BITS else None
+        # The ranking has settled early, so the turns left go to the leader's criteria.
+        wanted = disorders.wanted(self.model.classes[shares.argmax()], facts)
+        return next((n for n in wanted if n in FOR_THE_PATIENT and n not in facts), None)
 
     def rank(self, facts: Answers) -> Ranking:
         heard = any(facts.get(name) is not None for name in self._about_dizziness)

@@ -6,13 +6,17 @@ from functools import cache
 
 import numpy as np
 
+from cupula.clinic.safety import triage
 from cupula.errors import InputError, suggestion
-from cupula.questions import Answer, Question
+from cupula.questions import Answer, Answers, Question
 
 MODEL_PREFIX = "model."
 """Marks a model's own question where Cupula has a different one of the same name."""
 
 FAULTS_SHOWN = 40
+NOT_ASSESSED = "Nothing has been assessed, so this is no reassurance."
+ADULT = 18
+FOR_A_CHILD = "Cupula is for adults only: a dizzy child needs a clinician's own assessment."
 YES_NO = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 NOT_KNOWN = {"?", "unknown", "dont_know", "do_not_know", "not_known", "null"}
 MINUTES = {"seconds": 1 / 60, "minutes": 1, "hours": 60, "days": 1440}
@@ -41,7 +45,8 @@ def read_answer(question: Question, value: object) -> Answer:
             return str(answer)
     allowed = "true or false (yes or no)" if question.type == "yes_no" else question.allowed
     unit = f" ({question.unit})" if question.unit else ""
-    hint = f" {question.help}" if question.name == "age" and question.help else ""
+    is_child = question.name == "age" and isinstance(answer, int | float) and 0 <= answer < ADULT
+    hint = f" {FOR_A_CHILD}" if is_child else ""
     raise InputError(f"{question.name} is {value!r:.60}. It must be {allowed}{unit}.{hint}")
 
 
@@ -53,9 +58,8 @@ def read_answers(
     faults: list[str] = []
     spellings = cache(lambda: {plain(name): name for name in questions})
     for key, value in given:
-        if len(faults) == FAULTS_SHOWN:
-            faults.append("There may be more.")
-            break
+        if len(faults) > FAULTS_SHOWN and key not in questions:
+            continue  # guessing at a name is slow, but a red flag further down must still be read
         try:
             meant = key if key in questions else spellings().get(plain(str(key)), str(key))
             for name, answer in _place(meant, value, questions).items():
@@ -64,8 +68,19 @@ def read_answers(
         except InputError as fault:
             faults.append(str(fault))
     if faults:
-        raise InputError("\n  ".join([f"{source} cannot be used as it is:", *faults]))
+        raise InputError(_refusal(source, faults, answers))
     return answers
+
+
+def _refusal(source: str, faults: list[str], readable: Answers) -> str:
+    """A fault in one answer must not hide a red flag in another."""
+    shown = faults[:FAULTS_SHOWN] + ["There may be more."] * (len(faults) > FAULTS_SHOWN)
+    alarms = (
+        f"{alert.urgency.upper()}, from the answers that could be read: {alert.reason}."
+        for alert in triage(readable).escalations
+    )
+    heading = "\n  ".join([f"{source} cannot be used as it is:", *shown])
+    return "\n".join([heading, NOT_ASSESSED, *alarms])
 
 
 def _place(name: str, value: object, questions: Mapping[str, Question]) -> dict[str, Answer]:

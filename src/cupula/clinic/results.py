@@ -101,6 +101,8 @@ class Candidate(Record, frozen=True, kw_only=True):
     criteria_source: str = ""
     missing: tuple[str, ...] = ()
     """The questions that the nearest open set of criteria still needs."""
+    to_ask: tuple[str, ...] = ()
+    """The wording of those among them that the patient can answer."""
     bedside_test: str = ""
     care: str = ""
     care_source: str = ""
@@ -128,6 +130,9 @@ class Sudbury(Record, frozen=True):
 
 class Prognosis(Record, frozen=True, kw_only=True):
     gain: float
+    published: bool
+    """False where the figure comes from the user's own model, which has another curve."""
+    outcome: str
     severity: str | None
     probability: float | None
     interval: tuple[float, float] | None
@@ -151,6 +156,8 @@ class Assessment(Record, frozen=True, kw_only=True):
     differential: tuple[Candidate, ...]
     ranking_note: str
     """The model's track record, to be said once, and why it declined if it did."""
+    short_list: tuple[str, ...]
+    """The diagnoses that a learned model cannot choose between. Empty if it is sure or has none."""
     disagreements: tuple[str, ...]
     second_opinions: tuple[SecondOpinion, ...]
     next_question: str | None

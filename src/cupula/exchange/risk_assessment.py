@@ -53,7 +53,7 @@ def _diagnosis(candidate: Candidate) -> Json:
 
 def _recovery(prognosis: Prognosis) -> Json:
     prediction: Json = {
-        "outcome": {"text": "Recovery of the lateral-canal gain to 0.70 or more at ten weeks"},
+        "outcome": {"text": f"Reaching {prognosis.outcome}"},
         "rationale": f"{prognosis.severity_text}. {prognosis.summary} {prognosis.uncertainty}",
     }
     if prognosis.probability is not None:

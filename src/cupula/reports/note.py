@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from cupula.clinic.catalogue import ENTRIES
-from cupula.clinic.differential import NOT_EXCLUDED, UNLIKELY
-from cupula.clinic.results import Assessment, Candidate, Handout, Prognosis, Safety
+from cupula.clinic.differential import NOT_EXCLUDED, SHORT_LISTED, UNLIKELY
+from cupula.clinic.results import Assessment, Candidate, Handout, Prognosis, Safety, SecondOpinion
 from cupula.version import VERSION
 
 IN_DETAIL = 3
@@ -27,7 +27,7 @@ def note(assessment: Assessment) -> str:
         _section("Criteria and ranking disagree", a.disagreements),
         _section(
             "Second opinions",
-            (f"{item.title}: {item.opinion} ({item.track_record})" for item in a.second_opinions),
+            map(_opinion, a.second_opinions),
         ),
         ["Prognosis", *_prognosis(a.prognosis)] if a.prognosis else [],
         _section("No prognosis", [a.prognosis_withheld]),
@@ -88,7 +88,14 @@ def _sudbury(assessment: Assessment) -> list[str]:
     if (score := assessment.sudbury) is None:
         return []
     needs = f"Needs: {_labels(score.missing)}." if score.missing else ""
-    return _section("Sudbury Vertigo Risk Score", [score.summary, needs, score.caution])
+    return _section(
+        "Sudbury Vertigo Risk Score", [score.summary, needs, f"{score.caution} [{score.source}]"]
+    )
+
+
+def _opinion(item: SecondOpinion) -> str:
+    record = f" ({item.track_record})" if item.diagnosis else ""
+    return f"{item.title}: {item.opinion}{record}"
 
 
 def _differential(assessment: Assessment) -> list[str]:
@@ -96,7 +103,7 @@ def _differential(assessment: Assessment) -> list[str]:
     for place, candidate in enumerate(assessment.differential):
         lines.append(_heading(candidate))
         contender = candidate.rank and place < IN_DETAIL and candidate.likelihood != UNLIKELY
-        if contender or candidate.likelihood == NOT_EXCLUDED:
+        if contender or candidate.likelihood in (NOT_EXCLUDED, SHORT_LISTED):
             lines += [f"    {name}: {text}" for name, text in _details(candidate).items() if text]
     return lines
 
@@ -117,7 +124,8 @@ def _details(candidate: Candidate) -> dict[str, str]:
         "For": "; ".join(map(str, c.supporting)),
         "Against": "; ".join(map(str, c.opposing)),
         "Criteria": c.criteria_summary and f"{c.criteria_summary} [{c.criteria_source}]",
-        "To settle it": c.bedside_test,
+        "Ask": " ".join(c.to_ask) if c.rank == 1 else "",
+        "To settle it": "" if c.criteria == "definite" else c.bedside_test,
         "Care": c.care and f"{c.care} [{c.care_source}]",
     }
 
@@ -125,5 +133,6 @@ def _details(candidate: Candidate) -> dict[str, str]:
 def _prognosis(prognosis: Prognosis) -> list[str]:
     p = prognosis
     icons = "" if p.in_ten is None else f" [{'#' * p.in_ten:.<10}]"
-    points = [f"Gain {p.gain:g}: {p.severity_text.lower()}.", p.summary + icons, p.uncertainty]
+    measure = "Gain" if p.published or p.severity else "Measurement"
+    points = [f"{measure} {p.gain:g}: {p.severity_text.lower()}.", p.summary + icons, p.uncertainty]
     return [f"- {point}" for point in (*points, *p.cautions, p.source)]
