@@ -5,7 +5,6 @@ The client is bare sockets, so that nearly all of the time is the server's.
 
 import asyncio
 import html
-import json
 import subprocess
 import time
 from itertools import cycle, islice
@@ -16,7 +15,7 @@ from benchmarks.harness import CUPULA, Row
 from cupula.clinic.consultation import consultation
 from cupula.simulate.patients import PATIENTS
 from cupula.web.server import LOOPBACK
-from cupula.web.visit import ANSWER_FIELD, NOT_KNOWN
+from cupula.web.visit import ANSWER_FIELD, NOT_KNOWN, Carried
 
 USERS, SECONDS, ROUNDS = 20, 1, 5
 
@@ -40,7 +39,7 @@ def interviews():
             name, answer = question.name, patient.answers.get(question.name)
             trail.append(name)
             fields = {
-                "visit": json.dumps({"answers": answers, "trail": trail}),
+                "visit": Carried(answers, tuple(trail)),
                 ANSWER_FIELD + name: NOT_KNOWN if answer is None else answer,
                 f"unit:{name}": question.unit,
             }

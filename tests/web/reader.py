@@ -1,6 +1,7 @@
 """A page as a browser without scripts would use it: read it, fill it in, press a button."""
 
 import json
+from base64 import urlsafe_b64decode
 
 import lxml.html
 
@@ -24,7 +25,8 @@ class Page:
 
     @property
     def answers(self):
-        return json.loads(self.html.get_element_by_id("visit").fields["visit"])["answers"]
+        carried = self.html.get_element_by_id("visit").fields["visit"]
+        return json.loads(urlsafe_b64decode(carried))["answers"]
 
     def follow(self, words):
         return self.client.get(self._labelled("a", words).get("href"))

@@ -116,6 +116,24 @@ def test_a_bad_number_loses_nothing_and_hides_no_alarm(client):
     assert page.heading.startswith("Emergency") and page.answers["gain_left"] == 0.53
 
 
+def test_a_childs_age_is_refused_with_the_reason(client):
+    page = reopened(client, {"age": 40}).press("Change").press("Update", {"answer:age": "15"})
+    assert "a dizzy child" in page.text
+
+
+def test_a_refused_file_still_shows_its_red_flag(client):
+    page = reopened(client, {"age": 15, "focal_neurology": True})
+    assert page.response.status_code == 400 and "EMERGENCY" in page.text
+
+
+def test_a_visitors_recovery_model_is_not_drawn_on_the_published_curve(client):
+    model = replace(cupula.load_model("recovery"), name="mine")
+    screen = Page.open(client, "/").press("Interview", files={"model": ("m.json", to_json(model))})
+    saved = {"saved": ("answers.json", json.dumps(PATIENTS["neuritis"].answers))}
+    page = screen.press("Open", files=saved)
+    assert page.html.find_class("outlook") and not page.html.find_class("chart")
+
+
 def test_an_untouched_form_changes_no_answer(client):
     answers = CLEAR | {
         "course": "recurrent", "attack_minutes": 0.5, "days_since_onset": 1, "age": None,

@@ -4,6 +4,7 @@ import pytest
 
 from cupula.web import consultation
 from cupula.web.forms import FORM_LIMIT
+from cupula.web.visit import Carried
 
 
 @pytest.mark.parametrize(
@@ -56,13 +57,13 @@ def test_a_large_request_is_refused_whether_or_not_it_says_its_size(client, path
 @pytest.mark.parametrize(
     "fields",
     [
-        {"visit": "{"},
-        {"visit": '{"answers": {"age": [1]}}'},
-        {"visit": "{}", "go": "elsewhere"},
-        {"visit": "{}", "go": '["no_such_question"]'},
-        {"visit": "{}", "answer:no_such_question": "yes"},
-        {"visit": "{}", "answer:age": "x", "page": "nowhere"},
-        {"visit": "{}", "answer:age": "x"},
+        {"visit": "cut short"},
+        {"visit": str(Carried({"age": [1]}))},
+        {"visit": "", "go": "elsewhere"},
+        {"visit": "", "go": '["no_such_question"]'},
+        {"visit": "", "answer:no_such_question": "yes"},
+        {"visit": "", "answer:age": "x", "page": "nowhere"},
+        {"visit": "", "answer:age": "x"},
         {"gain_left": "high"},
     ],
 )
@@ -82,6 +83,6 @@ def test_a_fault_is_logged_without_the_patients_data(client, monkeypatch, caplog
         raise KeyError(visit.answers)
 
     monkeypatch.setitem(consultation.PAGES, "next", fail)
-    response = client.post("/consultation", data={"visit": '{"answers": {"diabetes": true}}'})
+    response = client.post("/consultation", data={"visit": str(Carried({"diabetes": True}))})
     assert response.status_code == 500
     assert "KeyError" in caplog.text and "diabetes" not in caplog.text + response.text

@@ -16,8 +16,10 @@ from cupula.reports.note import note
 from cupula.simulate.patients import PATIENTS
 from cupula.web.forms import decode, read_form
 from cupula.web.models import consultation_for
-from cupula.web.pages import download, render
+from cupula.web.pages import download, render, render_framed
 from cupula.web.visit import Carried, Visit
+
+FRAME = "consultation/frame.html"
 
 
 async def home(request: Request) -> Response:
@@ -68,17 +70,19 @@ def _page(visit: Visit, go: str) -> Response:
     return _form(visit, go, "Add or change answers", [_offer(visit, decode(go, list[str]))])
 
 
-def _show(template: str, visit: Visit, **context: object) -> Response:
-    return render(f"consultation/{template}", 400 if visit.refused else 200, visit=visit, **context)
+def _show(name: str, title: str, width: str, visit: Visit, **context: object) -> Response:
+    template, status = f"consultation/{name}.html", 400 if visit.refused else 200
+    return render_framed(FRAME, template, status, title, width, visit=visit, **context)
 
 
 def _screen(visit: Visit) -> Response:
-    return _show("screen.html", visit, safety=visit.consultation.step(visit.answers).safety)
+    safety = visit.consultation.step(visit.answers).safety
+    return _show("screen", "Safety screen", "medium", visit, safety=safety)
 
 
 def _alert(visit: Visit) -> Response:
     """Only the escalation, for a page of questions that is still being filled in."""
-    return _show("alert.html", visit, safety=visit.consultation.step(visit.answers).safety)
+    return render("consultation/alert.html", safety=visit.consultation.step(visit.answers).safety)
 
 
 def _no_to_the_rest(visit: Visit) -> Response:
@@ -102,7 +106,9 @@ def _question(visit: Visit, step: Step | None = None) -> Response:
     step = step or visit.consultation.step(visit.answers)
     *earlier, name = visit.trail
     return _show(
-        "question.html",
+        "question",
+        f"Question {len(visit.trail)}",
+        "narrow",
         visit,
         question=visit.question(name),
         safety=step.safety,
@@ -121,9 +127,9 @@ def _offer(visit: Visit, names: Iterable[str]) -> Offer:
     return Offer("", tuple(map(visit.question, dict.fromkeys(names))))
 
 
-def _form(visit: Visit, page: str, heading: str, offers: Sequence[Offer]) -> Response:
+def _form(visit: Visit, page: str, title: str, offers: Sequence[Offer]) -> Response:
     safety = visit.consultation.step(visit.answers).safety
-    return _show("form.html", visit, page=page, heading=heading, offers=offers, safety=safety)
+    return _show("form", title, "medium", visit, page=page, offers=offers, safety=safety)
 
 
 def _findings(visit: Visit) -> Response:
@@ -143,11 +149,13 @@ def _answers(visit: Visit) -> Response:
 
 def _result(visit: Visit, story: str = "") -> Response:
     assessment = visit.consultation.assess(visit.answers)
-    return _show("result.html", visit, assessment=assessment, note=note(assessment), story=story)
+    context = {"assessment": assessment, "note": note(assessment), "story": story}
+    return _show("result", "Result", "", visit, **context)
 
 
 def _handout(visit: Visit) -> Response:
-    return _show("handout.html", visit, handout=handout(visit.consultation.assess(visit.answers)))
+    words = handout(visit.consultation.assess(visit.answers))
+    return _show("handout", "Handout", "narrow", visit, handout=words)
 
 
 def _fhir(visit: Visit) -> Response:

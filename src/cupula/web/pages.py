@@ -1,5 +1,6 @@
 """Responses: pages, downloads, JSON and errors."""
 
+from functools import lru_cache
 from urllib.parse import quote
 
 import jinja2
@@ -45,6 +46,20 @@ templates.filters.update(zip=zip, percent=percent, thousands="{:,}".format)
 
 def render(template: str, /, status: int = 200, **context: object) -> HTMLResponse:
     return HTMLResponse(templates.get_template(template).render(context), status)
+
+
+def render_framed(
+    frame: str, template: str, status: int, title: str, width: str, **context: object
+) -> HTMLResponse:
+    """A page whose frame is rendered only once, which halves the cost of a small one."""
+    before, after = _frame(frame, title, width)
+    main = templates.get_template(template).render(context, title=title)
+    return HTMLResponse(before + main + after, status)
+
+
+@lru_cache
+def _frame(frame: str, title: str, width: str) -> list[str]:
+    return templates.get_template(frame).render(title=title, width=width, slot="\0").split("\0")
 
 
 def as_json(value: object, status: int = 200) -> Response:

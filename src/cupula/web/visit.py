@@ -1,11 +1,14 @@
 """A consultation in progress. It travels in the posted form, so the server keeps none of it."""
 
+from base64 import urlsafe_b64decode, urlsafe_b64encode
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import msgspec
 
 from cupula.clinic.consultation import Consultation
+from cupula.clinic.reading import FOR_A_CHILD
 from cupula.clinic.results import Finding
 from cupula.errors import InputError
 from cupula.questions import Answer, Question
@@ -26,7 +29,14 @@ class Carried(Record, frozen=True):
 
     @classmethod
     def of(cls, form: Form) -> "Carried":
-        return decode(form.text("visit") or "{}", cls)
+        try:
+            return decode(urlsafe_b64decode(form.text("visit")) or b"{}", cls)
+        except ValueError:
+            raise InputError("The form is damaged. Go back, or start again.") from None
+
+    def __str__(self) -> str:
+        """Base 64, since unquoting JSON would be a tenth of a step's work."""
+        return urlsafe_b64encode(msgspec.json.encode(self)).decode()
 
 
 @dataclass(frozen=True)
@@ -57,9 +67,10 @@ class Visit:
         trail = [name for name in carried.trail if name in consultation.questions]
         return cls(consultation, carried.model, consultation.read(carried.answers), trail)
 
-    @property
+    @cached_property
     def carried(self) -> str:
-        return msgspec.json.encode(Carried(self.answers, tuple(self.trail), self.model)).decode()
+        """For the page that is being rendered, once the answers are final."""
+        return str(Carried(self.answers, tuple(self.trail), self.model))
 
     def record(self, form: Form) -> None:
         """Take the form's answers. A blank withdraws one; one that cannot be read is set aside."""
@@ -119,4 +130,5 @@ class Visit:
                 self.answers |= self.consultation.read({name: f"{value} {unit * bare}"})
             except InputError:
                 wanted = f"{question.allowed} {question.unit}".strip()
-                self.refused[name] = Entry(value, unit, f"Enter {wanted}.")
+                advice = FOR_A_CHILD if name == "age" else ""
+                self.refused[name] = Entry(value, unit, f"Enter {wanted}. {advice}".strip())
