@@ -110,7 +110,7 @@ def test_a_large_tree_is_drawn_whole_in_parts():
     study = cupula.fit_tree(pd.DataFrame(registry_cohort(2500)), "diagnosis", trees=20)
     drawn = "".join(svg for name, svg in study.report.figures.items() if name.startswith("tree"))
     assert "Continued in part 2" in drawn
-    assert sum(int(n.replace(",", "")) for n in re.findall(r"n = ([\d,]+)", drawn)) == 2500
+    assert sum(int(n.replace(",", "")) for n in re.findall(r"n\s=\s([\d,]+)", drawn)) == 2500
     assert "Simulated patients" in study.report.html
 
 

@@ -269,6 +269,7 @@ def headline(
 ) -> str:
     """The out-of-sample accuracy beside guessing, and what to make of the gap."""
     accuracy, balanced = validation.accuracy, validation.balanced_accuracy
+    commonest = validation.commonest.replace("_", " ")
     if accuracy.low > validation.baseline_accuracy:
         verdict = "It does better than guessing."
     elif balanced.low > validation.baseline_balanced_accuracy:
@@ -281,6 +282,6 @@ def headline(
         verdict = "There is no evidence that it does better than guessing, so do not use it."
     return (
         f"{subject} named the right diagnosis for {in_words(accuracy)} of {whom}. "
-        f"Always guessing the commonest, “{validation.commonest}”, would be right for "
+        f"Always guessing the commonest, “{commonest}”, would be right for "
         f"{validation.baseline_accuracy:.0%}. {verdict}"
     )
