@@ -193,3 +193,14 @@ def test_paired_differences_keep_their_error_rate_and_repeats_do_not_narrow_them
     assert difference(first, second).exceeds_noise
     assert difference(first, second).gap.estimate == pytest.approx(15 / 151)
     assert difference(first, second, repeats=10) == difference(first, second)
+
+
+def test_compare_says_when_another_model_finds_the_rare_diagnosis():
+    """Simulated: the sign marks every rare patient, but twice as many common ones."""
+    rare = np.arange(640) < 64
+    table = pd.DataFrame({"sign": np.where(np.arange(640) < 192, "yes", "no")})
+    table["other"] = np.where(np.arange(640) >= 420, "yes", "no")
+    table["diagnosis"] = np.where(rare, "rare", np.where(table["other"] == "yes", "b", "a"))
+    results = cupula.compare(table, "diagnosis").results
+    assert results.recommended != "tree"
+    assert any("use the decision tree instead" in caution for caution in results.cautions)

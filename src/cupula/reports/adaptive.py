@@ -37,7 +37,7 @@ def adaptive_report(results: AdaptiveResults, model: Model | None) -> Report:
         results=results,
         model=model,
         leading=leading,
-        featured=list(leading)[:6],
+        featured=list(leading)[:4],
     )
 
 

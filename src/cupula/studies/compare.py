@@ -1,7 +1,7 @@
 """Every diagnosis learner on the same folds, and which one to use."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from cupula.cohort.dataset import Dataset, Sample
 from cupula.evaluate.diagnosis import DiagnosisValidation
@@ -14,7 +14,7 @@ from cupula.learn.trees.cart import fit_tree
 from cupula.learn.trees.forest import fit_forest
 from cupula.models.predictor import Predictor
 from cupula.records import Estimate, Record
-from cupula.studies.diagnosis import DiagnosisResults, check_question_cap, in_words
+from cupula.studies.diagnosis import DiagnosisResults, Validated, check_question_cap, in_words
 from cupula.studies.results import Settings
 from cupula.studies.rivals import forest_size, in_points, mean_asked, questions_asked, side_by_side
 
@@ -84,6 +84,7 @@ def compare_study(
         **study.common_results(
             learners[recommended or order[0]].validation,
             _methods(questions, trees, len(study.dataset)),
+            _cautions(study.dataset, validated, recommended),
         ),
     )
     return results, None
@@ -167,6 +168,23 @@ def _margin(learners: Mapping[str, Standing], recommended: str) -> str:
         return f"it led {TITLES[second]} {gap}"
     unsaved = "" if best in SAVED_BY_FIT else ", a yardstick that cannot be saved,"
     return f"it trailed {TITLES[best]}{unsaved * difference.exceeds_noise} {gap}"
+
+
+def _cautions(
+    dataset: Dataset, validated: Mapping[str, Validated], recommended: str | None
+) -> Iterator[str]:
+    """Accuracy rewards the common diagnoses, so say if another model clearly finds the rare."""
+    if recommended is None:
+        return
+    fairest = max(SAVED_BY_FIT, key=lambda name: _score(validated[name].validation, True).estimate)
+    first, second = validated[fairest], validated[recommended]
+    lead = paired_difference(dataset, first.held_out.guesses, second.held_out.guesses, True)
+    if lead.exceeds_noise:
+        yield (
+            f"If the rarer diagnoses matter as much as the common ones, use {TITLES[fairest]} "
+            f"instead: its balanced accuracy was {in_points(lead.gap.estimate)} higher, which is "
+            "more than noise."
+        )
 
 
 def _methods(questions: int | None, trees: int, rows: int) -> dict[str, str]:
