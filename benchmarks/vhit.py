@@ -29,7 +29,9 @@ def parse(folder):
 
 
 def _numbers(text):
-    return np.array(text.replace(",", ".").split(";") if ";" in text else text.split(","), float)
+    if ";" in text:
+        return np.fromstring(text.replace(",", "."), sep=";")
+    return np.fromstring(text, sep=",")
 
 
 def _analyse(folder):

@@ -147,3 +147,9 @@ def test_dropped_frames_and_uneven_lengths_change_little(simulated):
 def test_a_doubtful_table_is_refused(simulated, change, message):
     with pytest.raises(InputError, match=re.escape(message)):
         read_vhit(change(pd.read_csv(simulated)))
+
+
+def test_no_message_advises_an_option_that_the_command_lacks(simulated):
+    simulated.write_bytes(simulated.read_bytes().replace(b"SIM00001", b"\x81\x00\x8d"))
+    with pytest.raises(InputError, match=r"not a table in UTF-8[^.]*\. Save the traces alone"):
+        read_vhit(simulated)

@@ -12,10 +12,8 @@ from cupula.records import Record
 from cupula.vhit.change import against_baseline, against_first_visit
 from cupula.vhit.recording import SIDES, SideName
 from cupula.vhit.results import Analysis, Failure, GainSource, Outlook, Test
-from cupula.vhit.sources import Source, analyse_source, list_sources
+from cupula.vhit.sources import Export, Source, analyse_sources, list_sources
 from cupula.vhit.verdict import GAIN_USED
-
-Export = list[Analysis] | Failure
 
 TABLE, REPORT = "vhit-tests.csv", "report.html"
 UNCONFIRMED = (
@@ -55,7 +53,7 @@ def iter_vhit(
     positive: SideName = "right",
     file_names: bool = False,
 ) -> Iterator[Test | Failure]:
-    """Each test in turn, holding one file in memory at a time.
+    """Each test in turn, holding only a few files in memory.
 
     `out` is a folder for the tidy table and the report, written once the last test is done.
     `follow_up` is a later export of the patient in the one file given. `confirmed` states that
@@ -84,10 +82,7 @@ def analyse(
         raise InputError("Name at least one export, or a folder of them.")
     if paired and len(sources) != 2:
         raise InputError("A follow-up is one file, and is compared with one baseline file.")
-    exports = (
-        analyse_source(source, number, positive, file_names)
-        for number, source in enumerate(sources, 1)
-    )
+    exports = analyse_sources(sources, positive, file_names)
     for export in [_compared(*exports)] if paired else _unless_all_fail(exports):
         if isinstance(export, Failure):
             yield export

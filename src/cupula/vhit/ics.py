@@ -5,10 +5,9 @@ quotes the file: free text anywhere in it, even a parser's complaint, can hold a
 """
 
 import math
+import struct
 from datetime import date
-from functools import lru_cache
-from itertools import starmap
-from struct import Struct
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -28,24 +27,16 @@ from cupula.vhit.recording import (
 
 TESTS = ("{*}HITest", "{*}VW_HITest", "{*}VW_SHIMPTest")
 IMPULSES = ("{*}HIImpulse", "{*}VW_HIImpulse", "{*}VW_SHIMPImpulse")
-TRACES = ("HeadVelocitySamples", "EyeVelocitySamples")
 LATENCIES = ("FirstSaccadeLatency", "SecondSaccadeLatency")
-FIELDS = tuple(
-    "{*}" + name
-    for name in (
-        "IsDeleted", "TestType", "AvgFrameRate", "StartDateTime", "ListSeparator",
-        "OverallPRScoreLeft", "OverallPRScoreRight",
-        "ImpulseUID", "IsDirectionLeft", "IsImpulseDeleted", "Gain", *TRACES, *LATENCIES,
-    )
-)  # fmt: skip
+SIDE_IF_LEFT: dict[str, SideName] = {"true": "left", "1": "left", "false": "right", "0": "right"}
 GAIN_SCALE = 10_000
 CAMERA_HZ = 245.7
 FEWEST_SAMPLES, MOST_SAMPLES = 20, 5_000
 EXPORT_AGAIN = "Export the test from the device again, as XML."
 
 Element = Any
-Fields = dict[str, str]
-_numbers = msgspec.json.Decoder(list[float]).decode  # several times faster than float()
+_decode = msgspec.json.Decoder(list[float]).decode
+_parser = etree.XMLParser(resolve_entities=False, remove_blank_text=True, remove_comments=True)
 
 
 def read_ics(data: bytes) -> list[Recording]:
@@ -69,9 +60,8 @@ def read_ics(data: bytes) -> list[Recording]:
 
 
 def _parse(data: bytes) -> Element:
-    parser = etree.XMLParser(resolve_entities=False, remove_blank_text=True, remove_comments=True)
     try:
-        root = etree.fromstring(data, parser)
+        root = etree.fromstring(data, _parser)
     except etree.XMLSyntaxError as error:
         if b"<!DOCTYPE" not in data:
             raise InputError(
@@ -87,99 +77,90 @@ def _parse(data: bytes) -> Element:
 
 
 def _recording(test: Element, number: int) -> Recording | None:
-    about, *impulses = _fields([test, *test.iterchildren(*IMPULSES)])
-    if _is_true(about.get("IsDeleted", "")):
+    if _is_true(_field(test, "IsDeleted")):
         return None
-    impulses = [fields for fields in impulses if not _is_true(fields.get("IsImpulseDeleted", ""))]
-    sides = [_side(fields) for fields in impulses]
-    head, eye = _traces(impulses, about.get("ListSeparator") or ",")
-    description, rate = about.get("TestType", ""), _number(about.get("AvgFrameRate", ""))
+    every = list(test.iterchildren(*IMPULSES))
+    deleted = _column(test, every, "IsImpulseDeleted")
+    impulses = [each for each, flag in zip(every, deleted, strict=True) if not _is_true(flag)]
+    column = partial(_column, test, impulses)
+    sides = [_side(text) for text in column("IsDirectionLeft")]
+    traces = column("HeadVelocitySamples") + column("EyeVelocitySamples")
+    head, eye = _traces(traces, _field(test, "ListSeparator"))
+    figures = list(zip(sides, column("Gain"), *map(column, LATENCIES), strict=True))
+    description, rate = _field(test, "TestType"), _number(_field(test, "AvgFrameRate"))
     patient = test.getparent()
     return Recording(
         name=str(number),
-        paradigm=paradigm_named(f"{_local(test.tag)} {description}"),
+        paradigm=paradigm_named(f"{test.tag.rpartition('}')[2]} {description}"),
         plane=plane_named(description),
-        ids=[_id(fields, place) for place, fields in enumerate(impulses, 1)],
+        ids=[id if id.isdecimal() else str(at) for at, id in enumerate(column("ImpulseUID"), 1)],
         sides=sides,
         start_ms=np.zeros(len(impulses)),
         step_ms=1000 / (rate if rate and 50 <= rate <= 2000 else CAMERA_HZ),
         head=head,
         eye=eye,
-        device={
-            side: _device(
-                [fields for fields, own in zip(impulses, sides, strict=True) if own == side],
-                _number(about.get("OverallPRScore" + side.title(), "")),
-            )
-            for side in SIDES
-        },
-        patient=None if patient is None else patient.findtext("{*}PatientGUID"),
-        day=_day(about.get("StartDateTime", "")),
+        device={side: _device(test, side, figures) for side in SIDES},
+        patient=None if patient is None else _field(patient, "PatientGUID"),
+        day=_day(_field(test, "StartDateTime")),
     )
 
 
-def _fields(elements: list[Element]) -> list[Fields]:
-    """The fields of a test and of each of its impulses, gathered in one walk through the test."""
-    fields: dict[Element, Fields] = {element: {} for element in elements}
-    for field in elements[0].iter(*FIELDS):
-        if (own := fields.get(field.getparent())) is not None:
-            own[_local(field.tag)] = field.text or ""
-    return list(fields.values())
+def _field(parent: Element, name: str) -> str:
+    """A child's text, which is empty if there is no such child."""
+    child = next(parent.iterchildren("{*}" + name), None)
+    return "" if child is None else (child.text or "").strip()
 
 
-@lru_cache(maxsize=256)
-def _local(tag: str) -> str:
-    return tag.rpartition("}")[2]
+def _column(test: Element, impulses: list[Element], name: str) -> list[str]:
+    """Each impulse's `_field`, gathered in one walk through the test."""
+    texts = {field.getparent(): field.text for field in test.iter("{*}" + name)}
+    return [(texts.get(impulse) or "").strip() for impulse in impulses]
 
 
-def _id(impulse: Fields, place: int) -> str:
-    text = impulse.get("ImpulseUID", "").strip()
-    return text if text.isdecimal() else str(place)
-
-
-def _side(impulse: Fields) -> SideName:
-    text = impulse.get("IsDirectionLeft", "")
-    if _is_true(text):
-        return "left"
-    if text.strip().lower() in ("false", "0"):
-        return "right"
+def _side(is_left: str) -> SideName:
+    if side := SIDE_IF_LEFT.get(is_left.lower()):
+        return side
     raise InputError("an impulse does not say which side it tests (IsDirectionLeft)")
 
 
-def _traces(impulses: list[Fields], separator: str) -> Floats:
+def _traces(texts: list[str], separator: str) -> Floats:
     """The head's traces, then the eye's, with a row per impulse."""
-    if not impulses:
+    if not texts:
         return np.empty((2, 0, FEWEST_SAMPLES))
-    texts = [fields.get(name, "") for name in TRACES for fields in impulses]
-    separator = ";" if ";" in texts[0] else separator  # never a decimal mark, whatever is declared
-    if separator != ",":
-        texts = [text.replace(",", ".").replace(separator, ",") for text in texts]
+    # The first trace overrules the declared separator, which an edited export may not follow.
+    if ";" in texts[0]:
+        separator = ";"
+    elif len(separator) != 1 or not separator.isascii() or separator not in texts[0]:
+        separator = ","
+    as_json = None if separator == "," else bytes.maketrans(f",{separator}".encode(), b".,")
     try:
-        rows = [_samples(text) for text in texts]
+        rows = [_samples(f"[{text}]".encode().translate(as_json)) for text in texts]
     except ValueError:
         raise InputError("a trace is missing, or holds something other than numbers") from None
-    if len(set(map(len, rows))) > 1 or not FEWEST_SAMPLES <= len(rows[0]) <= MOST_SAMPLES:
+    if len(set(map(len, rows))) > 1 or not FEWEST_SAMPLES <= len(rows[0]) // 8 <= MOST_SAMPLES:
         raise InputError("a trace is of the wrong length")
-    pack = Struct(f"{len(rows[0])}d").pack  # three times as fast as np.array(rows)
-    return np.frombuffer(b"".join(starmap(pack, rows))).reshape(2, len(impulses), -1)
+    return np.frombuffer(b"".join(rows)).reshape(2, len(texts) // 2, -1)
 
 
-def _samples(text: str) -> list[float]:
+def _samples(listed: bytes) -> bytes:
+    """A JSON list as packed doubles, several times faster than numpy reads it."""
     try:
-        return _numbers(f"[{text}]")
+        values = _decode(listed)
     except msgspec.DecodeError:  # JSON has no NaN, which stands for a lost sample
-        return [float(sample) for sample in text.rstrip(", \r\n").split(",")]
+        values = [float(sample) for sample in listed.strip(b"[],").split(b",")]
+    return struct.pack(f"{len(values)}d", *values)
 
 
-def _device(impulses: list[Fields], score: float | None) -> DeviceFigures:
-    """The device writes a negative score or latency where there is none."""
-    gains = [gain for fields in impulses if (gain := _number(fields.get("Gain", ""))) is not None]
+def _device(test: Element, side: SideName, figures: list[tuple[str, ...]]) -> DeviceFigures:
+    """From each impulse's side, gain and latencies. A negative score or latency means none."""
+    ours = [each for each in figures if each[0] == side]
+    gains = [gain for each in ours if (gain := _number(each[1])) is not None]
+    score = _number(_field(test, "OverallPRScore" + side.title()))
     return DeviceFigures(
         gain=sum(gains) / len(gains) / GAIN_SCALE if gains else None,
         pr_score=score if score is not None and score >= 0 else None,
         latencies=[
-            [ms for name in LATENCIES if (ms := _number(fields.get(name, ""))) and ms > 0]
-            for fields in impulses
-            if LATENCIES[0] in fields
+            [ms for ms in map(_number, each[2:]) if ms and ms > 0] for each in ours if each[2]
         ],
     )
 
@@ -193,11 +174,11 @@ def _number(text: str) -> float | None:
 
 
 def _is_true(text: str) -> bool:
-    return text.strip().lower() in ("true", "1")
+    return text.lower() in ("true", "1")
 
 
 def _day(text: str) -> date | None:
     try:
-        return date.fromisoformat(text.strip()[:10])
+        return date.fromisoformat(text[:10])
     except ValueError:
         return None

@@ -36,10 +36,10 @@ def find_movement(head: Floats, step_ms: float, lead_in: bool = True) -> Movemen
     at = np.arange(head.shape[1])
     peak = velocity.argmax(axis=1)
     after = at > peak[:, None]
-    onset = np.where(~after & (velocity < CUTOFF["onset_speed"]), at + 1, 0).max(axis=1)
-    end = np.where(after & (velocity <= 0), at - 1, at[-1]).min(axis=1)
+    slow, stopped = ~after & (velocity < CUTOFF["onset_speed"]), after & (velocity <= 0)
+    onset = np.minimum((len(at) - slow[:, ::-1].argmax(axis=1)) * slow.any(axis=1), peak)
+    end = np.where(stopped.any(axis=1), stopped.argmax(axis=1) - 1, at[-1])
     end = np.minimum(end, peak + samples(LONGEST_FALL_MS, step_ms))
-    onset = np.minimum(onset, peak)
     since_onset, unfinished = at - onset[:, None], at <= end[:, None]
     first = np.minimum(onset, peak - samples(LEAD_IN_MS, step_ms)) if lead_in else onset
     moving, whole = (since_onset >= 0) & unfinished, (at >= first[:, None]) & unfinished

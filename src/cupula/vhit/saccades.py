@@ -91,16 +91,17 @@ def _fit_reflex(
     The rebound has a gain of its own, since it tests the other ear. A third term allows for a
     delay, and a constant for the drift of a nystagmus.
     """
-    terms = np.ones((len(head), 4, head.shape[1]))
-    terms[:, 0] = np.maximum(head, 0)
-    terms[:, 1] = np.minimum(head, 0)
-    terms[:, 2] = per_ms_late
+    forward = np.maximum(head, 0)
+    columns = np.array([forward, head - forward, per_ms_late, np.ones(head.shape), eye])
+    terms = columns[:4].swapaxes(0, 1)
     for _ in range(2):
-        weighted = terms * np.square(1 / (1 + np.square(misfit / OUTLIER_SPEED)))[:, None]
-        fit = np.linalg.solve(weighted @ terms.mT + RIDGE, weighted @ eye[..., None])
+        weighted = columns[:4] * np.square(OUTLIER_SPEED**2 / (OUTLIER_SPEED**2 + misfit * misfit))
+        sums = weighted.swapaxes(0, 1) @ columns.transpose(1, 2, 0)
+        fit = np.linalg.solve(sums[..., :4] + RIDGE, sums[..., 4:])
         reflex = (fit.mT @ terms)[:, 0]
         # Catch-up saccades pull a fit upwards, so what lies above it is trusted less.
-        misfit = np.maximum(2 * (eye - reflex), 0.3 * (reflex - eye))
+        above = eye - reflex
+        misfit = np.maximum(2 * above, -0.3 * above)
     gain, shift = fit[:, 0, 0], fit[:, 2, 0]
     return reflex, gain, shift / np.maximum(gain, WEAK_GAIN[0])
 

@@ -1,8 +1,8 @@
-"""What a run reads: files, the exports in a folder, uploads and DataFrames, one at a time."""
+"""What a run reads: files, the exports in a folder, uploads and DataFrames, a few at a time."""
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,9 @@ LARGEST_FILE = 200 * MEGABYTE
 SUFFIXES = (".xml", ".csv", ".tsv", ".txt")
 """What is read from a folder, which may also hold the device's videos and PDF reports."""
 TIDY_HEADER = b"file,recording,day,paradigm,"
+SAMPLES_AT_ONCE = 150_000  # about thirty exports
+
+Export = list[Analysis] | Failure
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,29 @@ def list_sources(given: Sequence[PathLike | Any]) -> list[Source]:
     ]
 
 
-def analyse_source(
+def analyse_sources(
+    sources: Iterable[Source], positive: SideName, file_names: bool
+) -> Iterator[Export]:
+    """Each source's tests, or why it could not be read.
+
+    A few files are read and then measured together, because parsing one pushes the measuring
+    code out of the processor's cache.
+    """
+    waiting: list[tuple[str, list[Recording]] | Failure] = []
+    samples = 0
+    for number, source in enumerate(sources, 1):
+        waiting.append(read := _read(source, number, positive, file_names))
+        samples += 0 if isinstance(read, Failure) else sum(each.head.size for each in read[1])
+        if samples > SAMPLES_AT_ONCE:
+            yield from list(map(_analysed, waiting))
+            waiting, samples = [], 0
+    yield from map(_analysed, waiting)
+
+
+def _read(
     source: Source, number: int, positive: SideName, file_names: bool
-) -> list[Analysis] | Failure:
-    """The tests in the run's `number`th source, or why it could not be read."""
+) -> tuple[str, list[Recording]] | Failure:
+    """The name to show for the run's `number`th source, and its recordings."""
     content, problem = source.content, None
     if isinstance(content, Path):
         try:
@@ -63,9 +85,15 @@ def analyse_source(
     if problem:
         return Failure(name, problem)
     try:
-        recordings = read_export(content, positive)
+        return name, read_export(content, positive)
     except InputError as error:
         return Failure(name, str(error))
+
+
+def _analysed(read: tuple[str, list[Recording]] | Failure) -> Export:
+    if isinstance(read, Failure):
+        return read
+    name, recordings = read
     return [Analysis(interpret(each, name, _day(each, recordings)), each) for each in recordings]
 
 

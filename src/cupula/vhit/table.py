@@ -3,6 +3,7 @@
 Messages give the place of a bad cell and never its text, which could be a patient's name.
 """
 
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -26,6 +27,9 @@ SIDE_NAMED: dict[str, SideName] = {
 }
 PARADIGMS = {"himp", "shimp", "suppression"}
 WORKBOOK = (b"PK", b"\xd0\xcf")
+# The table reader's last sentence may advise --encoding or --sheet, which are not options here.
+ADVICE_OF_AN_OPTION = re.compile(r"(?<=\. )[^.]* --\w+\.$")
+SAVE_AS_CSV = "Save the traces alone as a CSV file in UTF-8."
 MOST_IMPULSES = 2_000
 REPEATS_ALLOWED = 0.1  # some devices stamp the odd frame twice
 
@@ -66,7 +70,10 @@ def _grid(table: bytes | Any) -> Grid:
     )
     if isinstance(table, bytes) and not _may_hold_traces(table):
         raise InputError(foreign)
-    grid = parse_grid(table, SOURCE) if isinstance(table, bytes) else read_grid(table)
+    try:
+        grid = parse_grid(table, SOURCE) if isinstance(table, bytes) else read_grid(table)
+    except InputError as error:
+        raise InputError(ADVICE_OF_AN_OPTION.sub(SAVE_AS_CSV, str(error))) from None
     missing = [name for name in REQUIRED if grid.find(name) is None]
     if missing == list(REQUIRED):
         raise InputError(foreign)
