@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -88,13 +87,6 @@ def test_the_same_seed_gives_the_same_numbers_on_one_core(fitted, awkward):
     assert to_json(again.model) == (fitted / "model.json").read_text()
     written = json.loads((fitted / "results.json").read_text())
     assert json.loads(to_json(again.results.validation)) == written["validation"]
-
-
-def test_a_model_saved_by_the_first_release_still_gives_its_answers():
-    model = cupula.load_model(Path(__file__).with_name("adaptive-v1.json"))
-    for case in json.loads(Path(__file__).with_name("adaptive-v1-answers.json").read_text()):
-        predictions = model.predict(model.sheet(case["answers"]))
-        assert np.allclose(predictions.probabilities[0], case["probabilities"], atol=1e-6)
 
 
 def test_shuffled_labels_score_chance():

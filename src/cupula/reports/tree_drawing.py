@@ -65,7 +65,7 @@ def _opened(tree: Tree, root: int, splits_under: list[int]) -> set[int]:
         fitting = [
             index
             for index, depth in depth_of.items()
-            if depth < DEEPEST and 0 < splits_under[index]
+            if depth < DEEPEST and splits_under[index] > 0
             and not room < splits_under[index] <= SPLITS_PER_PART
         ]  # fmt: skip
         if not fitting:

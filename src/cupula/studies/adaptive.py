@@ -186,19 +186,14 @@ def _rate_to_state(check: ShortListCheck) -> float:
 
 def _model(study: DiagnosisStudy, predictor: Bayes, own: Validated, start: Model | None) -> Model:
     """Questions that came with the old model keep their wording and their ranges."""
-    answered = _answered(study.training)
-    heard = replace(
-        predictor, evidence=tuple(e for e in predictor.evidence if e.question in answered)
-    )
     title = f"Adaptive questionnaire for {study.sample.outcome}"
-    model = study.model("adaptive", title, heard, own.validation)
+    model = study.model("adaptive", title, predictor, own.validation)
     if start is None:
         return model
     questions = {question.name: question for question in (*model.questions, *start.questions)}
     source = f"{model.provenance.source} It updates the model {start.name}."
     return replace(
         model,
-        predictor=predictor,
         questions=tuple(questions[name] for name in predictor.asks),
         provenance=replace(model.provenance, source=source),
     )

@@ -215,8 +215,8 @@ class DiagnosisStudy:
         if self.lone.any():
             names = [self.dataset.classes[index] for index in np.flatnonzero(self.lone)]
             yield (
-                "A diagnosis with one patient is not learned, since the model would give that "
-                f"patient's answers away, and counts as an error: {listing(names)}."
+                "A diagnosis with one patient is tested on but not learned from, since the model "
+                f"would give that patient's answers away: {listing(names)}."
             )
         if validation.failed_resamples:
             yield (

@@ -59,9 +59,9 @@ def versions() -> dict[str, str]:
 
 def with_valid_range(question: Question, codes: Floats) -> Question:
     """A number is valid a little beyond what the cohort showed, unless a range was declared."""
-    if question.type != "number":
-        return question
     seen = codes[~np.isnan(codes)]
+    if question.type != "number" or not len(seen):
+        return question
     low, high = float(seen.min()), float(seen.max())
     whole = bool((seen == seen.round()).all())
     margin = max(RANGE_MARGIN * (high - low), 2 * whole) or 1
