@@ -6,6 +6,7 @@ import numpy as np
 
 from cupula.evaluate.intervals import Z
 from cupula.models.model import Recalibration
+from cupula.models.odds import expit, log_odds
 from cupula.records import Floats, Ints
 
 MOST_STEPS = 200
@@ -28,15 +29,6 @@ class Line:
         scores = design @ (self.intercept, self.slope)
         half = Z * np.sqrt(((design @ self.covariance) * design).sum(axis=1))
         return expit(scores), expit(scores - half), expit(scores + half)
-
-
-def log_odds(chances: Floats) -> Floats:
-    clipped = np.clip(chances, 1e-12, 1 - 1e-12)
-    return np.asarray(np.log(clipped / (1 - clipped)))
-
-
-def expit(scores: Floats) -> Floats:
-    return np.asarray((1 + np.tanh(scores / 2)) / 2)
 
 
 def separates(values: Floats, labels: Ints) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cupula.errors import InputError
 from cupula.evaluate.discrimination import auc_variance
-from cupula.evaluate.logistic import expit
+from cupula.models.odds import expit
 from cupula.records import Floats, Record
 
 Z = 1.96  # as rounded in the published formulas

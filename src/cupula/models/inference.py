@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cupula.models.predictor import softmax
+from cupula.models.odds import softmax
 from cupula.records import Floats, Ints, Mask
 
 NO_QUESTION = -1

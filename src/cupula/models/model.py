@@ -6,12 +6,13 @@ import numpy as np
 
 from cupula.errors import listing
 from cupula.models.bayes import Bayes
+from cupula.models.odds import expit, log_odds
 from cupula.models.predictor import Predictions, notes_by_pattern, require
 from cupula.models.probit import Probit
 from cupula.models.svm import KernelSvm, LinearSvm
 from cupula.models.tree import Tree
 from cupula.questions import Answers, Question, Sheet
-from cupula.records import Estimate, Record
+from cupula.records import Estimate, Floats, Record
 
 FORMAT = "cupula-model"
 FORMAT_VERSION = 1
@@ -48,10 +49,8 @@ class Recalibration(Record, frozen=True):
     intercept: float
     slope: float
 
-    def apply(self, probability: np.ndarray) -> np.ndarray:
-        clipped = np.clip(probability, 1e-12, 1 - 1e-12)
-        log_odds = self.intercept + self.slope * np.log(clipped / (1 - clipped))
-        return np.asarray((1 + np.tanh(log_odds / 2)) / 2)
+    def apply(self, chances: Floats) -> Floats:
+        return expit(self.intercept + self.slope * log_odds(chances))
 
 
 class Model(Record, frozen=True, kw_only=True):

@@ -75,11 +75,6 @@ def is_distribution(values: Sequence[float] | Floats, length: int) -> bool:
     return len(values) == length and abs(sum(values) - 1) < 1e-6
 
 
-def softmax(scores: Floats) -> Floats:
-    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
-
-
 def notes_by_pattern(
     flags: Mask, names: Sequence[str], write: Callable[[list[str]], str]
 ) -> NDArray[np.object_]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cupula.learn.adaptive.tally import Blur, Smoothed, Tally
-from cupula.models.predictor import softmax
+from cupula.models.odds import softmax
 from cupula.records import Floats, Ints
 
 PATIENTS_PER_PROFILE = 8

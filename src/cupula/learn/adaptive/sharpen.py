@@ -5,7 +5,7 @@ import numpy as np
 from cupula.learn.adaptive.profiles import Profiles
 from cupula.learn.adaptive.tally import Blur, Tally
 from cupula.models.inference import TINY
-from cupula.models.predictor import softmax
+from cupula.models.odds import softmax
 from cupula.records import Floats, Ints, Mask
 
 STEPS, STEP_SIZE = 12, 0.4

@@ -10,8 +10,8 @@ from cupula.evaluate.decision import decision_curve
 from cupula.evaluate.diagnosis import DiagnosisValidation, Guesses, score_diagnoses
 from cupula.evaluate.discrimination import roc
 from cupula.evaluate.intervals import proportion
-from cupula.evaluate.logistic import log_odds
 from cupula.evaluate.sample_size import ValidationSize, validation_size
+from cupula.models.odds import log_odds
 from cupula.models.probit import Probit
 from cupula.questions import Sheet
 from cupula.records import Estimate, Floats, Ints, Mask
