@@ -1,5 +1,6 @@
 """The command line: a thin front over the library. Each command's module loads when it is run."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -47,3 +48,4 @@ class LazyGroup(click.Group):
 @click.version_option(VERSION, prog_name="cupula")
 def main() -> None:
     """Decision support for dizziness. It supports a clinician; it is not a medical device."""
+    gc.set_threshold(100_000)  # at the default, a fifth of loading the libraries is collection

@@ -28,6 +28,7 @@ KERNEL_WIDTHS = (0.25, 1.0)
 TUNING_FOLDS = 5
 # Solving takes time and memory as the square of the rows.
 MOST_ROWS_TO_TUNE, MOST_ROWS_TO_FIT = 1_000, 6_000
+_UNUSED_RANDOMNESS = np.random.RandomState(0)  # seeding a new one is a fifth of a small fit
 SLOPES = np.geomspace(0.02, 20, 40)
 
 
@@ -137,7 +138,7 @@ class Tuner:
 
 
 def solve(gram: Floats, labels: Ints, cost: float, classes: int) -> Solution:
-    machine = SVC(kernel="precomputed", C=cost, random_state=0).fit(gram, labels)
+    machine = SVC(kernel="precomputed", C=cost, random_state=_UNUSED_RANDOMNESS).fit(gram, labels)
     present, support = machine.classes_, machine.support_
     fought = _duel_numbers(classes)[np.ix_(present, present)][_pairs(len(present))]
     own_duels = _own_duels(len(present))[np.searchsorted(present, labels[support])]
