@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -42,3 +43,15 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
     assert len(read_bytes(tmp_path / "big", 11)) == 11
     with pytest.raises(InputError, match="limit"):
         read_bytes(tmp_path / "big", 10)
+
+
+def test_a_private_file_stays_private(tmp_path):
+    (tmp_path / "scores.csv").touch(0o600)
+    write_files({tmp_path / "scores.csv": "new"})
+    assert (tmp_path / "scores.csv").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_pipe_or_device_is_not_replaced_by_a_file(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="device"):
+        write_files({tmp_path / "pipe": "scores"})

@@ -31,8 +31,8 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[object] = ()) -> Non
     paths = (source for source in inputs if isinstance(source, str | os.PathLike))
     sources = [path for path in map(Path, paths) if path.exists()]
     for output in outputs:
-        if output.is_dir():
-            raise InputError(f"{output} is a folder. Name a file to write.")
+        if output.exists() and not output.is_file():
+            raise InputError(f"{output} is a folder or a device. Name a file to write.")
         if output.exists() and any(output.samefile(source) for source in sources):
             raise InputError(f"{output} is an input, so it is kept. Write somewhere else.")
         folder = next(parent for parent in output.absolute().parents if parent.exists())
@@ -47,6 +47,8 @@ def write_files(contents: Mapping[Path, str | bytes], inputs: Iterable[object] =
     try:
         for path, content in contents.items():
             path.parent.mkdir(parents=True, exist_ok=True)
+            if path.exists():  # a private file stays private
+                drafts[path].touch(path.stat().st_mode & 0o777 | 0o600)
             drafts[path].write_bytes(content.encode() if isinstance(content, str) else content)
         for path, draft in drafts.items():
             draft.replace(path)
