@@ -89,12 +89,12 @@ def _change(change: Change) -> str:
 
 def _unused(test: Test) -> str:
     each = [
-        f"{impulse.id} ({name}, {impulse.reason.replace('_', ' ')})"
+        f"no. {impulse.id} ({name}, {impulse.reason.replace('_', ' ')})"
         for name, side in test.sides.items()
         for impulse in side.impulses
         if impulse.reason
     ]
-    return f"Impulses left out: {listing(each)}." if each else ""
+    return f"Rejected impulses: {listing(each)}." if each else ""
 
 
 def as_text(test: Test) -> str:

@@ -1,24 +1,27 @@
 """The traces of a head impulse test as devices draw them, and gain against head speed."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from cupula.reports.figures import INK, MUTED, RULE, as_svg
+from cupula.reports.figures import RULE, as_svg
+from cupula.reports.page import decimal
 from cupula.vhit.cutoffs import CUTOFF
 from cupula.vhit.recording import SideName
 from cupula.vhit.results import Analysis
 
-# Blue for left and red for right, as on an audiogram.
-HEAD = {"left": "#2f7fd0", "right": "#e0523a"}
-EYE, UNUSED, MARK = INK, "#c3ccd0", "#f2b134"
+HEAD = {"left": "#2f7fd0", "right": "#ee8a1d"}
+EYE, REJECTED, SACCADE, BELOW_NORMAL = "#17493a", "#c3ccd0", "#d0213c", "#eceff0"
 SACCADES: dict[str, Any] = {
     "covert": {"marker": "o", "mfc": "white"},
-    "overt": {"marker": "v", "mfc": MARK},
+    "overt": {"marker": "v", "mfc": SACCADE},
 }
+SACCADE_MS = 22  # how much of the trace is coloured, either side of a peak
 SHOWN_MS = (-100, 560)
 MOST_TRACES = 100
 
@@ -38,6 +41,7 @@ def _traces(analysis: Analysis, name: SideName) -> Figure:
     used = np.array([impulse.used for impulse in impulses])
     start = recording.start_ms[rows] - [impulse.onset_ms for impulse in impulses]
     time = start[:, None] + recording.step_ms * np.arange(recording.head.shape[1])
+    marked = [(row, s) for row, each in enumerate(impulses) if each.used for s in each.saccades]
     head, eye = (np.stack([time, each[rows]], axis=2) for each in (recording.head, recording.eye))
 
     figure = _figure()
@@ -45,20 +49,23 @@ def _traces(analysis: Analysis, name: SideName) -> Figure:
     axes.axhline(0, color=RULE, linewidth=0.8, zorder=0)
     key = []
     for label, colour, lines in (
-        ("Left out", UNUSED, [*head[~used], *eye[~used]]),
+        ("Rejected", REJECTED, [*head[~used], *eye[~used]]),
         ("Head", HEAD[name], list(head[used])),
         ("Eye", EYE, list(eye[used])),
     ):
         if lines:
             axes.add_collection(LineCollection(lines, colors=colour, linewidths=0.6, alpha=0.75))
             key.append(Line2D([], [], color=colour, label=label))
+    quick = [eye[row, np.abs(time[row] - s.latency_ms) <= SACCADE_MS] for row, s in marked]
+    axes.add_collection(LineCollection(quick, colors=SACCADE, linewidths=0.7))
     sign = -1 if recording.paradigm == "SHIMP" else 1
     for kind, style in SACCADES.items():
-        marked = [s for each in impulses if each.used for s in each.saccades if s.kind == kind]
-        if marked:
-            x, y = [s.latency_ms for s in marked], [sign * s.peak_velocity for s in marked]
-            key += axes.plot(x, y, ls="", ms=4.5, mec=INK, mew=0.8, label=kind.title(), **style)
-    axes.set(xlim=SHOWN_MS, ylim=_speed_range(analysis), title=name.title())
+        if peaks := [(s.latency_ms, sign * s.peak_velocity) for _, s in marked if s.kind == kind]:
+            key += axes.plot(
+                *np.transpose(peaks), ls="", ms=3.8, mec=SACCADE, label=kind.title(), **style
+            )
+    gain = "no usable impulse" if side.gain is None else f"gain {decimal(side.gain)}"
+    axes.set(xlim=SHOWN_MS, ylim=_speed_range(analysis), title=f"{name.title()}: {gain}")
     axes.set(xlabel="Time from head onset, ms", ylabel="Velocity, °/s")
     _legend(figure, key)
     return figure
@@ -68,16 +75,18 @@ def _traces(analysis: Analysis, name: SideName) -> Figure:
 def _gains(analysis: Analysis) -> Figure:
     test, figure = analysis.test, _figure()
     axes = figure.axes[0]
-    key, speeds, gains = [], [300.0], [0.0, 1.2]
+    key: list[Artist] = []
+    speeds, gains = [300.0], [0.0, 1.2]
     for (name, side), marker in zip(test.sides.items(), "os", strict=True):
         x = [each.peak_head_velocity for each in side.impulses if each.used]
         y = [each.gain or 0.0 for each in side.impulses if each.used]
         if x:
             key += axes.plot(x, y, marker, color=HEAD[name], ms=4.5, alpha=0.8, label=name.title())
+            axes.axhline(side.gain or 0.0, color=HEAD[name], lw=0.8, ls="--")
             speeds, gains = speeds + x, gains + y
     if test.paradigm == "HIMP" and test.plane == "lateral":
         limit = CUTOFF["reduced_gain"]
-        key.append(axes.axhline(limit, color=MUTED, lw=0.8, ls="--", label=f"Limit, {limit:.2f}"))
+        key.append(axes.axhspan(-1, limit, color=BELOW_NORMAL, label=f"Under {limit:.2f}"))
     axes.set(xlim=(80, max(speeds) + 15), ylim=(min(gains) - 0.03, max(gains) + 0.05))
     axes.set(xlabel="Peak head speed, °/s", ylabel="Gain", title="Gain against head speed")
     _legend(figure, key)
@@ -92,7 +101,7 @@ def _figure() -> Figure:
     return figure
 
 
-def _legend(figure: Figure, key: list[Line2D]) -> None:
+def _legend(figure: Figure, key: Sequence[Artist]) -> None:
     figure.legend(
         handles=key, loc="lower center", ncols=5, fontsize=8, handlelength=1.1,
         handletextpad=0.4, columnspacing=1.1, borderaxespad=0.1,

@@ -9,14 +9,15 @@ from cupula.reports.vhit import view
 from cupula.reports.vhit_table import Row
 from cupula.version import VERSION
 from cupula.vhit.results import Analysis, Failure
+from cupula.vhit.verdict import PATTERN_WORDS
 
 MOST_DRAWN = 24
 """A run with more tests than this is a cohort: it is listed, and no traces are drawn."""
 
 CAPTIONS = {
-    "left": "Head and eye velocity in impulses to the left, with saccades marked at their peaks.",
-    "right": "Head and eye velocity in impulses to the right, with saccades marked at their peaks.",
-    "gains": "Each usable impulse's gain against its peak head speed.",
+    "left": "Impulses to the left, with saccades in red.",
+    "right": "Impulses to the right, with saccades in red.",
+    "gains": "Each usable impulse, with each side's mean dashed.",
 }
 
 
@@ -41,6 +42,7 @@ def report(rows: Sequence[Row], analyses: Sequence[Analysis]) -> str:
         rows=rows,
         tests=tests,
         captions=CAPTIONS,
+        patterns=PATTERN_WORDS,
         most_drawn=MOST_DRAWN,
         version=VERSION,
     )
