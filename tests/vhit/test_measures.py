@@ -85,6 +85,16 @@ def test_a_nystagmus_does_not_move_a_tables_gain(normal, gain, drift):
     assert "nystagmus" in " ".join(test.cautions)
 
 
+def test_a_backward_quick_phase_on_a_healthy_side_is_no_blink(normal):
+    """They are common in acute neuritis, where rejecting them would leave no verdict."""
+    clean = measure_impulses(normal)
+    quick = np.array([pulse(normal, each.end_ms - 10, 140, 36) for each in clean])
+    impulses = measure_impulses(replace(normal, eye=normal.eye - quick))
+    assert all(each.used for each in impulses)
+    gains = [np.mean([each.gain for each in test]) for test in (impulses, clean)]
+    assert gains[0] == pytest.approx(gains[1], abs=0.03)
+
+
 def gap(traces):
     return np.where((np.arange(175) > 40) & (np.arange(175) < 55), np.nan, traces)
 

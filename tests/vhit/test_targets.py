@@ -111,3 +111,11 @@ def test_our_gain_never_looks_at_the_devices(real, edited):
     assert misled.sides.left.impulses == honest.sides.left.impulses
     assert misled.sides.left.device_gain < 0.5
     assert "far from the device's" in " ".join(misled.cautions)
+
+
+def test_a_goggle_bump_on_a_real_reflex_is_no_covert_saccade(edited):
+    """Read as a standard test, this file's left side has early bumps, and no covert saccade."""
+    path = edited("shimp", ("VW_SHIMP", "VW_HI"), ("SHIMP Lateral", "Lateral"))
+    left = read_vhit(path).tests[0].sides.left
+    assert (left.usable, left.covert.share) == (8, 0)
+    assert left.gain == pytest.approx(left.device_gain, abs=0.015)

@@ -11,6 +11,7 @@ from cupula.vhit.signals import samples
 
 BLINK_MS = 100  # the two swings of one blink peak within this time
 BLINK_SPEED = 100  # and each is faster than this
+JOLT_MS = 40  # after onset: well before even the earliest saccade
 LONGEST_GAP_MS = 12  # a few dropped frames can be bridged
 
 
@@ -43,33 +44,53 @@ def find_faults(
     suppression: bool,
 ) -> list[Fault | None]:
     """Each impulse's first fault, if it has one."""
-    step_ms, window, pulses, peak = movement.step_ms, movement.whole, split.pulses, head.max(axis=1)
-    blinks = np.abs(eye) > CUTOFF["fastest_eye"]
-    blinks[pulses.impulse[blinking], pulses.peak[blinking]] = True
+    peak = head.max(axis=1)
     swing = np.maximum(CUTOFF["largest_swing"], CUTOFF["swing_share"] * peak)
+    swing *= np.fmax(np.sort(gain)[len(gain) // 2], 1)  # a bad calibration magnifies everything
     # A reflex has no notch, and never turns the eye round. In a suppression test, saccades do.
-    back = np.inf if suppression else swing[:, None]
-    blink = (blinks & window | (split.rest < -back) & movement.moving).any(axis=1)
-    turned = ((split.smooth < -back) & movement.moving).any(axis=1)
-    rows, latency = pulses.impulse, movement.since_onset[pulses.impulse, pulses.peak] * step_ms
-    early = (latency >= 0) & (latency < CUTOFF["earliest_saccade_ms"])
-    slipped = split.lag_ms < -CUTOFF["slippage_lead_ms"]
-    slipped[rows[early & (pulses.height > swing[rows])]] = True  # too soon to be a saccade
+    watched = movement.moving & ~(suppression | _quick_phase(split, movement, peak))[:, None]
+    notched, turned = (
+        ((speed < -swing[:, None]) & watched).any(axis=1) for speed in (split.rest, split.smooth)
+    )
     # A head that is already fast, or still fast, at an end of the record was not seen whole.
     cut = np.maximum(head[:, 0], head[:, -1]) > 0.3 * peak
-    backwards = -head.min(axis=1) > np.maximum(peak, CUTOFF["slowest_head"])
+    missing_ms = (lost & movement.whole).sum(axis=1) * movement.step_ms
     checks: list[tuple[Fault, Mask]] = [
-        ("wrong_direction", backwards),
+        ("wrong_direction", -head.min(axis=1) > np.maximum(peak, CUTOFF["slowest_head"])),
         ("too_slow", peak <= CUTOFF["slowest_head"]),
-        ("incomplete", cut | ((lost & window).sum(axis=1) * step_ms > LONGEST_GAP_MS)),
-        ("slippage", gain > CUTOFF["highest_gain"]),
-        ("blink", blink),
+        ("incomplete", cut | (missing_ms > LONGEST_GAP_MS)),
+        ("blink", notched | _blinked(eye, split.pulses.only(blinking), movement)),
         ("wrong_direction", ~(gain >= CUTOFF["lowest_gain"])),
         ("blink", turned),
-        ("slippage", slipped),
+        ("slippage", _ahead_of_head(split, movement, swing) | (gain > CUTOFF["highest_gain"])),
     ]
-    faults: list[Fault | None] = [None] * len(head)
-    for fault, failed in reversed(checks):
-        for row in failed.nonzero()[0]:
-            faults[row] = fault
-    return faults
+    failed = np.array([each for _, each in checks])
+    first = np.where(failed.any(axis=0), failed.argmax(axis=0), -1)
+    return [checks[at][0] if at >= 0 else None for at in first.tolist()]
+
+
+def _blinked(eye: Floats, blinks: Pulses, movement: Movement) -> Mask:
+    spoiled = np.abs(eye) > CUTOFF["fastest_eye"]
+    spoiled[blinks.impulse, blinks.peak] = True
+    return np.asarray((spoiled & movement.whole).any(axis=1))
+
+
+def _quick_phase(split: Split, movement: Movement, peak: Floats) -> Mask:
+    """Whether the eye's way back is a saccade's: a blink is faster, or has an upswing too."""
+    pulses, found = split.pulses, np.zeros(len(peak), bool)
+    during = movement.moving[pulses.impulse, pulses.peak]
+    near = pulses.peak <= movement.end[pulses.impulse] + samples(BLINK_MS / 2, movement.step_ms)
+    fast = split.smooth[pulses.impulse, pulses.peak] < -CUTOFF["blink_share"] * peak[pulses.impulse]
+    found[pulses.impulse[split.backward]] = True
+    found[pulses.impulse[during & fast | near & (pulses.height > CUTOFF["largest_swing"])]] = False
+    return found
+
+
+def _ahead_of_head(split: Split, movement: Movement, swing: Floats) -> Mask:
+    """Slipping goggles make the eye lead the head, or jolt it too soon for a saccade."""
+    rows, height = split.pulses.impulse, split.pulses.height
+    latency = movement.since_onset[rows, split.pulses.peak] * movement.step_ms
+    jolt = (latency >= 0) & (latency < JOLT_MS) & (height > swing[rows])
+    ahead = split.lag_ms < -CUTOFF["slippage_lead_ms"]
+    ahead[rows[jolt]] = True
+    return ahead

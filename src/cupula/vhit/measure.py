@@ -63,7 +63,7 @@ def _saccades(
 ) -> list[list[Saccade]]:
     """The pulses that come late enough to be a response, by impulse."""
     rows, peak, step_ms = pulses.impulse, pulses.peak, movement.step_ms
-    latency = (peak - movement.onset[rows]) * step_ms
+    latency = movement.since_onset[rows, peak] * step_ms
     # The peak was found after smoothing, so the fastest sample may be its neighbour.
     speed = eye[rows[:, None], peak[:, None] + (-1, 0, 1)].max(axis=1)
     figures = np.array([start_ms[rows] + peak * step_ms, latency, speed]).T.round(1)

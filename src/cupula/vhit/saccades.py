@@ -17,6 +17,7 @@ from cupula.vhit.signals import bridged, padded, ripple, samples, smoothed
 SMOOTHING_MS = 3.5
 DELAY_MS = 20  # the longest that an eye trace usually trails the head's
 WEAK_GAIN = (0.3, 0.5)  # a reflex has no timing below the first, and a clear one above the second
+BUMP_MS = 20  # after onset, when no saccade can have begun
 SHARP_MS = 12  # a saccade bends within this time, and a head movement does not
 OUTLIER_SPEED = 25  # samples this far from the fitted reflex begin to lose their say in it
 RIDGE = 1e-3 * np.eye(4)  # keeps the fit solvable when the head never moves
@@ -46,9 +47,10 @@ class Pulses:
 
 @dataclass(frozen=True)
 class Split:
-    """`slow_phase` is the eye's velocity less its `corrective` pulses.
+    """`slow_phase` is the eye's velocity less its `corrective` and `backward` pulses.
 
     `smooth` is the eye's velocity with them, and `rest` what the fitted reflex leaves of that.
+    `lag_ms` is how far each reflex trails the head, or zero if it is too weak to tell.
     """
 
     slow_phase: Floats
@@ -56,6 +58,7 @@ class Split:
     rest: Floats
     pulses: Pulses
     corrective: Mask
+    backward: Mask
     lag_ms: Floats
 
 
@@ -72,15 +75,14 @@ def split_eye(eye: Floats, movement: Movement, direction: int) -> Split:
     # A dip in the reflex is no saccade: one that goes against the reflex turns the eye round.
     turned = (pulses.height < 0) & (smooth[pulses.impulse, pulses.peak] < 0)
     corrective = turned if direction < 0 else pulses.height > 0
-    inside = _extents(rest, pulses.only(corrective), movement.step_ms)
-    # A straight line would cut the top off the reflex, so each bridge bends as the head did a
-    # moment before. In a weak reflex, what looks like a delay is mostly the foot of a saccade.
-    clear = movement.whole & ~inside
-    longest = np.interp(_ratio(eye, movement.velocity, clear), WEAK_GAIN, (0, DELAY_MS))
-    bend = movement.velocity + np.minimum(np.maximum(lag_ms, 0), longest)[:, None] * per_ms_late
-    bend *= _ratio(eye, bend, clear)[:, None]
+    # Late in an impulse to the healthy side of an acute loss, a quick phase often goes backwards.
+    late = pulses.peak > movement.peak[pulses.impulse]
+    backward = turned & late & (pulses.height < -CUTOFF["largest_swing"])
+    inside = _extents(rest, pulses.only(corrective | backward), movement.step_ms)
+    bend = _bend(eye, movement, per_ms_late, lag_ms, inside)
     slow_phase = bend + bridged(eye - bend, inside)
-    return Split(slow_phase, smooth, rest, pulses, corrective, lag_ms * (gain > WEAK_GAIN[1]))
+    lag_ms = lag_ms * (gain > WEAK_GAIN[1])
+    return Split(slow_phase, smooth, rest, pulses, corrective, backward, lag_ms)
 
 
 def _fit_reflex(
@@ -114,6 +116,24 @@ def _suspect(eye: Floats, delayed: Floats, movement: Movement) -> Floats:
     highest_gain = _ratio(eye, delayed, rise)
     fastest = highest_gain[:, None] * np.maximum(movement.velocity, delayed)
     return np.asarray(np.maximum(2 * sharp, eye - np.maximum(fastest, 0)))
+
+
+def _bend(
+    eye: Floats, movement: Movement, per_ms_late: Floats, lag_ms: Floats, inside: Mask
+) -> Floats:
+    """The curve for a bridge to follow, since a straight line would cut the top off the reflex.
+
+    It is the head's, delayed by the test's median lag: wobbling goggles upset one impulse's own.
+    In a weak reflex, what looks like a lag is mostly the foot of a saccade, so less is allowed.
+    A bump as the head starts is the goggles' overshoot, and is bridged with no lag.
+    """
+    head, clear = movement.velocity, movement.whole & ~inside
+    bump = (inside & (movement.since_onset == samples(BUMP_MS, movement.step_ms))).any(axis=1)
+    usual = max(np.sort(lag_ms)[(len(lag_ms) - 1) // 2], 0)
+    longest = np.interp(_ratio(eye, head, clear), WEAK_GAIN, (0, DELAY_MS))
+    late = head + np.minimum(usual * ~bump, longest)[:, None] * per_ms_late
+    gain = np.minimum(_ratio(eye, late, clear), CUTOFF["suspect_gain"])  # little may be clear
+    return np.asarray(late * gain[:, None])
 
 
 def _ratio(eye: Floats, head: Floats, within: Mask) -> Floats:
