@@ -36,7 +36,7 @@ def test_late_cells_of_another_type_are_read_or_reported(workbook, refusal):
     said = refusal(workbook(data=[*rows, [1201, "<0.2"], [1202, "#DIV/0!"], [1203, "=A2/B2"]]))
     assert "row 1203, column gain: '<0.2'" in said
     assert "row 1204, column gain: '#DIV/0!'" in said
-    assert "row 1205, column gain: '=A2/B2'" in said
+    assert "row 1205, column gain: '#UNCALCULATED!'" in said
 
 
 def test_two_sheets_with_data_need_a_choice(workbook, refusal):

@@ -8,9 +8,9 @@ from itertools import chain
 import numpy as np
 import pyarrow.compute as pc
 
-from cupula.cohort import faults, recognise
+from cupula.cohort import faults, recognise, redcap
 from cupula.cohort.column import Column
-from cupula.errors import InputError, suggestion
+from cupula.errors import InputError, listing, suggestion
 from cupula.records import Floats, Ints
 from cupula.tables.grid import name_key
 from cupula.tables.problems import refusal
@@ -53,7 +53,22 @@ class Cohort:
 
     def find(self, name: str) -> Column | None:
         """The column of this name, in any letter case and spacing, ambiguous cells or not."""
-        return self._by_name.get(name) or self._by_key.get(name_key(name))
+        column = self._by_name.get(name) or self._by_key.get(name_key(name))
+        return column or self._by_occasion.get(redcap.occasion_key(name))
+
+    def occasions(self, field: str) -> list[Column]:
+        """The columns that a REDCap field became, if it was filled on several occasions."""
+        return [c for c in self.columns if c.field and name_key(c.field) == name_key(field)]
+
+    def baseline(self, name: str) -> Column:
+        """As `named`, and a REDCap field's own name stands for its baseline event."""
+        first = [column for column in self.occasions(name) if redcap.is_baseline(column)]
+        return first[0] if len(first) == 1 else self.named(name)
+
+    def follow_up(self, name: str) -> Column:
+        """As `named`, and a REDCap field's own name stands for its one event after baseline."""
+        later = [column for column in self.occasions(name) if not redcap.is_baseline(column)]
+        return later[0] if len(later) == 1 else self.named(name)
 
     def column(self, name: str) -> Column:
         """The column of this name, or an error if it is absent or has ambiguous cells."""
@@ -67,6 +82,11 @@ class Cohort:
             return column
         if name_key(name) in map(name_key, self.excluded):
             raise InputError(f"The column {name!r} is needed, so it cannot be excluded.")
+        if occasions := [column.name for column in self.occasions(name)]:
+            raise InputError(
+                f"{self.source} has {name} on several occasions. Name one: "
+                f"{listing(occasions, 'or')}."
+            )
         advice = suggestion(name, self._by_name)
         raise InputError(f"{self.source} has no column {name!r}. {advice}")
 
@@ -152,10 +172,16 @@ class Cohort:
         return renamed | {name_key(column.name): column for column in self.columns}
 
     @cached_property
+    def _by_occasion(self) -> dict[str, Column]:
+        return {key: c for c in self.columns if c.field for key in redcap.occasion_keys(c)}
+
+    @cached_property
     def _patients(self) -> Ints:
         if self.identifier is None:
             return np.arange(self.rows)
         cells = self.identifier.answers
+        if (np.diff(np.sort(self.identifier.numbers.values)) > 0).all() and cells.counts.max() == 1:
+            return np.arange(self.rows)  # the usual case, which needs no second look at the texts
         index = cells.respelled(pc.utf8_lower(cells.texts)).index
         # A row with no identifier is a patient of its own.
         index = np.where(self.identifier.missing, -1 - np.arange(self.rows), index)

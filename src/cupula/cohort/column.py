@@ -14,12 +14,13 @@ from cupula.cohort.codebook import Entry
 from cupula.cohort.recognise import MOST_LEVELS
 from cupula.questions import Question, QuestionType
 from cupula.records import Floats, Ints, Mask
-from cupula.tables.arrays import Texts, matches, select, to_texts
-from cupula.tables.cells import Cells
+from cupula.tables.arrays import Texts, in_threads, matches, select, to_texts
+from cupula.tables.cells import SAMPLE, Cells
 from cupula.tables.numbers import Mark, Numbers, parse_numbers
 
 Kind = Literal["yes_no", "ordered", "unordered", "number", "identifier", "text", "date", "empty"]
 ANSWER_KINDS = ("yes_no", "ordered", "unordered", "number")
+_ANY_MARK = f"{words.BLANK}|{words.UNKNOWN}|{words.FORMULA_ERROR}|[+-]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,8 @@ class Column:
     """The table's decimal mark."""
     header: str = ""
     """Its name in the table, if a codebook gave it another."""
+    field: str = ""
+    """The REDCap field that it is one occasion of, as `gain` is for `gain_baseline`."""
     twin: bool = False
     """Whether another column has its name."""
 
@@ -64,9 +67,8 @@ class Column:
     def blank(self) -> Mask:
         """Per text of `answers`: whether it is empty, or a mark that means so."""
         marks = self._among_words(words.BLANK)
-        for at in np.flatnonzero(marks):
-            text = self.answers.texts[int(at)].as_py()
-            marks[at] = not text or text not in self.entry.levels
+        for at in np.flatnonzero(marks).tolist():
+            marks[at] = not self._marks[at] or self._marks[at] not in self.entry.levels
         if self._among_words(r"\+").any():
             return marks
         return marks | self._among_words("-")
@@ -100,8 +102,7 @@ class Column:
         if recognise.PATIENT_ID.fullmatch(recognise.tokens(self.name)):
             return "identifier"
         texts, counts = select(self.answers.texts, known), self.answers.counts[known]
-        few = texts.to_pylist() if len(texts) <= 10 * MOST_LEVELS else None
-        if few and all(words.yes_or_no(text) is not None for text in few):
+        if _are_yes_or_no(texts):
             return "yes_no"
         if self.entry.levels and np.isnan(self.numbers.values[known]).any():
             return "ordered" if _in_order(self._declared) else "unordered"
@@ -205,15 +206,32 @@ class Column:
         return list(commonest.values())
 
     @cached_property
-    def _not_numbers(self) -> tuple[Mask, Texts]:
-        mask = np.isnan(self.numbers.values)
-        return mask, select(self.answers.texts, mask)
+    def _marks(self) -> dict[int, str]:
+        """By position, the texts that could be marks rather than answers."""
+        could = np.isnan(self.numbers.values)
+        if np.count_nonzero(could) > MOST_LEVELS:
+            could[could] = matches(select(self.answers.texts, could), _ANY_MARK)
+        texts = select(self.answers.texts, could).to_pylist()
+        return dict(zip(np.flatnonzero(could).tolist(), texts, strict=True))
 
     def _among_words(self, pattern: str) -> Mask:
-        mask, texts = self._not_numbers
-        found = np.zeros(len(mask), bool)
-        found[mask] = matches(texts, pattern)
+        found, fits = np.zeros(len(self.answers.texts), bool), re.compile(pattern, re.I).fullmatch
+        found[[at for at, text in self._marks.items() if fits(text)]] = True
         return found
+
+
+def read_numbers(columns: Sequence[Column]) -> None:
+    """Work out `numbers` side by side, for a caller that will need every column's."""
+    long = [c for c in columns if len(c.cells.texts) > SAMPLE and "numbers" not in vars(c)]
+    found = in_threads(lambda column: parse_numbers(column.answers.texts, column.mark), long)
+    for column, numbers in zip(long, found, strict=True):
+        vars(column)["numbers"] = numbers  # in Python 3.11 a cached_property admits one thread
+
+
+def _are_yes_or_no(texts: Texts) -> bool:
+    """F with no T beside it is a sex."""
+    few = texts.to_pylist() if len(texts) <= MOST_LEVELS else []
+    return all(words.yes_or_no(x) is not None for x in few) and bool({*few} - {"f", "F"})
 
 
 def _in_order(levels: Sequence[str]) -> list[str] | None:

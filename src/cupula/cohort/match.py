@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cupula.cohort import faults, words
+from cupula.cohort import faults, redcap, words
 from cupula.cohort.codebook import Entry
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
@@ -48,6 +48,8 @@ def match_cautions(cohort: Cohort, sheet: Sheet) -> list[str]:
     cautions = [f"There is no column for {listing(absent)}: left unanswered."] * bool(absent)
     for name, column in columns.items():
         question = sheet.question(name)
+        if column.field and name_key(column.name) != name_key(name):
+            cautions.append(f"{name} was recorded on several occasions. {column.name} is used.")
         texts = np.zeros(len(column.answers.texts), bool)
         texts[column.answers.index[question.is_invalid(sheet[name])]] = True
         fault = f"is not read as {question.allowed}. Correct it, or give its meaning in a codebook."
@@ -56,13 +58,17 @@ def match_cautions(cohort: Cohort, sheet: Sheet) -> list[str]:
 
 
 def columns_for(cohort: Cohort, questions: Sequence[Question]) -> dict[str, Column]:
-    """By question: the column with its name, else with its name in REDCap, else its wording."""
+    """By question: the column with its name, else with its name in REDCap, else its wording.
+
+    Of a REDCap field that was filled at several events, a model takes the baseline.
+    """
     fields = words.field_names([question.name for question in questions])
     names, texts = [q.name for q in questions], [q.text for q in questions]
     ways: list[tuple[list[str], Callable[[str], str], Callable[[Column], str]]] = [
         *((own, key, lambda c: c.name) for key in (str, name_key) for own in (names, fields)),
         (texts, words.wording_key, lambda column: column.name),
         (texts, words.wording_key, lambda column: column.entry.text),
+        (fields, name_key, lambda c: c.field if c.field and redcap.is_baseline(c) else ""),
     ]
     found: dict[str, Column] = {}
     for wanted, key, label in ways:

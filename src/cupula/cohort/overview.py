@@ -4,12 +4,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from cupula.cohort import recognise
-from cupula.cohort.cautions import table_cautions
+from cupula.cohort.cautions import predictor_cautions, table_cautions
 from cupula.cohort.codebook import Codebook, Entry
 from cupula.cohort.codebook_file import codebook_text
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.column import Column, Kind
-from cupula.cohort.sample import draw_sample, unused_columns
+from cupula.cohort.column import Column, Kind, read_numbers
+from cupula.cohort.sample import choose, unused_columns
 from cupula.errors import InputError
 from cupula.records import Record
 
@@ -35,6 +35,7 @@ class Overview(Record, frozen=True):
 
 def overview(cohort: Cohort, outcome: str | None = None) -> Overview:
     """Ambiguous cells are passed over here; they are in `cohort.problems`."""
+    read_numbers(cohort.columns)
     unused = unused_columns(cohort, list(cohort.columns), np.arange(cohort.rows))
     columns = {c.name: _column_overview(c, unused.get(c.name, "")) for c in cohort.columns}
     return Overview(cohort.rows, columns, _cautions(cohort, outcome))
@@ -85,13 +86,11 @@ def _cautions(cohort: Cohort, outcome: str | None) -> tuple[str, ...]:
         c for name in OUTCOME_NAMES for c in cohort.columns if recognise.tokens(c.name) == name
     )
     target = cohort.named(outcome) if outcome else next(likely, None)
-    if target is None or cohort.problems:
-        return tuple(table_cautions(cohort))
-    try:
-        return draw_sample(cohort, target.name).cautions
-    except InputError as error:
-        reason = str(error).replace(cohort.source, "The table")
-        return (
-            *table_cautions(cohort),
-            f"No diagnosis study of {target.name} is possible. {reason}",
-        )
+    obstacle = []
+    if target is not None and not cohort.problems:
+        try:
+            return choose(cohort, target.name).cautions
+        except InputError as error:
+            reason = str(error).replace(cohort.source, "The table")
+            obstacle = [f"No diagnosis study of {target.name} is possible. {reason}"]
+    return (*table_cautions(cohort), *predictor_cautions(cohort), *obstacle)

@@ -67,7 +67,10 @@ def _patient_rows(grid: Grid) -> tuple[Grid, list[str]]:
             f"{grid.source} is a REDCap data dictionary, which holds no patients. Give the data "
             "export as the table, and this file with --codebook."
         )
-    filled = np.logical_or.reduce([cells.filled for cells in grid.columns])
+    filled = np.zeros(len(grid), bool)
+    for cells in grid.columns:
+        if not filled.all():
+            filled |= cells.filled
     if not filled.any():
         grid.require_sound()
         raise InputError(f"{grid.source} has no rows below its header. It needs a row per patient.")
@@ -130,9 +133,8 @@ def _with_roles(cohort: Cohort, id: str | None, centre: str | None) -> Cohort:
 
 def _without(cohort: Cohort, exclude: str | Sequence[str]) -> Cohort:
     """The identifier and the centre are never predictors, so excluding them changes nothing."""
-    names = {
-        cohort.named(name).name for name in ([exclude] if isinstance(exclude, str) else exclude)
-    }
+    wanted = [exclude] if isinstance(exclude, str) else exclude
+    names = {c.name for name in wanted for c in cohort.occasions(name) or [cohort.named(name)]}
     names -= {cohort.declared_id, cohort.declared_centre}
     left = [c for c in cohort.columns if c.name in names or c.entry.type == "ignore"]
     kept = tuple(column for column in cohort.columns if column not in left)

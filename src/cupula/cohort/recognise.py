@@ -11,7 +11,7 @@ import numpy as np
 from cupula.cohort import words
 from cupula.records import Floats, Ints
 from cupula.tables import limits
-from cupula.tables.arrays import Texts, lengths, matches
+from cupula.tables.arrays import Texts, byte_at, lengths, matches, select
 
 MOST_LEVELS = 100
 MOST_BANDS = 12
@@ -24,16 +24,18 @@ PATIENT_ID = re.compile(
     rf"id|identifier|pid|mrn|usubjid|pseudonym|fall_?(id|nr|nummer)|id_?{_PERSON}|id_?(no|nr|number)"
     rf"|{_PERSON}_?{_NUMBER}|(nhs|hospital|chart|medical_record)_?(no|nr|number)"
 )
-_PERSON_OR_ROW = re.compile(rf"{_PERSON}|no|nr|number|row|index|serial|code|unnamed_0|column_1")
+_PERSON_OR_ROW = re.compile(
+    rf"{_PERSON}|no|nr|number|row|index|serial|code|unnamed_0|column_1|id_.*"
+)
 _OTHER_ID = re.compile(
     r"(.*_)?(id|uuid|guid|mrn|ssn|surname|email|e_mail|phone|telephone|postcode|zip|initials)"
-    r"|id_.*|((first|last|full|family|given|patient)_?)?name|(row|serial|case)_?(no|number)"
+    r"|((first|last|full|family|given|patient)_?)?name|(row|serial|case)_?(no|number)"
 )
 _TEXT_NAME = re.compile(r"(.*_)?(notes?|comments?|remarks?|free_?text|bemerkung(en)?)")
 _DATE_NAME = re.compile(r"(.*_)?(date|dob|datum|timestamp|birthdate|birthday)|date_(of_)?.*")
 _MEASURE_NAME = re.compile(
     r"(.*_)?(age|gain|days?|weeks?|months?|years?|hours?|minutes|seconds|duration|score|total|count"
-    r"|dhi|weight|height|ms)(_.*)?"
+    r"|dhi|weight|height|ms|platelets?|costs?|income|salary)(_.*)?"
 )
 _DIAGNOSIS_NAME = re.compile(r"diagnos|dx|icd|class|code|label|outcome")
 _CENTRE_NAME = re.compile(
@@ -48,6 +50,7 @@ DATE = (
     rf"([t ,]+{_TIME})?|{_TIME}|(19|20)\d\d-[01]\d"
 )
 _NEARLY_NUMBER = r"([<>≤≥~≈]=?|ca\.?|approx\.?)? ?[+-]?[\d.,]*\d ?[%*?]?"
+_WITH_UNIT = r"[<>~]? ?[+-]?[\d.,]*\d(/\d{2,3})? ?(%|[a-zµ°][a-z/]{0,7})|\d{2,3}/\d{2,3}"
 _BAND = re.compile(r"([<>≤≥]=?)? ?(\d+(?:\.\d+)?) ?(\+|(?:-|–|to) ?\d+(?:\.\d+)?)? ?([a-z]*)")
 
 
@@ -99,19 +102,19 @@ def kind_of(
     mostly_distinct = 2 * len(texts) > rows
     if _OTHER_ID.fullmatch(name):
         return "identifier"
-    whole = (values == np.floor(values))[numeric].all()
+    whole = not (values > np.floor(values)).any()
     if _PERSON_OR_ROW.fullmatch(name) and whole and (mostly_distinct or len(texts) > MOST_BANDS):
         return "identifier"
-    if _DATE_NAME.fullmatch(name):
+    sample = texts[:SAMPLE]
+    if _DATE_NAME.fullmatch(name) and _could_be_dates(sample, values):
         return "date"
     if numeric.all():
         is_label = not _MEASURE_NAME.fullmatch(name) and whole
-        if is_label and matches(texts, r"0\d\d+").any():
+        if is_label and matches(select(texts, byte_at(texts, 0) == ord("0")), r"0\d\d+").any():
             return "identifier" if mostly_distinct or len(texts) > MOST_LEVELS else "unordered"
         return "identifier" if is_label and _is_numbering(values, rows) else "number"
     if _TEXT_NAME.fullmatch(name):
         return "text"
-    sample = texts[:SAMPLE]
     if 2 * matches(sample, DATE).sum() > len(sample):
         return "date"
     if len(texts) <= MOST_BANDS and rows >= 4 * len(texts) and in_band_order(texts.to_pylist()):
@@ -134,13 +137,23 @@ def in_band_order(levels: Sequence[str]) -> list[str] | None:
     return sorted(levels, key=lambda x: (float(found[x][2]), side.get(x[0], 0), x))
 
 
+def have_units(texts: Texts) -> bool:
+    """Whether these are measurements that are not plain numbers: 53%, 20 min, 140/90."""
+    return bool(matches(texts[:SAMPLE], _WITH_UNIT).mean() > 0.9)
+
+
+def _could_be_dates(sample: Texts, values: Floats) -> bool:
+    """A date kept as a number is a year, or thousands of days."""
+    return not (values < 1_900).all() and bool(matches(sample, r".*\d.*").any())
+
+
 def _is_numbering(values: Floats, rows: int) -> bool:
     """Whether whole numbers repeat far less than any measurement over their range would."""
     span, repeats = np.ptp(values) + 1, rows - len(values)
-    if repeats == 0 and rows >= 8 and (span == rows or values.min() >= 100_000 > 0):
-        return span == rows or (
-            len({*np.log10(values).astype(int)}) == 1 and not (values % 10 == 0).all()
-        )
+    if repeats == 0 and rows >= 8 and span == rows:
+        return True
+    if repeats == 0 and rows >= 8 and values.min() >= 100_000:
+        return bool(np.ptp(np.log10(values).astype(int)) == 0 and (values % 10).any())
     repeats_by_chance = rows + span * math.expm1(-rows / span)
     return bool(repeats_by_chance >= 7 and repeats <= 0.15 * repeats_by_chance)
 
@@ -148,7 +161,7 @@ def _is_numbering(values: Floats, rows: int) -> bool:
 def _kind_of_words(
     sample: Texts, distinct: int, rows: int
 ) -> Literal["identifier", "text", "unordered"]:
-    is_code = matches(sample, r"\S*\d\S*|\S+ \d+").all()
+    is_code = matches(sample, r"\S*\d\S*|\S+ \d+").all() and not have_units(sample)
     if distinct >= 0.9 * rows and rows >= (5 if is_code else 20) and (is_code or distinct == rows):
         return "identifier" if is_code or matches(sample, r"\S+").all() else "text"
     if distinct <= 10 * MOST_LEVELS:

@@ -13,6 +13,7 @@ from cupula.records import Ints, Mask
 from cupula.tables import limits
 from cupula.tables.arrays import to_texts
 from cupula.tables.cells import Cells
+from cupula.tables.grid import name_key
 from cupula.tables.problems import PROBLEMS_SHOWN, quoted, refusal, rows_phrase
 
 EVENT, INSTRUMENT, INSTANCE = (
@@ -33,6 +34,7 @@ LABELLED = {
 
 _STATUSES = {"", "0", "1", "2", "incomplete", "unverified", "complete"}
 _CHECKBOX = re.compile(r"(.+?)(?:___(\w+)| ?\(choice=(.*)\))")
+_BASELINE = re.compile(r"(.*_)?baseline(_visit|_assessment)?|(day|week|month|t)_?0")
 _MISSING_BOXES = ("unk", "ni", "nask", "asku", "msk")
 
 
@@ -152,6 +154,24 @@ def one_row_per_record(
     return widened, row_numbers[first_rows]
 
 
+def occasion_key(name: str) -> str:
+    """What is left of a name when punctuation and the arm do not count."""
+    return name_key(re.sub(r"_arm_\d+", "", words.slug(name)))
+
+
+def occasion_keys(column: Column) -> list[str]:
+    """So that gain_week_10 is also found as gain_week_10_arm_1, or as week_10_arm_1.gain."""
+    return [occasion_key(column.name), occasion_key(f"{_occasion(column)}_{column.field}")]
+
+
+def _occasion(column: Column) -> str:
+    return column.name[len(column.field) + 1 :]
+
+
+def is_baseline(column: Column) -> bool:
+    return bool(_BASELINE.fullmatch(_occasion(column)))
+
+
 def _event_name(text: str) -> str:
     """Alike for raw and labelled exports, and for the same event in different arms."""
     bare = re.sub(r"_arm_\d+[a-z]?$| ?\(arm \d+.*\)$", "", text, flags=re.IGNORECASE)
@@ -181,7 +201,8 @@ def _on_occasion(column: Column, suffix: str, origin: Ints) -> Column:
     entry = column.entry
     text = entry.text and f"{entry.text} ({suffix.replace('_', ' ')})"
     entry = amended(entry, text=text, name=entry.name and f"{entry.name}_{suffix}")
-    return replace(column, name=f"{column.name}_{suffix}", entry=entry)
+    field = column.entry.name or column.name
+    return replace(column, name=f"{column.name}_{suffix}", entry=entry, field=field)
 
 
 def _require_distinct(source: str, record: Column, keys: Ints, row_numbers: Ints) -> None:

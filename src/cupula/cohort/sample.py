@@ -1,12 +1,12 @@
 """Drawing from a cohort what a diagnosis study learns from."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from msgspec import structs
 
 from cupula.cohort import faults, redcap
-from cupula.cohort.cautions import study_cautions, table_cautions
+from cupula.cohort.cautions import giveaways, predictor_cautions, small_classes, table_cautions
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
 from cupula.cohort.dataset import Dataset, Flow, Sample
@@ -14,12 +14,27 @@ from cupula.cohort.outcome import outcome_classes
 from cupula.errors import InputError, listing
 from cupula.questions import Sheet
 from cupula.records import Ints
+from cupula.tables.grid import name_key
 
 FEWEST_PATIENTS = 10
 _REASONS = {"identifier": "an identifier", "text": "free text", "date": "a date", "empty": "empty"}
 
 
-def draw_sample(cohort: Cohort, outcome: str) -> Sample:
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The rows and columns that a study would take. `check` needs no more than this."""
+
+    outcome: Column
+    classes: tuple[str, ...]
+    rows: Ints
+    labels: Ints
+    """The outcome of each of `rows`."""
+    predictors: list[Column]
+    unused: dict[str, str]
+    cautions: tuple[str, ...]
+
+
+def choose(cohort: Cohort, outcome: str) -> Selection:
     """The patients with an outcome, and every column that may predict it."""
     target = cohort.named(outcome)
     others = [column for column in cohort.columns if column is not target]
@@ -27,8 +42,8 @@ def draw_sample(cohort: Cohort, outcome: str) -> Sample:
     cohort.refuse(found + faults.class_faults(target))
     classes, labels = outcome_classes(cohort, outcome)
     rows = np.flatnonzero(labels >= 0)
-    patients = np.unique(cohort.patients[rows], return_inverse=True)[1]
-    _require_study(target.name, classes, labels[rows], patients)
+    labels = labels[rows]
+    _require_study(target.name, classes, labels, cohort.patients[rows])
 
     unused = unused_columns(cohort, others, rows)
     predictors = [column for column in others if column.name not in unused]
@@ -38,20 +53,33 @@ def draw_sample(cohort: Cohort, outcome: str) -> Sample:
             f"{cohort.source} has no column that could predict {target.name}"
             f"{': ' if reasons else ''}{reasons}. Add the patients' answers."
         )
+    cautions = (
+        *table_cautions(cohort),
+        *predictor_cautions(cohort),
+        *giveaways(predictors, target.name, rows, labels),
+        *small_classes(classes, np.bincount(labels, minlength=len(classes))),
+    )
+    return Selection(target, classes, rows, labels, predictors, unused, cautions)
+
+
+def draw_sample(cohort: Cohort, outcome: str) -> Sample:
+    """What `choose` takes, as the arrays that a learner needs."""
+    chosen = choose(cohort, outcome)
+    rows, predictors, name = chosen.rows, chosen.predictors, chosen.outcome.name
     questions = tuple(column.question for column in predictors if column.question)
     sheet = Sheet(questions, np.column_stack([column.codes[rows] for column in predictors]))
+    patients = np.unique(cohort.patients[rows], return_inverse=True)[1]
     centres, centre_names = None, ()
-    if cohort.centres is not None and cohort.centre is not target:
+    if cohort.centres is not None and cohort.centre is not chosen.outcome:
         present, centres = np.unique(cohort.centres[rows], return_inverse=True)
         centre_names = tuple(cohort.centre_names[centre] for centre in present)
-    dataset = Dataset(sheet, labels[rows], classes, patients, centres, centre_names)
     return Sample(
-        dataset,
-        target.name,
-        Flow(cohort.rows).without(cohort.rows - len(rows), f"no {target.name} recorded"),
+        Dataset(sheet, chosen.labels, chosen.classes, patients, centres, centre_names),
+        name,
+        Flow(cohort.rows).without(cohort.rows - len(rows), f"no {name} recorded"),
         rows,
-        (*table_cautions(cohort), *study_cautions(dataset, target.name)),
-        (*unused.items(), *((name, "left out on request") for name in cohort.excluded)),
+        chosen.cautions,
+        (*chosen.unused.items(), *((each, "left out on request") for each in cohort.excluded)),
         tuple((c.name, c.entry.category) for c in predictors if c.entry.category),
         cohort.simulated,
     )
@@ -82,22 +110,22 @@ def _reason(cohort: Cohort, column: Column, rows: Ints) -> str | None:
         return "the centre"
     if redcap.is_system(column):
         return "REDCap's own column"
-    if column is cohort.find("simulated"):
+    if name_key(column.name) == "simulated":
         return "the mark of simulated patients"
     if column.question is None:
         return _REASONS.get(column.kind, "empty")
-    codes = column.text_codes if len(rows) == cohort.rows else column.codes[rows]
-    given = codes[~np.isnan(codes)]
-    if len(given) == 0:
-        return "empty"
-    return "the same for everyone who answered" if given.min() == given.max() else None
+    for some in (rows[:100], rows):  # the first rows nearly always show that it varies
+        codes = column.text_codes[column.answers.index[some]]
+        if (given := codes[~np.isnan(codes)]).size and given.min() < given.max():
+            return None
+    return "the same for everyone who answered" if given.size else "empty"
 
 
 def _require_study(outcome: str, classes: tuple[str, ...], labels: Ints, patients: Ints) -> None:
     if len(classes) < 2:
         held = f"only one class, {classes[0]!r}" if classes else "no values"
         raise InputError(f"The outcome {outcome} has {held}. A study needs at least two classes.")
-    count = patients.max() + 1
+    count = np.count_nonzero(np.bincount(patients))
     if count < FEWEST_PATIENTS:
         raise InputError(
             f"Only {count} patients have a value for {outcome}: too few. A study needs at least "

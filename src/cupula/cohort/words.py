@@ -5,9 +5,11 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 YES = frozenset({"yes", "y", "true", "t", "1", "checked", "ja", "j", "oui", "si", "sí", "sì", "sim",
-                 "wahr", "vrai", "vero", "+", "✓", "✔"})  # fmt: skip
+                 "tak", "igen", "evet", "да", "ναι", "是", "はい", "예", "wahr", "vrai", "vero",
+                 "verdadero", "verdadeiro", "waar", "+", "✓", "✔"})  # fmt: skip
 NO = frozenset({"no", "n", "false", "f", "0", "unchecked", "nein", "non", "nee", "nej", "não",
-                "falsch", "faux", "falso", "-"})  # fmt: skip
+                "nei", "nao", "nie", "nem", "hayır", "hayir", "нет", "όχι", "否",
+                "いいえ", "아니요", "falsch", "faux", "falso", "onwaar", "-"})  # fmt: skip
 BLANK = (
     r"|n/?a|n\.a\.?|#n/a|<na>|nan|nat|null|\\n|[.?–—]|--+|unk|ni|nask|asku|msk|\[not completed\]"
 )
@@ -15,9 +17,10 @@ BLANK = (
 UNKNOWN = (
     r"unknown|not known|(do not|don['’]?t) know|dk|unsure|not sure|missing|n\.?d\.?"
     r"|not (done|asked|answered|applicable|available|measured|recorded|stated|tested)"
+    r"|n/[kd]|k\. ?a\.?|unbekannt|inconnu|desconocido|onbekend"
 )
 """Empty among numbers or yes and no, but an answer of its own among other words."""
-FORMULA_ERROR = r"#([a-z/0_]+[!?]|#+)|err:\d+|=.*[(\d].*"
+FORMULA_ERROR = r"#([a-z/0_]+[!?]|#+)|err:\d+"
 
 SCALES = (
     ("never", "almost never", "rarely", "seldom", "occasionally", "sometimes", "often",

@@ -49,7 +49,8 @@ def select(texts: Texts, mask: Mask) -> Texts:
 
 
 def lengths(texts: Texts) -> np.ndarray:
-    return np.diff(_offsets(texts))
+    offsets = _offsets(texts)
+    return np.asarray(offsets[1:] - offsets[:-1])
 
 
 def bytes_of(texts: Texts) -> np.ndarray:
@@ -64,7 +65,7 @@ def byte_at(texts: Texts, place: int) -> np.ndarray:
     if len(data) == 0:
         return np.zeros(len(texts), np.uint8)
     positions = (offsets[1:] if place < 0 else offsets[:-1]) + (place - offsets[0])
-    return np.asarray(data.take(positions, mode="clip") * (np.diff(offsets) > max(place, ~place)))
+    return np.asarray(data.take(positions, mode="clip") * (lengths(texts) > max(place, ~place)))
 
 
 def swapped(texts: Texts, old: str, new: str) -> Texts:

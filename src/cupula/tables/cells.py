@@ -81,11 +81,15 @@ class Cells:
 
     def take(self, rows: np.ndarray | slice) -> Self:
         index = self.index[rows]
-        used = np.bincount(index, minlength=len(self.texts)) > 0
+        counts = np.bincount(index, minlength=len(self.texts))
+        used = counts > 0
         if run := as_slice(used):
-            return type(self)(self.texts[run], index - run.start)
-        renumbered = np.cumsum(used, dtype=np.int32) - 1
-        return type(self)(select(self.texts, used), renumbered.take(index, mode="clip"))
+            cells = type(self)(self.texts[run], index - run.start)
+        else:
+            renumbered = np.cumsum(used, dtype=np.int32) - 1
+            cells = type(self)(select(self.texts, used), renumbered.take(index, mode="clip"))
+        vars(cells)["counts"] = counts[run or used]  # spares a second count
+        return cells
 
     def respelled(self, texts: Texts) -> Self:
         """With each text replaced by the one at its position, merging those that become equal."""

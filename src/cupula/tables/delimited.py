@@ -38,8 +38,10 @@ def read_delimited(data: bytes, source: str, encoding: str | None = None) -> Gri
     try:
         separator = declared[1].decode() if declared else _separator(sample)
         width = _commonest_width(sample, separator)[0]
-        limits.check_size(source, (data.count(b"\n") or data.count(b"\r")) - 1, width)
-        return _page(source, *_split(_for_arrow(data, sample, separator), source, separator, width))
+        lines, any_blank = _count_lines(data)
+        limits.check_size(source, lines - 1, width)
+        data = _for_arrow(data, sample, separator, any_blank)
+        return _page(source, *_split(data, source, separator, width))
     except (csv.Error, pa.ArrowInvalid):
         raise InputError(
             f"{source} cannot be read as a table: a quote is never closed, or a cell is too long."
@@ -53,14 +55,15 @@ def as_utf8(data: bytes, source: str, encoding: str | None = None) -> bytes:
         except (LookupError, UnicodeError):
             raise InputError(f"{source} cannot be read in the encoding {encoding!r}.") from None
     elif not data.isascii():
-        found = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
-        # Bytes are hardly ever valid UTF-8 by chance, however odd the text may look.
-        if not any("utf_8" in match.could_be_from_charset for match in found):
-            data = str(found.best() or END).encode()
+        # The first of these that fits. Judging a larger sample makes "≥3" Windows-1252, or worse.
+        fits = from_bytes(data, steps=1, chunk_size=1, threshold=10, preemptive_behaviour=False,
+                          cp_isolation=["utf_8", "utf_16", "cp1252"])  # fmt: skip
+        best = fits.best()
+        data = data if best and best.encoding == "utf_8" else str(best or END).encode()
     if END.encode() in data:
         raise InputError(
-            f"{source} is not a table in UTF-8, UTF-16 or Windows-1252 text. Save it as CSV or "
-            "xlsx, or name its encoding with --encoding."
+            f"{source} is not a table in UTF-8, Windows-1252, or UTF-16 with a byte order mark. "
+            "Save it as CSV or xlsx, or name its encoding with --encoding."
         )
     return data.removeprefix("\ufeff".encode())
 
@@ -77,7 +80,10 @@ def _commonest_width(sample: str, separator: str) -> tuple[int, int]:
 
 
 def _separator(sample: str) -> str:
-    """The one that splits most rows alike. csv.Sniffer fails on titles and on decimal commas."""
+    """The one that splits most rows alike.
+
+    csv.Sniffer fails on titles, and clevercsv splits a lone column at its decimal commas.
+    """
     only_decimal_commas = not re.search(r"\D,|,\D", sample)
     present = [mark for mark in SEPARATORS[: -1 if only_decimal_commas else None] if mark in sample]
     if len(present) < 2:
@@ -85,13 +91,23 @@ def _separator(sample: str) -> str:
     return max(present, key=lambda mark: _commonest_width(sample, mark)[1])
 
 
-def _for_arrow(data: bytes, sample: str, separator: str) -> bytes:
+def _count_lines(data: bytes) -> tuple[int, bool]:
+    """How many there are, and whether any is so short that it may be blank."""
+    lines, any_blank, everything = 0, False, np.frombuffer(data, np.uint8)
+    for start in range(0, len(data), SAMPLE_BYTES):
+        ends = np.flatnonzero(everything[start : start + SAMPLE_BYTES + 2] == ord("\n"))
+        lines += int(ends.searchsorted(SAMPLE_BYTES))
+        any_blank |= bool((np.diff(ends) <= 2).any())
+    return lines or data.count(b"\r"), any_blank
+
+
+def _for_arrow(data: bytes, sample: str, separator: str, any_blank: bool) -> bytes:
     """Arrow takes a quote after a space for text, and a blank line for a row of empty cells."""
     if re.search(rf'{re.escape(separator)} +"', sample):
         data = re.sub(rb'("[^"]*")|(?<=%s) +(?=")' % re.escape(separator).encode(), rb"\1", data)
     if data.endswith((b"\n\n", b"\n\r\n")):
         data = data.rstrip(b"\r\n")
-    return re.sub(rb"\n(?=\r?\n)", b"\n ", data)
+    return re.sub(rb"\n(?=\r?\n)", b"\n ", data) if any_blank else data
 
 
 def _split(

@@ -40,7 +40,7 @@ def parse_numbers(texts: Texts, mark: Mark | None = None) -> Numbers:
     if doubtful.any():
         doubtful &= _could_be_numbers(texts)
     if mark == "," or doubtful.any() or ord(",") in bytes_of(texts):
-        doubtful |= _IS_MARK[byte_at(texts, -4)]
+        doubtful |= _IS_MARK.take(byte_at(texts, -4))
     if doubtful.any():
         clear = bytes_of(select(texts, ~doubtful & ~np.isnan(values)))
         seen = {sign for sign in ".," if ord(sign) in clear}
@@ -82,7 +82,7 @@ def _read_with(texts: Texts, decimal: str, thousands: str) -> Floats:
 
 
 def _could_be_numbers(texts: Texts) -> Mask:
-    return np.asarray(_CAN_START[byte_at(texts, 0)] & _CAN_END[byte_at(texts, -1)])
+    return np.asarray(_CAN_START.take(byte_at(texts, 0)) & _CAN_END.take(byte_at(texts, -1)))
 
 
 def _plain(texts: Texts) -> Floats:

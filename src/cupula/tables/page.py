@@ -81,8 +81,9 @@ def _header_row(page: Sequence[Cells], top: Ints) -> int:
         set_apart = top[at] - top[at - 1] > 1
         heads_figures = figures[at] == 0 < figures[at + 1]
         if sizes[at] > above:
-            more_follow = figures[at] == 0 and max(sizes[at + 1 :], default=0) > above
-            stands_out = sizes[at] >= 2 * above or (more_follow and (set_apart or heads_figures))
+            more_follow = max(sizes[at + 1 :], default=sizes[at]) > above
+            is_names = figures[at] == 0 and (set_apart or heads_figures)
+            stands_out = more_follow and (sizes[at] >= 2 * above or is_names)
         else:  # a title over a single column
             stands_out = sizes[at] == above == 1 and at <= 3 and set_apart and heads_figures
         mostly_names = figures[at] < (sizes[at] if above == 1 else sizes[at] / 2)

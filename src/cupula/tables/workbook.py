@@ -5,7 +5,6 @@ import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
-from html import unescape
 from typing import Any
 from xml.etree import ElementTree
 from zipfile import BadZipFile, ZipFile
@@ -26,14 +25,14 @@ from cupula.tables.cells import Cells
 from cupula.tables.grid import Grid, name_key
 from cupula.tables.page import below_header
 
-Formulas = dict[tuple[int, int], str]
-"""The formulas that were never calculated, by row and column. calamine reads them as empty."""
+Formulas = list[tuple[int, int]]
+"""The row and column of each formula that was never calculated. calamine reads them as empty."""
 
 _FAR_COLUMN = re.compile(rb' r="([A-Z]{2,3})\d+"[^<>/]*>')
 _FAR_ROW = re.compile(rb' r="[A-Z]{1,3}(\d{4,9})"[^<>/]*>')
 _UNCALCULATED = re.compile(
     rb'<c r="([A-Z]{1,3})(\d{1,9})"(?![^<>]*"str")[^<>]*>'
-    rb"<f[^<>]*>([^<]*)</f>(?:<v ?/>|<v></v>)?</c>"
+    rb"<f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>"
 )
 _DAMAGE = (CalamineError, BadZipFile, zlib.error, ElementTree.ParseError, KeyError, RuntimeError)
 
@@ -125,11 +124,8 @@ def _column_number(letters: bytes) -> int:
 
 
 def _uncalculated(xml: bytes) -> Formulas:
-    return {
-        (int(row) - 1, _column_number(letters) - 1): "="
-        + unescape(formula.decode(errors="replace"))
-        for letters, row, formula in (_UNCALCULATED.findall(xml) if b"</f>" in xml else ())
-    }
+    found = _UNCALCULATED.findall(xml) if b"</f>" in xml else ()
+    return [(int(row) - 1, _column_number(letters) - 1) for letters, row in found]
 
 
 def _columns(source: str, sheet: CalamineSheet, formulas: Formulas, merges: bool) -> list[Cells]:
@@ -143,8 +139,8 @@ def _columns(source: str, sheet: CalamineSheet, formulas: Formulas, merges: bool
         if CellError in {*map(type, column)}:
             column[:] = (cell.value if isinstance(cell, CellError) else cell for cell in column)
         column += [""] * (height - len(column))
-    for (row, position), formula in formulas.items():
-        columns[position][row] = formula
+    for row, position in formulas:
+        columns[position][row] = "#UNCALCULATED!"
     for (top, left), (bottom, right) in sheet.merged_cell_ranges if merges else ():
         if left == right < width and top <= bottom < height:  # one value, shown for several rows
             columns[left][top : bottom + 1] = [columns[left][top]] * (bottom + 1 - top)
