@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any
 
-from cupula.tables.write import to_csv
+import numpy as np
+
+from cupula.tables.write import Values, to_csv
 from cupula.vhit.recording import SIDES
 from cupula.vhit.results import Analysis, Failure, Side, Test
 
@@ -36,9 +38,8 @@ OF_TEST: dict[str, Callable[[Test], object]] = {
     "simulated": lambda test: "yes" if test.simulated else None,
 }
 *_FIRST, _NOTE, _SIMULATED = OF_TEST
-COLUMNS = (
-    *_FIRST, *(f"{side}_{name}" for name in OF_SIDE for side in SIDES), _NOTE, _SIMULATED, "problem"
-)  # fmt: skip
+SIDE_COLUMNS = tuple(f"{side}_{name}" for name in OF_SIDE for side in SIDES)
+COLUMNS = (*_FIRST, *SIDE_COLUMNS, _NOTE, _SIMULATED, "problem")
 
 
 def row(result: Analysis | Failure) -> Row:
@@ -51,4 +52,6 @@ def row(result: Analysis | Failure) -> Row:
 
 
 def as_csv(rows: Sequence[Row]) -> bytes:
-    return to_csv({name: [row[name] for row in rows] for name in COLUMNS})
+    columns: dict[str, Values] = {name: [row[name] for row in rows] for name in COLUMNS}
+    # Numbers need no guard against formulas, which would cost most of the time and memory.
+    return to_csv(columns | {name: np.array(columns[name], float) for name in SIDE_COLUMNS})
