@@ -13,6 +13,7 @@ from benchmarks.harness import CUPULA, Row, output, timed
 
 SCORED_ROWS = 1_000_000
 
+READ_WITH_PEER = "import sys, pandas; pandas.read_csv(sys.argv[1])"
 # The peer scores with a tree of its own, grown here to give the bundled tree's answers.
 SCORE_WITH_PEER = """
 import sys, joblib, pandas as pd
@@ -32,19 +33,22 @@ def run(folder):
 def reading(folder):
     random = np.random.default_rng(0)
     rows = 100_000
+    answers = [
+        lambda: random.choice(["yes", "no", ""], rows),
+        lambda: random.integers(0, 5, rows),
+        lambda: random.choice(["never", "sometimes", "often"], rows),
+        lambda: random.normal(0.8, 0.2, rows).round(2),
+    ]
     shapes = {
-        "answers": [
-            lambda: random.choice(["yes", "no", ""], rows),
-            lambda: random.integers(0, 5, rows),
-            lambda: random.choice(["never", "sometimes", "often"], rows),
-            lambda: random.normal(0.8, 0.2, rows).round(2),
-        ],
+        "answers": answers,
         "unrounded numbers": [lambda: random.normal(size=rows)],
         "numbers with decimal commas": [lambda: random.normal(50, 10, rows).round(2)],
     }
     for shape, makers in shapes.items():
         path = folder / "wide.csv"
-        columns = {f"q{n}": makers[n % len(makers)]() for n in range(100)}
+        columns = {f"q{n}": makers[n % len(makers)]() for n in range(98)}
+        # With an identifier and a diagnosis, `check` also looks for what would spoil a study.
+        columns |= {"id": np.arange(rows), "diagnosis": random.choice(["BPPV", "Menière"], rows)}
         dialect = {"sep": ";", "decimal": ","} if "commas" in shape else {}
         pd.DataFrame(columns).to_csv(path, index=False, **dialect)
         ours, read = timed(partial(cupula.check, path))
@@ -53,10 +57,14 @@ def reading(folder):
             assert column.missing == frame[name].isna().sum()
             if column.levels:
                 assert column.levels == frame[name].value_counts().to_dict()
-            else:
+            elif name != "id":
                 assert np.isclose(column.mean, frame[name].mean())
         work = f"Read and check 100,000 x 100 {shape}"
         yield Row(work, "pandas.read_csv", ours, peer, 1 / 3, "same counts and means")
+        if makers is answers:
+            ours, _ = timed(partial(output, CUPULA, "check", path, "--json"))
+            peer, _ = timed(partial(output, sys.executable, "-c", READ_WITH_PEER, path))
+            yield Row(f"{work}, as a command", "pandas.read_csv", ours, peer, 1 / 3, "as above")
 
 
 def scoring(folder):

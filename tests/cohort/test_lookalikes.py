@@ -5,9 +5,12 @@ import pandas as pd
 import pytest
 
 import cupula
+from cupula.cohort.match import sheet_for
 from cupula.cohort.read import read_cohort
 from cupula.cohort.sample import draw_sample
 from cupula.errors import InputError
+from cupula.exchange.redcap import data_dictionary
+from cupula.questions import Question
 from cupula.tables.read import NamedBytes, parse_grid
 
 ROWS = 60
@@ -121,3 +124,34 @@ def test_a_model_takes_the_baseline_and_says_so():
     alone = cupula.predict("recovery", pd.DataFrame({"id": [1, 2], "gain": [None, 0.5]}))
     np.testing.assert_array_equal(scores.predictions.probabilities, alone.predictions.probabilities)
     assert "gain_baseline is used" in scores.cautions[0]
+
+
+@pytest.mark.parametrize("last", [b"All,140", b"n = 4,140", b",35"])
+def test_totals_under_any_word_or_none(last):
+    with pytest.raises(InputError, match=r"row 6, .* totals"):
+        cupula.check(NamedBytes("t.csv", b"id,age\n1,30\n2,40\n3,50\n4,20\n" + last))
+
+
+def test_a_patient_of_average_age_is_no_total():
+    assert cupula.check(NamedBytes("t.csv", b"id,age\nAnn,30\nBob,40\nCy,50\nDee,40.0")).rows == 4
+
+
+def test_blanks_in_a_lone_column_are_missing_values():
+    seen = cupula.check(pd.DataFrame({"falls": [1, None, None, 5, None]}))
+    assert (seen.rows, seen.columns["falls"].missing) == (5, 3)
+
+
+def test_the_site_of_a_lesion_is_no_centre():
+    assert read_cohort(frame(site=["utricle", "posterior canal"])).centre is None
+
+
+def test_pandas_categories_that_are_numbers_stay_categories():
+    table = frame(trigger=[1, 2, 3]).astype({"trigger": "category"})
+    assert cupula.check(table).columns["trigger"].type == "unordered"
+
+
+def test_a_negative_level_is_exported_with_a_code_that_needs_no_escape():
+    question = Question("change", "ordered", "Change", ("-1", "0", "1"))
+    assert '"minus_1, -1 | 0, 0 | 1, 1"' in data_dictionary("form", [question])
+    cohort = read_cohort(NamedBytes("t.csv", b"record_id,change\n1,minus_1\n2,1\n"))
+    assert sheet_for(cohort, [question])["change"].tolist() == [0, 2]

@@ -124,9 +124,9 @@ def _labelled(column: Column, labelling: Labelling) -> Column:
     if labels and 2 * len(bare) < len(given) + (len(bare) < len(labels) - 2):
         codes = sorted({*labels, *bare}, key=words.natural_order) if bare else labels
         levels = tuple(dict.fromkeys(labels.get(code, code) for code in codes))
-        ordered = labelling.ordered and sum(not words.means_unknown(x) for x in levels) > 2
+        several = sum(not words.means_unknown(level) for level in levels) > 2
         entry = structs.replace(
-            entry, codes=labels, levels=levels, type="ordered" if ordered else None
+            entry, codes=labels, levels=levels, type=labelling.type if several else None
         )
     else:
         unknown = [code for code, label in labels.items() if words.means_unknown(label)]

@@ -74,7 +74,7 @@ def _patient_rows(grid: Grid) -> tuple[Grid, list[str]]:
     if not filled.any():
         grid.require_sound()
         raise InputError(f"{grid.source} has no rows below its header. It needs a row per patient.")
-    if not filled.all():
+    if not filled.all() and len(grid.columns) > 1:  # in a lone column, it is a missing value
         grid = replace(grid.take(filled), empty_rows=grid.row_numbers[~filled])
     totals = totals_faults(grid)
     if totals:

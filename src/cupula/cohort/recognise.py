@@ -41,6 +41,10 @@ _DIAGNOSIS_NAME = re.compile(r"diagnos|dx|icd|class|code|label|outcome")
 _CENTRE_NAME = re.compile(
     r"(study_)?(centre|center|site|hospital|clinic)(_?(id|name|code))?|(redcap_)?data_access_group"
 )
+_NOT_A_CENTRE = (
+    r"yes|no|true|false|0|left|right|bilateral|central|peripheral|(anterior|posterior|horizontal"
+    r"|lateral)( canal)?|canal|utricle|saccule|labyrinth|(vestibular )?nerve|brain ?stem|cerebellum"
+)
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m|z|utc|[+-]\d\d:?\d\d)?"
 DATE = (
@@ -64,7 +68,7 @@ def is_centre(name: str, answers: Texts) -> bool:
     """A site may be a lesion's, and "hospital" may ask whether the patient was admitted."""
     named = _CENTRE_NAME.fullmatch(tokens(name))
     if named and named[0] in ("site", "hospital", "clinic"):
-        return not matches(answers, "yes|no|true|false|0|left|right|central|peripheral").any()
+        return not matches(answers, _NOT_A_CENTRE).any()
     return bool(named)
 
 

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from cupula.records import Floats
 from cupula.tables.arrays import matches
 from cupula.tables.cells import Cells
 from cupula.tables.grid import Grid
@@ -15,6 +16,7 @@ _SUMMARY = re.compile(
     rf"{_TOTAL}|(mean|average|avg|median|mittelwert|moyenne|sd|st\.? ?dev|count)\W*(\(.*\))?",
     re.IGNORECASE,
 )
+_LABEL = re.compile(r"\D{3,}|\D*n ?= ?\d+\W*", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]{2}")
 
 
@@ -24,7 +26,7 @@ def totals_faults(grid: Grid) -> dict[int, str]:
     first = grid.columns[0]
     if 2 * len(first.texts) > len(grid):  # among identifiers, a subtotal stands out anywhere
         rows.update(np.flatnonzero(matches(first.texts, _TOTAL)[first.index])[:LAST_ROWS].tolist())
-    if len(grid) > 3 and all(_sums_up(grid, cells) for cells in grid.columns if cells[-1]):
+    if len(grid) > 3 and _ends_in_totals(grid):
         rows.add(len(grid) - 1)
     return {
         row: f"In {rows_phrase(grid.row_numbers[[row]])}, {quoted(_leading(grid, row)[row])} "
@@ -34,7 +36,7 @@ def totals_faults(grid: Grid) -> dict[int, str]:
 
 
 def _leading(grid: Grid, row: int) -> Cells:
-    return next(cells for cells in grid.columns if cells[row])
+    return next((cells for cells in grid.columns if cells[row]), grid.columns[0])
 
 
 def _is_summary(grid: Grid, row: int) -> bool:
@@ -46,9 +48,19 @@ def _is_summary(grid: Grid, row: int) -> bool:
     return 2 * len(label.texts) > len(grid) or not any(map(_WORD.search, others))
 
 
-def _sums_up(grid: Grid, cells: Cells) -> bool:
-    if cells.counts[cells.index[-1]] > 1:
+def _ends_in_totals(grid: Grid) -> bool:
+    """Whether the last row's figures all sum up their columns, under any word or none."""
+    filled = [cells for cells in grid.columns if cells[-1]]
+    if any(cells.counts[cells.index[-1]] > 1 for cells in filled):
         return False
-    values = grid.numbers(cells)
+    figures = filled[1:] if filled and _LABEL.fullmatch(filled[0][-1]) else filled
+    unnamed = grid.columns[0].filled[:-1].all() and not grid.columns[0][-1]
+    return bool(figures) and all(_sums_up(grid.numbers(cells), unnamed) for cells in figures)
+
+
+def _sums_up(values: Floats, or_averages: bool | np.bool_) -> bool:
     above = values[:-1][~np.isnan(values[:-1])]
-    return bool(np.count_nonzero(above) > 2 and np.isclose(above.sum(), values[-1], rtol=1e-6))
+    if np.count_nonzero(above) < 3:
+        return False
+    totals = [above.sum(), above.mean()] if or_averages else [above.sum()]
+    return bool(np.isclose(totals, values[-1], rtol=1e-6).any())

@@ -119,8 +119,8 @@ def field_names(names: Sequence[str]) -> list[str]:
 
 
 def choice_codes(levels: Sequence[str]) -> list[str]:
-    """Level names as REDCap allows them for the codes of choices."""
-    legal = [x if re.fullmatch(r"-?\d+|\w+", x, re.ASCII) else slug(x) or "choice" for x in levels]
+    """Level names as REDCap allows them for choices, and none starting as a formula would."""
+    legal = [x if re.fullmatch(r"\w+", x, re.ASCII) else slug(x) or "choice" for x in levels]
     return _distinct_forms(levels, legal)
 
 

@@ -12,6 +12,7 @@ from cupula.tables.cells import Cells, spell
 from cupula.tables.grid import Grid, Labelling
 
 SOURCE = "The DataFrame"
+MOST_CODES = 30
 
 
 def read_frame(frame: Any) -> Grid:
@@ -23,9 +24,13 @@ def read_frame(frame: Any) -> Grid:
     names = tuple(" ".join(spell(name).split()) for name in frame.columns)
     series = [column for _, column in frame.items()]
     labelling = {
-        name: Labelling(labels={spell(x): spell(x) for x in column.cat.categories}, ordered=True)
+        name: Labelling(
+            labels={spell(x): spell(x) for x in column.cat.categories},
+            type="ordered" if column.cat.ordered else "unordered",
+        )
         for name, column in zip(names, series, strict=True)
-        if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
+        if isinstance(column.dtype, pd.CategoricalDtype)
+        and (column.cat.ordered or _are_codes(column.cat.categories))
     }
     row_numbers = np.arange(len(frame)) + 1
     return Grid(
@@ -40,6 +45,11 @@ def _cells(column: Any) -> Cells:
     else:
         texts = pa.array(map(spell, values), pa.string())
     return Cells.of_texts(pa.concat_arrays([texts, pa.array([""])])).take(index)
+
+
+def _are_codes(categories: Any) -> bool:
+    """Categories in words need no declaring, and a great many are identifiers."""
+    return categories.dtype.kind in "iuf" and len(categories) <= MOST_CODES
 
 
 def _holds_lists(column: Any) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class Labelling:
     text: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
     """By code, in order."""
-    ordered: bool = False
+    type: Literal["ordered", "unordered"] | None = None
 
 
 @dataclass(frozen=True, eq=False)

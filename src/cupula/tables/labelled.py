@@ -52,5 +52,5 @@ def _labelling(meta: Any, name: str) -> Labelling:
     return Labelling(
         (meta.column_names_to_labels.get(name) or "").strip(),
         {spell(code).strip(): label.strip() for code, label in labels.items() if label.strip()},
-        meta.variable_measure.get(name) == "ordinal",
+        "ordered" if meta.variable_measure.get(name) == "ordinal" else None,
     )
