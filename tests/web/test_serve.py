@@ -4,6 +4,7 @@ import sys
 import httpx2
 import psutil
 
+from cupula.web import server as serving
 from cupula.web.server import listen
 
 HEAVY = ("numba", "scipy", "sklearn", "pandas", "matplotlib", "pyarrow")
@@ -25,6 +26,15 @@ def test_it_serves_on_loopback_lightly_and_logs_no_request():
         finally:
             server.send_signal(2)
         assert (server.stdout.read(), server.wait()) == ("", 0)
+
+
+def test_the_usual_port_gives_way_when_it_is_taken(monkeypatch):
+    with listen(0) as other:
+        monkeypatch.setattr(serving, "USUAL_PORT", usual := other.getsockname()[1])
+        with listen(None) as ours:
+            assert ours.getsockname()[1] != usual
+    with listen(None) as ours:
+        assert ours.getsockname()[1] == usual
 
 
 def test_a_port_in_use_and_a_missing_model_are_bad_input(run):

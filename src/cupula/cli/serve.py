@@ -9,13 +9,11 @@ import click
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
-    default=8000,
-    show_default=True,
-    help="0 takes any free port.",
+    help="By default 8000, or any free port if that is taken. 0 takes any free port.",
 )
 @click.option("--open", "open_browser", is_flag=True, help="Open the app in your browser.")
 @click.option("--model", metavar="MODEL", help="Interview with this model, not with history.")
-def command(port: int, open_browser: bool, model: str | None) -> None:
+def command(port: int | None, open_browser: bool, model: str | None) -> None:
     """Run the web app, for this computer only."""
     from cupula.models.storage import load_model
     from cupula.web.app import create_app

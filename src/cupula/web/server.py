@@ -2,6 +2,7 @@
 
 import os
 import socket
+from contextlib import suppress
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -9,10 +10,15 @@ from starlette.types import ASGIApp
 from cupula.errors import InputError
 
 LOOPBACK = "127.0.0.1"
+USUAL_PORT = 8000
 
 
-def listen(port: int) -> socket.socket:
-    """A listening socket. Port 0 takes any free one."""
+def listen(port: int | None) -> socket.socket:
+    """A listening socket. Port 0 takes any free one, and so does None if the usual one is taken."""
+    if port is None:
+        with suppress(InputError):
+            return listen(USUAL_PORT)
+        return listen(0)
     try:
         listener = socket.create_server((LOOPBACK, port))
     except OSError as error:
