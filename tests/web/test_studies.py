@@ -65,23 +65,29 @@ def start(table):
     return table.go("Decision tree").press("Start the study")
 
 
-def test_every_form_field_is_a_keyword_of_its_study():
+def test_each_form_offers_the_keywords_of_its_study():
+    elsewhere = {"table", "model", "codebook", "exclude", "options", "out", "progress"}
+    withheld = {"kernel"}  # its model file would hold patients' answers
     for function, kind in KINDS.items():
         keywords = {*signature(getattr(cupula, function)).parameters, *StudyOptions.__annotations__}
-        assert {f.name for f in (*kind.fields, *kind.further, *READING, SEED, REAL)} <= keywords
+        offered = {f.name for f in (*kind.fields, *kind.further, *READING, SEED, REAL)}
+        assert offered == keywords - elsewhere - withheld
 
 
 def test_a_correction_reaches_the_reading_and_the_codebook(client):
-    page = uploaded(client)
+    table = TABLE.replace("0,5", "half", 1)
+    page = uploaded(client, table)
     assert "30 rows" in page.text and "-99 to 0.6" in page.text and "<i>mark</i>" in page.text
-    page = page.go("score").press("Apply", {"missing": "-99"})
-    assert "0 to 0.6" in page.text and "-99" not in page.text
+    column = page.go("Correct score")
+    assert "'half' is not a number" in column.text
+    page = column.press("Apply", {"missing": "-99", "codes": "half = 0,5"})
+    assert "0 to 0.6" in page.text and "-99" not in page.text and "To settle" not in page.text
     assert "needs a value" in page.go("dx").press("Apply", {"codes": "1 bppv"}).text
     page = page.go("dx").press("Apply", {"codes": "1 = bppv\r\n2=menieres"})
     assert "bppv ×15, menieres ×15" in page.text
 
     codebook = NamedBytes("codebook.toml", page.follow("Save your corrections").content)
-    seen = cupula.check(NamedBytes("clinic.csv", TABLE.encode()), codebook=codebook)
+    seen = cupula.check(NamedBytes("clinic.csv", table.encode()), codebook=codebook)
     assert seen.columns["dx"].levels == {"bppv": 15, "menieres": 15}
     assert seen.columns["score"].missing == 1
 
@@ -118,6 +124,7 @@ def test_a_validation_gives_the_librarys_numbers_and_leaves_no_file(client, tmp_
     assert "script-src" not in report.headers["content-security-policy"]
     with zipfile.ZipFile(io.BytesIO(page.follow("study.zip").content)) as archive:
         assert archive.read("report.html") == report.content
+        assert b"gain" in archive.read("redcap-dictionary.csv")
     assert not list(tmp_path.iterdir())
 
     files = {"model_file": ("recalibrated.json", page.follow("model.json").content)}
@@ -128,6 +135,7 @@ def test_a_study_that_cannot_run_says_why(client):
     form = uploaded(client).go("Validate a model")
     page = ended(form.press("Start the study", {"model": "three-questions"}))
     assert "dx holds 1 and 2" in page.html.xpath("string(//*[@role='alert'])")
+    assert page.go("Change the options").html.forms[0].fields["model"] == "three-questions"
 
 
 def test_a_process_that_dies_fails_its_job(client, monkeypatch):

@@ -33,6 +33,14 @@ FOLLOW_UP = Field("follow_up", "numeric column", "Follow-up gain", "Or else name
 EVENT = Field("event", "text", "Event", "The outcome’s value to predict, unless it is yes or no.")
 SEED = Field("seed", "whole number", "Seed", "The same seed gives the same numbers.")
 REAL = Field("real", "tick", "These are real patients", "A model needs this to show percentages.")
+TREES = Field("trees", "whole number", "Trees in the forest", "Blank suits the table’s size.")
+UNWEIGHTED = Field(
+    "weighted",
+    "tick",
+    "Let every patient count the same",
+    "Otherwise every diagnosis does, which favours the rare ones.",
+    ticked=False,
+)
 FROM_HISTORY = Field(
     "start_from",
     "tick",
@@ -51,7 +59,7 @@ KINDS = {
         "Decision tree",
         "A few questions in a fixed order, with a forest to rank them all.",
         (OUTCOME, QUESTIONS),
-        (Field("trees", "whole number", "Trees in the forest", "Blank suits the table’s size."),),
+        (TREES, UNWEIGHTED),
     ),
     "fit_svm": Kind(
         "Support vector machine",
@@ -72,7 +80,12 @@ KINDS = {
             Field("outcome", "column", "Outcome", "Only if there is no follow-up gain."),
             EVENT,
         ),
-        (Field("resamples", "whole number", "Resamples", "Blank suits the table’s size."),),
+        (
+            Field("dhi", "numeric column", "Dizziness Handicap Inventory", "To spot outliers."),
+            Field("drop_outliers", "tick", "Leave outliers out", "Otherwise they are only listed."),
+            Field("save", "text", "Model to save", "A, monotone or B. Blank saves the best."),
+            Field("resamples", "whole number", "Resamples", "Blank suits the table’s size."),
+        ),
     ),
     "validate": Kind(
         "Validate a model",

@@ -45,6 +45,7 @@ class Column(Record, frozen=True):
     levels: dict[str, int] = {}  # noqa: RUF012
     span: tuple[float, float] | None = None
     unused: str = ""
+    faults: tuple[str, ...] = ()
 
 
 class Reading(Record, frozen=True, tag=True):

@@ -15,7 +15,7 @@ from cupula.models.storage import BUNDLED, load_model
 from cupula.web.forms import Form, Upload, read_form
 from cupula.web.models import MODEL_LIMIT, interview_with, open_models
 from cupula.web.pages import download, render
-from cupula.web.studies.kinds import KINDS, REAL, SEED, Kind, chosen
+from cupula.web.studies.kinds import KINDS, REAL, SEED, chosen
 from cupula.web.studies.messages import Study
 from cupula.web.studies.table import REPORT_FILE, Run, lab_of, table_of
 
@@ -30,22 +30,27 @@ VALIDATE = "validate"
 async def show_form(request: Request) -> Response:
     _, table = table_of(request)
     guesses = {"outcome": (table.reading and table.reading.outcome) or ""}
-    if request.path_params["function"] == "fit_recovery":
+    if (function := _function_of(request)) == "fit_recovery":
         guesses = {"gain": "gain"}
-    return _form_page(request, ImmutableMultiDict(guesses))
+    return _form_page(request, function, ImmutableMultiDict(guesses))
+
+
+async def show_form_again(request: Request) -> Response:
+    run = _run_of(request)
+    return _form_page(request, run.function, run.typed)
 
 
 async def start(request: Request) -> Response:
-    (key, table), kind = table_of(request), _kind_of(request)
-    function, form = request.path_params["function"], await read_form(request, MODEL_LIMIT)
+    (key, table), function = table_of(request), _function_of(request)
+    kind, form = KINDS[function], await read_form(request, MODEL_LIMIT)
     try:
         options = chosen(form, (*kind.fields, *kind.further, SEED, REAL))
         title, model = _to_validate(request, form) if function == VALIDATE else (kind.title, None)
     except InputError as error:
-        return _form_page(request, form.fields, str(error))
+        return _form_page(request, function, form.fields, str(error))
     options["exclude"] = form.fields.getlist("exclude")
     study = Study(table.source, function, options, model)
-    number = lab_of(request).start(key, table, title, study)
+    number = lab_of(request).start(key, table, title, study, form)
     return RedirectResponse(f"/studies/{key}/runs/{number}", 303)
 
 
@@ -78,8 +83,10 @@ async def save(request: Request) -> Response:
     return download(_file(request, name), name, "application/octet-stream")
 
 
-def _form_page(request: Request, typed: ImmutableMultiDict[str, str], error: str = "") -> Response:
-    (key, table), kind = table_of(request), _kind_of(request)
+def _form_page(
+    request: Request, function: str, typed: ImmutableMultiDict[str, str], error: str = ""
+) -> Response:
+    key, table = table_of(request)
     if table.reading is None:
         return RedirectResponse(f"/studies/{key}", 303)
     return render(
@@ -87,10 +94,11 @@ def _form_page(request: Request, typed: ImmutableMultiDict[str, str], error: str
         400 if error else 200,
         key=key,
         table=table,
-        kind=kind,
+        function=function,
+        kind=KINDS[function],
         seed=SEED,
         real=REAL,
-        models=_models(request) if request.path_params["function"] == VALIDATE else {},
+        models=_models(request) if function == VALIDATE else {},
         typed=typed,
         error=error,
     )
@@ -123,10 +131,11 @@ def _models(request: Request) -> dict[str, tuple[str, Upload | str]]:
     return models | {name: (load_model(name).title, name) for name in BUNDLED}
 
 
-def _kind_of(request: Request) -> Kind:
-    if not (kind := KINDS.get(request.path_params["function"])):
+def _function_of(request: Request) -> str:
+    function: str = request.path_params["function"]
+    if function not in KINDS:
         raise HTTPException(404)
-    return kind
+    return function
 
 
 def _run_of(request: Request) -> Run:
@@ -157,6 +166,7 @@ routes = [
     Route("/studies/{key}/new/{function}", show_form),
     Route("/studies/{key}/new/{function}", start, methods=["POST"]),
     Route("/studies/{key}/runs/{number:int}", show),
+    Route("/studies/{key}/runs/{number:int}/again", show_form_again),
     Route("/studies/{key}/runs/{number:int}/cancel", cancel, methods=["POST"]),
     Route("/studies/{key}/runs/{number:int}/interview", interview, methods=["POST"]),
     Route("/studies/{key}/runs/{number:int}/report", report),

@@ -3,9 +3,10 @@
 import asyncio
 from dataclasses import dataclass, field
 
+from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import Request
 
-from cupula.web.forms import Upload
+from cupula.web.forms import Form, Upload
 from cupula.web.shelf import Shelf
 from cupula.web.studies.jobs import Job, Queue
 from cupula.web.studies.messages import Finished, Read, Reading, Source, Study
@@ -18,6 +19,9 @@ MODEL_FILE, REPORT_FILE = "model.json", "report.html"
 class Run:
     title: str
     job: Job
+    function: str
+    typed: ImmutableMultiDict[str, str]
+    """Its form as it was filled in, to start the next one from."""
 
     @property
     def files(self) -> dict[str, str]:
@@ -71,12 +75,12 @@ class Lab:
             table.source, table.error = source, job.error
         return job.error
 
-    def start(self, key: str, table: Table, title: str, study: Study) -> int:
+    def start(self, key: str, table: Table, title: str, study: Study, form: Form) -> int:
         """Queue a study, and return its number."""
         job = self._studies.submit(study)
         job.ended.add_done_callback(lambda _: self.tables.renew(key))
         number = max(table.runs, default=0) + 1
-        table.runs[number] = Run(title, job)
+        table.runs[number] = Run(title, job, study.function, form.fields)
         if len(table.runs) > RUNS_KEPT:
             del table.runs[next(n for n, run in table.runs.items() if not run.job.busy)]
         return number

@@ -7,13 +7,14 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 import cupula
 from cupula.cohort.codebook import Codebook, Entry
 from cupula.cohort.codebook_file import codebook_text, load_codebook
+from cupula.cohort.faults import cell_faults
 from cupula.cohort.overview import OUTCOME_NAMES, overview
 from cupula.cohort.read import read_cohort
 from cupula.errors import InputError
@@ -26,6 +27,10 @@ from cupula.web.studies import messages
 from cupula.web.studies.messages import Advance, Column, Event, Finished, Reading, Source
 
 LOWEST_PRIORITY = 19
+FORMS: dict[str, Literal["fhir", "redcap"]] = {
+    "redcap-dictionary.csv": "redcap",
+    "fhir-questionnaire.json": "fhir",
+}
 
 
 def read(source: Source) -> Reading:
@@ -42,6 +47,7 @@ def read(source: Source) -> Reading:
             view.levels or {},
             None if view.min is None or view.max is None else (view.min, view.max),
             view.unused,
+            tuple(cell_faults(column)) if cohort.problems else (),
         )
         for column in cohort.columns
         for view in [seen.columns[column.name]]
@@ -73,7 +79,10 @@ def study(task: messages.Study, say: Callable[[Event], None]) -> Finished:
             **options,
         )
     say(Advance("Writing the report"))
-    return Finished(finished.results.conclusion, finished.results.cautions, finished.files())
+    files = finished.files()
+    if finished.model:
+        files |= {name: cupula.export(finished.model, format) for name, format in FORMS.items()}
+    return Finished(finished.results.conclusion, finished.results.cautions, files)
 
 
 def _table(source: Source) -> NamedBytes:
