@@ -5,6 +5,7 @@ The client is bare sockets, so that nearly all of the time is the server's.
 
 import asyncio
 import html
+import json
 import subprocess
 import time
 from itertools import cycle, islice
@@ -17,21 +18,22 @@ from cupula.simulate.patients import PATIENTS
 from cupula.web.server import LOOPBACK
 from cupula.web.visit import ANSWER_FIELD, NOT_KNOWN, Carried
 
-USERS, SECONDS, ROUNDS = 20, 1, 5
+USERS, SECONDS, ROUNDS = 20, 0.6, 5
+STEP, JSON_STEP = "an interview step", "an interview step as JSON"
+RESULT, JSON_RESULT = "the result page", "the assessment as JSON"
+LIMITS = {STEP: 1 / 5, JSON_STEP: 1 / 5, RESULT: None, JSON_RESULT: None}
 
 
-def request(path, fields=None):
-    body = urlencode(fields or {})
+def request(path, body=""):
     return (
-        f"{'POST' if fields else 'GET'} {path} HTTP/1.1\r\nHost: {LOOPBACK}\r\n"
-        "Content-Type: application/x-www-form-urlencoded\r\n"
+        f"{'POST' if body else 'GET'} {path} HTTP/1.1\r\nHost: {LOOPBACK}\r\n"
         f"Content-Length: {len(body)}\r\n\r\n{body}"
     ).encode()
 
 
 def interviews():
-    """Each answer that the example patients give, with words that the next page must hold."""
-    clinic, steps, results = consultation(), [], []
+    """Each answer that the example patients give, with words that the reply must hold."""
+    clinic, loads = consultation(), {work: [] for work in LIMITS}
     for patient in PATIENTS.values():
         answers, trail = {question.name: False for question in clinic.screen}, []
         question = clinic.step(answers).question
@@ -46,9 +48,14 @@ def interviews():
             answers[name] = answer
             step = clinic.step(answers)
             question = step.question
-            expected = question.text if question else step.safety.headline
-            (steps if question else results).append((request("/consultation", fields), expected))
-    return steps, results
+            page, body = request("/consultation", urlencode(fields)), json.dumps(answers)
+            if question:
+                loads[STEP].append((page, question.text))
+                loads[JSON_STEP].append((request("/api/step", body), question.text))
+            else:
+                loads[RESULT].append((page, step.safety.headline))
+                loads[JSON_RESULT].append((request("/api/assess", body), step.safety.headline))
+    return loads.values()
 
 
 async def user(port, exchanges, deadline):
@@ -90,12 +97,7 @@ def run(folder):
             ]
         finally:
             server.terminate()
-    empty, step, result = map(median, zip(*rounds, strict=True))
-    same = "the library's question"
-    yield Row(
-        f"Web: an interview step, {USERS} users", "empty route", step, empty, 1 / 5, same, "ms"
-    )
-    same = "the library's urgency"
-    yield Row(
-        f"Web: the result page, {USERS} users", "empty route", result, empty, None, same, "ms"
-    )
+    empty, *times = map(median, zip(*rounds, strict=True))
+    for (work, limit), ours in zip(LIMITS.items(), times, strict=True):
+        same = "the library's question or urgency"
+        yield Row(f"Web: {work}, {USERS} users", "empty route", ours, empty, limit, same, "ms")

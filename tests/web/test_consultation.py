@@ -123,7 +123,31 @@ def test_a_childs_age_is_refused_with_the_reason(client):
 
 def test_a_refused_file_still_shows_its_red_flag(client):
     page = reopened(client, {"age": 15, "focal_neurology": True})
-    assert page.response.status_code == 400 and "EMERGENCY" in page.text
+    assert page.response.status_code == 400 and page.text.startswith("Emergency")
+    assert "a dizzy child" in page.text and "no reassurance" in page.text
+
+
+def test_one_patients_answer_is_never_shown_to_the_next(screen):
+    def chosen(page):
+        return page.html.xpath("//button[@aria-current]/text()")
+
+    first = screen.press("No to every one left blank")
+    assert chosen(first.press("One spell, now over").press("Back")) == ["One spell, now over"]
+    assert not chosen(screen.press("No to every one left blank"))
+
+
+def test_an_alarm_says_why_the_interview_goes_on(screen):
+    page = screen.press("No to every one left blank").press("One spell, still going on")
+    page = page.press("Continue", {"answer:days_since_onset": "3", "unit:days_since_onset": "days"})
+    assert page.text.startswith("Emergency") and "Do not delay" in page.text
+
+
+def test_a_withheld_prognosis_leads_to_its_own_questions(client):
+    left_out = ("confirmed_vestibulopathy", "gain_left", "gain_right")
+    known = {n: a for n, a in PATIENTS["neuritis"].answers.items() if n not in left_out}
+    form = reopened(client, known).press("Enter the diagnosis and gains")
+    typed = {"answer:confirmed_vestibulopathy": "yes", "answer:gain_left": "0.42"}
+    assert "About 2 in 10" in form.press("Update", typed).text
 
 
 def test_a_visitors_recovery_model_is_not_drawn_on_the_published_curve(client):

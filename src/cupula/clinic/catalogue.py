@@ -1,5 +1,6 @@
 """The questions of a consultation: which apply, and which answers follow from others."""
 
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import msgspec
@@ -47,6 +48,11 @@ _IMPLICATIONS = [
     for name, entry in ENTRIES.items()
     for condition, answer in entry.implied
 ]
+
+
+def labels(names: Iterable[str]) -> str:
+    """Questions in a clinician's shorthand, as one phrase."""
+    return "; ".join(ENTRIES[name].label for name in names)
 
 
 def in_group(*groups: str) -> tuple[str, ...]:

@@ -66,13 +66,8 @@ class Consultation:
         ranking = self._ranker.rank(facts)
         if triage.escalated and ranking.short_list:  # its stated rate would read as reassurance
             ranking = replace(ranking, short_list=(), note="")
-        candidates = differential(
-            self._ranker,
-            ranking,
-            facts,
-            triage.urgency,
-            lambda n: self._evidence(n, answers, facts),
-        )
+        evidence = cache(lambda name: self._evidence(name, answers, facts))
+        candidates = differential(self._ranker, ranking, facts, triage.urgency, evidence)
         outlook, question = self._outlook(answers, triage), self._next_question(answers, triage)
         recorded = (n for n in self.questions if n in answers and n != "simulated")
         return Assessment(
@@ -82,7 +77,8 @@ class Consultation:
             contradictions=safety.contradictions(answers),
             sudbury=safety.sudbury(answers, triage),
             differential=candidates,
-            ranking_note=f"{self._track_record()} {unsure_note(self._ranker, ranking)}".strip(),
+            track_record=self._track_record(),
+            doubt=unsure_note(self._ranker, ranking),
             short_list=ranking.short_list,
             disagreements=disagreements(candidates, facts, triage.urgency),
             second_opinions=second_opinions(facts, triage.urgency, besides=self.model.name),

@@ -19,13 +19,14 @@ class Definition(Record, frozen=True):
         return all(condition.holds(facts) for _, condition in self.items)
 
     def check(self, facts: Answers) -> CriteriaSet:
-        items = tuple(
-            Criterion(text, condition.holds(facts), condition.missing(facts))
+        items = [
+            Criterion(text, truth, condition.unknowns(facts) if truth is None else ())
             for text, condition in self.items
-        )
+            for truth in [condition.holds(facts)]
+        ]
         truths = {item.met for item in items}
         met = False if False in truths else None if None in truths else True
-        return CriteriaSet(self.title, self.grade, met, items)
+        return CriteriaSet(self.title, self.grade, met, tuple(items))
 
 
 class Disorder(Record, frozen=True):

@@ -12,6 +12,7 @@ The knowledge files write them in a small part of Python's syntax, which is pars
 import ast
 import operator
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 from cupula.questions import Answers, Question
@@ -40,13 +41,15 @@ class Condition:
 
     def missing(self, answers: Answers) -> tuple[str, ...]:
         """The unknown answers that leave it undecided, in the order written."""
-        if self.holds(answers) is not None:
-            return ()
+        return self.unknowns(answers) if self.holds(answers) is None else ()
+
+    def unknowns(self, answers: Answers) -> tuple[str, ...]:
+        """`missing`, for a caller who has found it undecided already."""
         if self.question:
             return (self.question,)
-        return unique(name for part in self.parts for name in part.missing(answers))
+        return unique([name for part in self.parts for name in part.missing(answers)])
 
-    @property
+    @cached_property
     def questions(self) -> tuple[str, ...]:
         """Every question that it mentions."""
         if self.question:

@@ -9,6 +9,8 @@ from cupula.clinic.results import Offer
 from cupula.clinic.safety import sudbury, triage
 from cupula.questions import Answers
 
+GAINS = ("gain_left", "gain_right")
+FOR_A_PROGNOSIS = (*GAINS, *in_group("prognosis"))
 LEADERS = 3
 WORTH_CHECKING = 0.02
 """A runner-up has its criteria offered only if it is at least this probable."""
@@ -24,9 +26,9 @@ def offers(answers: Answers, ranking: Ranking) -> tuple[Offer, ...]:
         or "confirmed_vestibulopathy" in answers
     )
     sections = {
-        "Examination": (*in_group("examination"), "gain_left", "gain_right"),
+        "Examination": (*in_group("examination"), *GAINS),
         "For the criteria": _for_criteria(answers, facts, ranking),
-        "For a prognosis": in_group("prognosis") if one_sided and not safety.escalated else (),
+        "For a prognosis": FOR_A_PROGNOSIS if one_sided and not safety.escalated else (),
         "For the Sudbury score": score.missing if score else (),
         "For the second opinions": tuple(name for item in opinions for name in item.missing),
     }

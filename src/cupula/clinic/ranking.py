@@ -53,6 +53,7 @@ class Ranker:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.names = {question.name: _name_beside_ours(question) for question in model.questions}
+        self._plain_names = {question.name: plain(question.name) for question in model.questions}
         self.own_questions = {
             name: replace(question, name=name)
             for question in model.questions
@@ -130,7 +131,7 @@ class Ranker:
         """The facts under the model's names. Ours stands in for a namesake wherever it fits."""
         answers: dict[str, Answer] = {}
         for question in self.model.questions:
-            name, ours = self.names[question.name], facts.get(plain(question.name))
+            name, ours = self.names[question.name], facts.get(self._plain_names[question.name])
             if name in facts:
                 lacks_level = question.levels and facts[name] not in question.levels
                 answers[question.name] = None if lacks_level else facts[name]

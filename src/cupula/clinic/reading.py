@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache
 
 import numpy as np
 
@@ -29,8 +28,24 @@ PLAIN = str.maketrans("_-", "  ", "'’")
 NUMBER = re.compile(r"(-?(?:\d+\.?\d*|\.\d+|0,\d+|\d+,(?!\d{3}\b)\d+)(?:e[-+]?\d+)?)\s*([a-z]*)")
 
 
+class UnreadableAnswersError(InputError):
+    """A fault in one answer must not hide a red flag in another."""
+
+    def __init__(self, source: str, faults: list[str], readable: Answers) -> None:
+        self.safety = triage(readable)
+        shown = faults[:FAULTS_SHOWN] + ["There may be more."] * (len(faults) > FAULTS_SHOWN)
+        alarms = (
+            f"{alert.urgency.upper()}, from the answers that could be read: {alert.reason}."
+            for alert in self.safety.escalations
+        )
+        heading = "\n  ".join([f"{source} cannot be used as it is:", *shown])
+        super().__init__("\n".join([heading, NOT_ASSESSED, *alarms]))
+
+
 def read_answer(question: Question, value: object) -> Answer:
     """One answer. Raises InputError unless it is one that the question offers."""
+    if value is None or (type(value) is bool and question.type == "yes_no"):
+        return value
     value = value.item() if isinstance(value, np.generic) else value
     answer = _from_text(question, value.strip()) if isinstance(value, str) else value
     match question.type, answer:
@@ -56,31 +71,23 @@ def read_answers(
     """Every answer, or one error that lists every fault. An empty text is no answer."""
     answers: dict[str, Answer] = {}
     faults: list[str] = []
-    spellings = cache(lambda: {plain(name): name for name in questions})
+    spellings: dict[str, str] = {}
     for key, value in given:
-        if len(faults) > FAULTS_SHOWN and key not in questions:
-            continue  # guessing at a name is slow, but a red flag further down must still be read
+        meant = key
+        if key not in questions:
+            if len(faults) > FAULTS_SHOWN:
+                continue  # guessing at a name is slow, but a red flag further down must be read
+            spellings = spellings or {plain(name): name for name in questions}
+            meant = spellings.get(plain(str(key)), str(key))
         try:
-            meant = key if key in questions else spellings().get(plain(str(key)), str(key))
             for name, answer in _place(meant, value, questions).items():
                 if answers.setdefault(name, answer) != answer:
                     raise InputError(f"{name} is answered twice, in different ways.")
         except InputError as fault:
             faults.append(str(fault))
     if faults:
-        raise InputError(_refusal(source, faults, answers))
+        raise UnreadableAnswersError(source, faults, answers)
     return answers
-
-
-def _refusal(source: str, faults: list[str], readable: Answers) -> str:
-    """A fault in one answer must not hide a red flag in another."""
-    shown = faults[:FAULTS_SHOWN] + ["There may be more."] * (len(faults) > FAULTS_SHOWN)
-    alarms = (
-        f"{alert.urgency.upper()}, from the answers that could be read: {alert.reason}."
-        for alert in triage(readable).escalations
-    )
-    heading = "\n  ".join([f"{source} cannot be used as it is:", *shown])
-    return "\n".join([heading, NOT_ASSESSED, *alarms])
 
 
 def _place(name: str, value: object, questions: Mapping[str, Question]) -> dict[str, Answer]:

@@ -107,6 +107,13 @@ class Candidate(Record, frozen=True, kw_only=True):
     care: str = ""
     care_source: str = ""
 
+    @property
+    def percentage(self) -> str:
+        """Never 0% or 100%, which no model earns. Empty where there is no probability."""
+        if (share := self.probability) is None:
+            return ""
+        return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else f"{share:.0%}"
+
 
 class SecondOpinion(Record, frozen=True):
     model: str
@@ -146,6 +153,11 @@ class Prognosis(Record, frozen=True, kw_only=True):
     cautions: tuple[str, ...]
     source: str
 
+    @property
+    def measurement(self) -> str:
+        """The user's own model may take something other than a gain."""
+        return f"{'Gain' if self.published or self.severity else 'Measurement'} {self.gain:g}"
+
 
 class Assessment(Record, frozen=True, kw_only=True):
     urgency: Urgency
@@ -154,8 +166,10 @@ class Assessment(Record, frozen=True, kw_only=True):
     contradictions: tuple[Contradiction, ...]
     sudbury: Sudbury | None
     differential: tuple[Candidate, ...]
-    ranking_note: str
-    """The model's track record, to be said once, and why it declined if it did."""
+    track_record: str
+    """The model's, to be said once."""
+    doubt: str
+    """What the model says of this patient: why it declined, or that it is unsure."""
     short_list: tuple[str, ...]
     """The diagnoses that a learned model cannot choose between. Empty if it is sure or has none."""
     disagreements: tuple[str, ...]
@@ -169,6 +183,10 @@ class Assessment(Record, frozen=True, kw_only=True):
     findings: tuple[Finding, ...]
     model: str
     simulated: bool
+
+    @property
+    def ranking_note(self) -> str:
+        return f"{self.track_record} {self.doubt}".strip()
 
 
 class Offer(Record, frozen=True):

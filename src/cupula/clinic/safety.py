@@ -87,7 +87,7 @@ def _alerts(answers: Answers) -> Iterator[tuple[Truth, Alert]]:
         if truth := rule.holds(answers):
             yield truth, rule.alert(name, rule.unless.missing(answers) if rule.unless else ())
         elif truth is None:
-            yield None, rule.alert(name, rule.when.missing(answers))
+            yield None, rule.alert(name, rule.when.unknowns(answers))
         elif name in reopened:
             yield None, rule.alert(name, reopened[name].questions)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from cupula.clinic.catalogue import ENTRIES
+from cupula.clinic.catalogue import labels
 from cupula.clinic.differential import NOT_EXCLUDED, SHORT_LISTED, UNLIKELY
 from cupula.clinic.results import Assessment, Candidate, Handout, Prognosis, Safety, SecondOpinion
 from cupula.version import VERSION
@@ -25,10 +25,7 @@ def note(assessment: Assessment) -> str:
         _sudbury(a),
         _differential(a),
         _section("Criteria and ranking disagree", a.disagreements),
-        _section(
-            "Second opinions",
-            map(_opinion, a.second_opinions),
-        ),
+        _section("Second opinions", map(_opinion, a.second_opinions)),
         ["Prognosis", *_prognosis(a.prognosis)] if a.prognosis else [],
         _section("No prognosis", [a.prognosis_withheld]),
         _section(
@@ -53,13 +50,13 @@ def safety_lines(safety: Safety) -> list[str]:
     for alert in safety.escalations:
         lines += [f"- {alert.reason}. {alert.action}", f"  Source: {alert.source}."]
         if alert.missing:
-            lines.append(f"  Not known: {_labels(alert.missing)}.")
+            lines.append(f"  Not known: {labels(alert.missing)}.")
     if safety.escalations and safety.unresolved:
         lines.append("Could still be an emergency:")
     for alert in safety.unresolved:
         lines.append(f"- Open, {alert.urgency} if it applies: {alert.reason}.")
         if alert.missing != (alert.rule,):
-            lines.append(f"  Needs: {_labels(alert.missing)}.")
+            lines.append(f"  Needs: {labels(alert.missing)}.")
     return lines
 
 
@@ -72,22 +69,18 @@ def _section(heading: str, points: Iterable[str]) -> list[str]:
     return [heading, *lines] if lines else []
 
 
-def _labels(names: Iterable[str]) -> str:
-    return "; ".join(ENTRIES[name].label for name in names)
-
-
 def _findings(assessment: Assessment) -> Iterator[str]:
     grouped = {"Yes": "Present", "No": "Absent", "Not known": "Not known"}
     yield from (str(item) for item in assessment.findings if item.answer not in grouped)
     for answer, heading in grouped.items():
-        if labels := [item.label for item in assessment.findings if item.answer == answer]:
-            yield f"{heading}: {'; '.join(labels)}"
+        if named := [item.label for item in assessment.findings if item.answer == answer]:
+            yield f"{heading}: {'; '.join(named)}"
 
 
 def _sudbury(assessment: Assessment) -> list[str]:
     if (score := assessment.sudbury) is None:
         return []
-    needs = f"Needs: {_labels(score.missing)}." if score.missing else ""
+    needs = f"Needs: {labels(score.missing)}." if score.missing else ""
     return _section(
         "Sudbury Vertigo Risk Score", [score.summary, needs, f"{score.caution} [{score.source}]"]
     )
@@ -109,13 +102,11 @@ def _differential(assessment: Assessment) -> list[str]:
 
 
 def _heading(candidate: Candidate) -> str:
-    words = [candidate.likelihood]
-    if (share := candidate.probability) is not None:
-        words.append("under 1%" if share < 0.01 else "over 99%" if share > 0.99 else f"{share:.0%}")
+    words = [candidate.likelihood, candidate.percentage]
     if candidate.criteria_sets:
         words.append(f"criteria {candidate.criteria.replace('_', ' ')}")
     number = f"{candidate.rank:>2}." if candidate.rank else "  -"
-    return f"{number} {candidate.title}: {'; '.join(words).lower()}"
+    return f"{number} {candidate.title}: {'; '.join(filter(None, words)).lower()}"
 
 
 def _details(candidate: Candidate) -> dict[str, str]:
@@ -133,6 +124,5 @@ def _details(candidate: Candidate) -> dict[str, str]:
 def _prognosis(prognosis: Prognosis) -> list[str]:
     p = prognosis
     icons = "" if p.in_ten is None else f" [{'#' * p.in_ten:.<10}]"
-    measure = "Gain" if p.published or p.severity else "Measurement"
-    points = [f"{measure} {p.gain:g}: {p.severity_text.lower()}.", p.summary + icons, p.uncertainty]
+    points = [f"{p.measurement}: {p.severity_text.lower()}.", p.summary + icons, p.uncertainty]
     return [f"- {point}" for point in (*points, *p.cautions, p.source)]

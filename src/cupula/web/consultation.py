@@ -1,25 +1,32 @@
 """The consultation's pages. Each button's `go` names the page that it leads to."""
 
 from collections.abc import Callable, Iterable, Sequence
+from weakref import WeakKeyDictionary
 
+from markupsafe import Markup
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from cupula.clinic.consultation import Consultation
 from cupula.clinic.handout import handout
+from cupula.clinic.offers import FOR_A_PROGNOSIS
+from cupula.clinic.reading import UnreadableAnswersError
 from cupula.clinic.results import Offer, Step
 from cupula.exchange.answers import SIZE_LIMIT, answers_json, parse_answers
 from cupula.exchange.risk_assessment import risk_assessment
 from cupula.records import to_json
 from cupula.reports.note import note
 from cupula.simulate.patients import PATIENTS
-from cupula.web.forms import decode, read_form
+from cupula.web.forms import Upload, decode, read_form
 from cupula.web.models import consultation_for
-from cupula.web.pages import download, render, render_framed
+from cupula.web.pages import download, macros, render, render_framed
 from cupula.web.visit import Carried, Visit
 
 FRAME = "consultation/frame.html"
+
+_blank_cards = WeakKeyDictionary[Consultation, dict[str, Markup]]()
 
 
 async def home(request: Request) -> Response:
@@ -47,8 +54,7 @@ async def advance(request: Request) -> Response:
         return render("consultation/expired.html", 404, error=gone.detail, visit=form.text("visit"))
     visit = Visit.resume(consultation, carried)
     if saved := form.file("saved"):
-        visit.answers = parse_answers(saved.data, saved.name, visit.consultation)
-        return _result(visit)
+        return _reopen(visit, saved)
     if "visit" not in form.fields:  # another page hands over what it knows, such as gains
         visit.answers = visit.consultation.read(form.fields)
         return _screen(visit)
@@ -62,6 +68,14 @@ async def save_answers(request: Request) -> Response:
     """It needs no model, so answers can be saved even after theirs has expired."""
     answers = Carried.of(await read_form(request)).answers
     return download(answers_json(answers), "answers.json", "application/json")
+
+
+def _reopen(visit: Visit, saved: Upload) -> Response:
+    try:
+        visit.answers = parse_answers(saved.data, saved.name, visit.consultation)
+    except UnreadableAnswersError as refusal:
+        return render("consultation/refused.html", 400, refusal=refusal)
+    return _result(visit)
 
 
 def _page(visit: Visit, go: str) -> Response:
@@ -110,11 +124,21 @@ def _question(visit: Visit, step: Step | None = None) -> Response:
         f"Question {len(visit.trail)}",
         "narrow",
         visit,
-        question=visit.question(name),
+        asking=name,
+        card=_card(visit, name),
         safety=step.safety,
         contradictions=step.contradictions,
         previous=next((visit.finding(n) for n in reversed(earlier) if n in visit.answers), None),
     )
+
+
+def _card(visit: Visit, name: str) -> Markup:
+    """An unanswered question looks the same for every patient, so it is rendered only once."""
+    is_blank = name not in visit.answers and name not in visit.refused
+    cards = _blank_cards.setdefault(visit.consultation, {}) if is_blank else {}
+    if name not in cards:
+        cards[name] = macros("consultation/controls.html").card(visit, visit.question(name))
+    return cards[name]
 
 
 def _back(visit: Visit) -> Response:
@@ -139,6 +163,10 @@ def _findings(visit: Visit) -> Response:
     if withdrawn := [name for name in visit.refused if name not in offered]:
         offers.insert(0, _offer(visit, withdrawn))
     return _form(visit, "findings", "Add findings", offers)
+
+
+def _prognosis(visit: Visit) -> Response:
+    return _form(visit, "prognosis", "For a prognosis", [_offer(visit, FOR_A_PROGNOSIS)])
 
 
 def _answers(visit: Visit) -> Response:
@@ -171,6 +199,7 @@ PAGES: dict[str, Callable[[Visit], Response]] = {
     "question": _question,
     "back": _back,
     "findings": _findings,
+    "prognosis": _prognosis,
     "answers": _answers,
     "result": _result,
     "handout": _handout,

@@ -1,13 +1,17 @@
 """Responses: pages, downloads, JSON and errors."""
 
+from collections.abc import Callable, Hashable, MutableMapping
 from functools import lru_cache
+from typing import Any
 from urllib.parse import quote
 
 import jinja2
 import msgspec
+from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from cupula.clinic.catalogue import labels
 from cupula.clinic.differential import DANGEROUS
 from cupula.clinic.prognosis import curve
 from cupula.clinic.results import VERDICT_WORDS
@@ -23,14 +27,19 @@ ERROR_TITLES = {
 }
 
 
-def percent(probability: float) -> str:
-    """Never 0% or 100%, which no model earns."""
-    if 0.01 <= probability <= 0.99:
-        return f"{probability:.0%}"
-    return "under 1%" if probability < 0.01 else "over 99%"
+class _Templates(jinja2.Environment):
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """Every render copies these, and Jinja's own ChainMap is slow to copy."""
+        return {**self.globals, **(d or {})}
 
 
-templates = jinja2.Environment(
+@lru_cache(maxsize=1024)
+def _once(wording: Hashable, macro: Callable[[Hashable], Markup]) -> Markup:
+    """A macro's output, kept for next time. So it is for Cupula's words, never a patient's."""
+    return macro(wording)
+
+
+templates = _Templates(
     loader=jinja2.PackageLoader("cupula.web"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
@@ -41,7 +50,11 @@ templates = jinja2.Environment(
 templates.globals.update(
     version=VERSION, dangerous=DANGEROUS, curve=curve, verdict_words=VERDICT_WORDS
 )
-templates.filters.update(zip=zip, percent=percent, thousands="{:,}".format)
+templates.filters.update(zip=zip, labels=labels, once=_once, thousands="{:,}".format)
+
+
+def macros(template: str) -> Any:
+    return templates.get_template(template).module
 
 
 def render(template: str, /, status: int = 200, **context: object) -> HTMLResponse:
