@@ -155,3 +155,8 @@ def test_a_negative_level_is_exported_with_a_code_that_needs_no_escape():
     assert '"minus_1, -1 | 0, 0 | 1, 1"' in data_dictionary("form", [question])
     cohort = read_cohort(NamedBytes("t.csv", b"record_id,change\n1,minus_1\n2,1\n"))
     assert sheet_for(cohort, [question])["change"].tolist() == [0, 2]
+
+
+def test_of_labels_that_differ_in_letter_case_the_commonest_is_shown():
+    answers = pd.Categorical(["mild", "mild", "MILD", "bad"], ["mild", "MILD", "bad"], ordered=True)
+    assert cupula.check(pd.DataFrame({"q": answers})).columns["q"].levels == {"mild": 3, "bad": 1}

@@ -39,7 +39,9 @@ def table_cautions(cohort: Cohort) -> list[str]:
 
 def predictor_cautions(cohort: Cohort) -> list[str]:
     """The columns that a study of every predictor leaves out, and that one might miss."""
-    names = [c.name for c in cohort.columns if c.kind == "identifier" and not _plain_id(cohort, c)]
+    names = [
+        c.name for c in cohort.columns if c.kind == "identifier" and not _is_known_id(cohort, c)
+    ]
     cautions = [f"{name} looks like an identifier, so it is never a predictor." for name in names]
     inferred = [column for column in cohort.columns if not column.entry.type]
     if names := [c.name for c in inferred if c.kind == "text" and _has_units(c)]:
@@ -55,7 +57,7 @@ def predictor_cautions(cohort: Cohort) -> list[str]:
     return cautions
 
 
-def _plain_id(cohort: Cohort, column: Column) -> bool:
+def _is_known_id(cohort: Cohort, column: Column) -> bool:
     """Whether the user named it, or Cupula itself did."""
     return column.name == cohort.declared_id or (cohort.simulated and column.name == "id")
 

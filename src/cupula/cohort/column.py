@@ -175,7 +175,10 @@ class Column:
 
     @cached_property
     def _declared(self) -> list[str]:
-        return list({self.key(level): level for level in self.entry.levels}.values())
+        """Of levels that differ only in spelling, the one that is most used stands for all."""
+        levels = self.entry.levels
+        used = [x for x in self._spellings(self.blank) if x in levels] if levels else []
+        return list({self.key(level): level for level in (*levels, *used)}.values())
 
     @cached_property
     def _levels(self) -> tuple[str, ...]:

@@ -104,10 +104,9 @@ def kind_of(
     name, rows = tokens(name), counts.sum()
     numeric = ~np.isnan(values)
     mostly_distinct = 2 * len(texts) > rows
-    if _OTHER_ID.fullmatch(name):
-        return "identifier"
     whole = not (values > np.floor(values)).any()
-    if _PERSON_OR_ROW.fullmatch(name) and whole and (mostly_distinct or len(texts) > MOST_BANDS):
+    counts_off = whole and (mostly_distinct or len(texts) > MOST_BANDS)
+    if _OTHER_ID.fullmatch(name) or (_PERSON_OR_ROW.fullmatch(name) and counts_off):
         return "identifier"
     sample = texts[:SAMPLE]
     if _DATE_NAME.fullmatch(name) and _could_be_dates(sample, values):

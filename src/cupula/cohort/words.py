@@ -8,8 +8,8 @@ YES = frozenset({"yes", "y", "true", "t", "1", "checked", "ja", "j", "oui", "si"
                  "tak", "igen", "evet", "да", "ναι", "是", "はい", "예", "wahr", "vrai", "vero",
                  "verdadero", "verdadeiro", "waar", "+", "✓", "✔"})  # fmt: skip
 NO = frozenset({"no", "n", "false", "f", "0", "unchecked", "nein", "non", "nee", "nej", "não",
-                "nei", "nao", "nie", "nem", "hayır", "hayir", "нет", "όχι", "否",
-                "いいえ", "아니요", "falsch", "faux", "falso", "onwaar", "-"})  # fmt: skip
+                "nei", "nao", "nie", "nem", "hayır", "hayir", "нет", "όχι", "否", "いいえ",
+                "아니요", "falsch", "faux", "falso", "onwaar", "-"})  # fmt: skip
 BLANK = (
     r"|n/?a|n\.a\.?|#n/a|<na>|nan|nat|null|\\n|[.?–—]|--+|unk|ni|nask|asku|msk|\[not completed\]"
 )
@@ -45,11 +45,11 @@ _SIGNS = {"<=": " le ", ">=": " ge ", "≤": " le ", "≥": " ge ", "<": " lt ",
 def answer_key(text: str) -> str:
     """What is left of an answer when letter case, spacing, a full stop and ".0" do not count."""
     plain = " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").casefold().split())
-    return whole(re.sub(r"(?<=[^\W\d])\.$", "", plain))
+    return whole(re.sub(r"(?<=[^\W\d])\.$", "", plain) if plain.endswith(".") else plain)
 
 
 def whole(text: str) -> str:
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text) if text.endswith("0") else text
 
 
 def yes_or_no(text: str) -> bool | None:

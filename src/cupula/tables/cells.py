@@ -15,6 +15,7 @@ from cupula.tables.arrays import (
     Texts,
     as_slice,
     byte_at,
+    bytes_of,
     lengths,
     matches,
     select,
@@ -121,6 +122,8 @@ def _trimmed(texts: Texts) -> Texts:
 
 
 def _are_measurements(sample: Texts) -> bool:
+    if ord(".") not in bytes_of(sample) and ord(",") not in bytes_of(sample):
+        return False
     distinct = sample.unique()
     return len(distinct) > 0.9 * len(sample) and matches(distinct[:50], r"-?\d+[.,]\d+").sum() > 40
 

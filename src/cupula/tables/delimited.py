@@ -136,6 +136,7 @@ def _split(
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
+                quote_char=quoted and '"',
                 newlines_in_values=quoted,
                 ignore_empty_lines=False,
                 invalid_row_handler=handler,

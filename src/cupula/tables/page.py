@@ -74,7 +74,8 @@ def _header_row(page: Sequence[Cells], top: Ints) -> int:
     """The first of these filled rows, unless a wider row of names shows it to be a title."""
     rows = [*zip(*(cells.tolist(top) for cells in page), strict=True)]
     sizes = [sum(map(bool, row)) for row in rows]
-    figures = [sum(bool(_FIGURE.fullmatch(cell)) for cell in row) for row in rows] + [0]
+    numeric = {cell for cell in set().union(*rows) if _FIGURE.fullmatch(cell)}
+    figures = [sum(map(numeric.__contains__, row)) for row in rows] + [0]
     best = 0
     for at in range(1, len(rows)):
         above = max(sizes[:at])
