@@ -55,7 +55,8 @@ class Column:
             keys = map(words.answer_key, self.cells.words)
             blanks = [key for key in keys if re.fullmatch(words.BLANK, key)]
             meaning = dict.fromkeys(blanks, self.entry.neutral) | meaning
-        meant = (meaning.get(words.answer_key(text), text) for text in self.cells.words)
+        exact = self.entry.codes
+        meant = (exact.get(x, meaning.get(words.answer_key(x), x)) for x in self.cells.words)
         return self.cells.respelled(to_texts(meant))
 
     @cached_property
