@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from cupula.clinic import safety
 from cupula.clinic.catalogue import ENTRIES, QUESTIONS, in_group, with_implied
 from cupula.clinic.differential import differential, disagreements, second_opinions, unsure_note
-from cupula.clinic.offers import offers
+from cupula.clinic.offers import FOR_A_PROGNOSIS, offers
 from cupula.clinic.prognosis import Withheld, prognosis_of
 from cupula.clinic.ranking import HistoryRanker, Ranker
 from cupula.clinic.reading import MODEL_PREFIX, UNITS, plain, read_answers
@@ -34,6 +34,10 @@ class Consultation:
         self._recovery = own if self._for_prognosis else Ranker(load_model("recovery"))
         self.questions = QUESTIONS | own.own_questions
         self.screen = tuple(QUESTIONS[name] for name in in_group("safety"))
+        self.prognosis_questions = (
+            *FOR_A_PROGNOSIS,
+            *(own.names.values() if self._for_prognosis else ()),
+        )
 
     def read(self, given: Mapping[str, object]) -> dict[str, Answer]:
         """Answers from a form, a file or a program. Raises one InputError for all their faults."""

@@ -11,7 +11,6 @@ from starlette.routing import Route
 
 from cupula.clinic.consultation import Consultation
 from cupula.clinic.handout import handout
-from cupula.clinic.offers import FOR_A_PROGNOSIS
 from cupula.clinic.reading import UnreadableAnswersError
 from cupula.clinic.results import Offer, Step
 from cupula.exchange.answers import SIZE_LIMIT, answers_json, parse_answers
@@ -166,7 +165,8 @@ def _findings(visit: Visit) -> Response:
 
 
 def _prognosis(visit: Visit) -> Response:
-    return _form(visit, "prognosis", "For a prognosis", [_offer(visit, FOR_A_PROGNOSIS)])
+    offer = _offer(visit, visit.consultation.prognosis_questions)
+    return _form(visit, "prognosis", "For a prognosis", [offer])
 
 
 def _answers(visit: Visit) -> Response:
