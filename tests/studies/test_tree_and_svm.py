@@ -8,7 +8,6 @@ import pytest
 
 import cupula
 from cupula.simulate.questionnaire import questionnaire_cohort
-from cupula.simulate.registry import registry_cohort
 
 STUDIES = ["tree", "svm"]
 MARKUP = "<script>alert(1)</script> $x_ & co"
@@ -107,7 +106,13 @@ def test_the_report_stands_alone_and_keeps_text_as_text(awkward):
 
 
 def test_a_large_tree_is_drawn_whole_in_parts():
-    study = cupula.fit_tree(pd.DataFrame(registry_cohort(2500)), "diagnosis", trees=20)
+    scores = np.arange(2500) % 50
+    table = {
+        "diagnosis": [f"group {score}" for score in scores],
+        "score": scores,
+        "simulated": "yes",
+    }
+    study = cupula.fit_tree(pd.DataFrame(table), "diagnosis", trees=20)
     drawn = "".join(svg for name, svg in study.report.figures.items() if name.startswith("tree"))
     assert "Continued in part 2" in drawn
     assert sum(int(n.replace(",", "")) for n in re.findall(r"n\s=\s([\d,]+)", drawn)) == 2500

@@ -44,19 +44,16 @@ def fit_logistic(train: Dataset, seed: Seed) -> Logistic:
             for index, regression in enumerate(_path(inputs[rows[fold.train]], labels[fold.train])):
                 chances = _probabilities(regression, inputs[rows[fold.test]], len(train.classes))
                 fits[index] += np.log(chances[range(len(chances)), labels[fold.test]] + 1e-12).sum()
-    return Logistic(features, _regression(COSTS[fits.argmax()]).fit(inputs, train.labels))
+    return Logistic(features, next(_path(inputs, train.labels, [COSTS[fits.argmax()]])))
 
 
-def _regression(cost: float) -> LogisticRegression:
-    return LogisticRegression(C=cost, tol=1e-3, max_iter=2_000, warm_start=True)
-
-
-def _path(inputs: Floats, labels: Ints) -> Iterator[LogisticRegression]:
+def _path(
+    inputs: Floats, labels: Ints, costs: Sequence[float] = COSTS
+) -> Iterator[LogisticRegression]:
     """A fit at each cost, each starting from the one before."""
-    regression = _regression(COSTS[0])
-    for cost in COSTS:
-        regression.C = cost
-        yield regression.fit(inputs, labels)
+    regression = LogisticRegression(tol=1e-3, max_iter=2_000, warm_start=True)
+    for cost in costs:  # as a weight, since scikit-learn 1.10 renames the parameter C
+        yield regression.fit(inputs, labels, np.full(len(labels), cost))
 
 
 def _probabilities(regression: LogisticRegression, inputs: Floats, classes: int) -> Floats:

@@ -7,9 +7,9 @@ import numpy as np
 from cupula.cohort.dataset import Dataset
 from cupula.evaluate.plans import Seed, Split, stratified_folds
 from cupula.evaluate.resample import resample
-from cupula.learn.trees.binning import LAST_BIN, Binning
+from cupula.learn.trees.binning import LAST_BIN, Binned, Binning
 from cupula.learn.trees.grower import grow
-from cupula.learn.trees.nodes import tally
+from cupula.learn.trees.nodes import Nodes, tally
 from cupula.learn.trees.pruning import Prunable, misclassified
 from cupula.learn.trees.splitting import ANY_DEPTH, Rules
 from cupula.models import tree as saved
@@ -36,6 +36,27 @@ class Cart:
     shrinkage: float
 
 
+@dataclass(frozen=True)
+class _Grower:
+    data: Binned
+    labels: Ints
+    class_weights: Floats
+    depth: int
+
+    def grow(self, split: Split) -> Prunable:
+        weights, columns = np.zeros(len(self.labels)), len(self.data.sizes)
+        weights[split.train] = self.class_weights[self.labels[split.train]]
+        rules, classes = Rules(columns, columns, max_depth=self.depth), len(self.class_weights)
+        nodes = grow(self.data, self.labels, weights, classes, rules, np.uint64(0))
+        return Prunable.of(nodes, self._tally(nodes, split.train), self.class_weights)
+
+    def test(self, tree: Prunable, split: Split) -> tuple[Prunable, Floats]:
+        return tree, self._tally(tree.nodes, split.test)
+
+    def _tally(self, nodes: Nodes, rows: Ints) -> Floats:
+        return tally(nodes, self.data.bins, rows, self.labels, len(self.class_weights))
+
+
 def fit_tree(
     train: Dataset,
     seed: Seed,
@@ -59,23 +80,11 @@ def fit_cart(
     binning = Binning.of(train.sheet)
     data, classes = binning.apply(train.sheet), len(train.classes)
     class_weights = balancing_weights(train.class_counts) if weighted else np.ones(classes)
-    rules = Rules(len(data.sizes), len(data.sizes), max_depth=depth)
-
-    def grown(rows: Ints) -> Prunable:
-        weights = np.zeros(len(train))
-        weights[rows] = class_weights[train.labels[rows]]
-        nodes = grow(data, train.labels, weights, classes, rules, np.uint64(0))
-        return Prunable.of(
-            nodes, tally(nodes, data.bins, rows, train.labels, classes), class_weights
-        )
-
-    def held_out(tree: Prunable, split: Split) -> tuple[Prunable, Floats]:
-        return tree, tally(tree.nodes, data.bins, split.test, train.labels, classes)
-
+    grower = _Grower(data, train.labels, class_weights, depth)
     everyone = np.arange(len(train))
     plan = stratified_folds(train.labels, train.patients, seed, PRUNING_FOLDS)
     plan.append(Split(everyone, everyone[:0], seed))
-    *folds, (whole, _) = resample(plan, lambda split: grown(split.train), held_out).values
+    *folds, (whole, _) = resample(plan, grower.grow, grower.test).values
 
     alphas = whole.alphas
     errors = sum(

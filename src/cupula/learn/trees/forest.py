@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -32,10 +34,7 @@ def permutation_importance(
     classes, columns = len(dataset.classes), len(data.sizes)
     # As in R's forests, whose importance the paper used, a node ends if its draw cannot split it.
     rules = Rules(_tries(columns), most_tries=_tries(columns))
-
-    def fit(seeds: Seeds) -> tuple[Floats, Ints]:
-        return out_of_bag(data, dataset.labels, patients, classes, rules, seeds)
-
+    fit = partial(_out_of_bag, data, dataset.labels, patients, classes, rules)
     batches = np.array_split(_seeds(seed, trees), min(trees, BATCHES))
     sums = resample(batches, fit, lambda fitted, _: fitted, progress, "Growing the forest").values
     drops, roots = (np.sum(part, axis=0) for part in zip(*sums, strict=True))
@@ -72,6 +71,11 @@ class Forest(Predictor, frozen=True):
 
 def fit_forest(train: Dataset, seed: Seed, trees: int = 500) -> Forest:
     return Forest(train, _seeds(seed, trees))
+
+
+def _out_of_bag(*arguments: Any) -> tuple[Floats, Ints]:
+    """Sent to a cluster by name, where the kernel itself would be compiled all over again."""
+    return out_of_bag(*arguments)
 
 
 def _seeds(seed: Seed, trees: int) -> Seeds:

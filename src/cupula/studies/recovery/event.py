@@ -75,7 +75,8 @@ def read_baseline(cohort: Cohort, name: str) -> tuple[Floats, bool]:
 
 
 def _recovery(cohort: Cohort, follow_up: str) -> Event:
-    column, gains = cohort.named(follow_up), cohort.gains(follow_up)
+    column = cohort.follow_up(follow_up)
+    gains = cohort.gains(column.name)
     if (gains > PLAUSIBLE_GAINS[1]).any():
         raise InputError(
             f"The follow-up column {column.name} must hold gains as ratios, such as 0.53, but has "

@@ -79,8 +79,8 @@ class Patients:
 
 
 def include(cohort: Cohort, choices: Choices) -> Patients:
-    column = cohort.named(choices.gain)
-    values, is_gain = read_baseline(cohort, choices.gain)
+    column = cohort.baseline(choices.gain)
+    values, is_gain = read_baseline(cohort, column.name)
     event = read_event(cohort, choices.follow_up, choices.outcome, choices.event)
     if event.column == column.name:
         raise InputError(f"{column.name} cannot be both the predictor and the outcome.")

@@ -114,7 +114,7 @@ def _answers(model: Model, cohort: Cohort, gain: str | None) -> tuple[Sheet, dic
                 f"{cohort.source} has no column {name!r}. Name the one that holds it, with "
                 f"--gain COL. Its columns are {listing([each.name for each in cohort.columns])}."
             )
-        column = cohort.named(gain) if gain is not None else found[name]
+        column = cohort.baseline(gain) if gain is not None else found[name]
         sheet = Sheet(model.questions, np.full((cohort.rows, len(model.questions)), UNANSWERED))
         sheet[name][:] = read_baseline(cohort, column.name)[0]
         return sheet, {name: column.name}
