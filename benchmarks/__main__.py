@@ -3,30 +3,41 @@
 Each module yields rows from `run(folder)`, and raises if its answers and the peer's disagree.
 """
 
+import shutil
 import sys
 import tempfile
 from importlib import import_module
 from pathlib import Path
 
 NAMES = ("recovery", "tree", "svm", "patient", "web", "tables", "vhit")
+NEED_R = {"recovery", "tree"}
+GET_R = "apt-get install r-base-core r-cran-ranger r-cran-rpart r-cran-jsonlite"
+
+
+def figure(value):
+    return f"{value:.3g}" if value < 100 else f"{value:,.0f}"
 
 
 def line(row):
-    ratio = row.peer / row.ours
-    verdict = "" if row.target is None else "met" if ratio >= row.target else "**missed**"
-    target = "" if row.target is None else f"{row.target:.3g}x {verdict}"
-    figures = [
-        f"{value:.3g} {row.unit}" if value < 1000 else f"{value:,.0f} {row.unit}"
-        for value in (row.ours, row.peer)
-    ]
-    cells = [row.work, row.peer_name, *figures, f"{ratio:.3g}x", target, row.agreement]
-    return f"| {' | '.join(cells)} |"
+    ratio, target = row.peer / row.ours, ""
+    better, worse = ("less", "the memory") if row.unit == "MB" else ("faster", "the time")
+    result = f"{figure(ratio)}x {better}" if ratio >= 1 else f"{figure(1 / ratio)}x {worse}"
+    if row.target:
+        bound = (
+            f"{figure(row.target)}x" if row.target >= 1 else f"at most {figure(1 / row.target)}x"
+        )
+        target = f"{bound}: {'met' if ratio >= row.target else '**missed**'}"
+    costs = [f"{figure(value)} {row.unit}" for value in (row.ours, row.peer)]
+    return f"| {' | '.join([row.work, row.peer_name, *costs, result, target, row.agreement])} |"
 
 
 if __name__ == "__main__":
-    print("| Work | Peer | Cupula | Peer | Peer / Cupula | Target | Agreement |")
-    print("|---|---|--:|--:|--:|---|---|")
-    for name in sys.argv[1:] or NAMES:
+    names = sys.argv[1:] or NAMES
+    if NEED_R.intersection(names) and not shutil.which("Rscript"):
+        sys.exit(f"The peers of the recovery and tree studies need R. On Debian: {GET_R}")
+    print("| Work | Peer | Cupula | Peer | Result | Target | Agreement |")
+    print("|---|---|--:|--:|---|---|---|")
+    for name in names:
         with tempfile.TemporaryDirectory() as folder:
             for row in import_module(f"benchmarks.{name}").run(Path(folder)):
                 print(line(row), flush=True)

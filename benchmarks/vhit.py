@@ -52,6 +52,9 @@ def _exports(folder, count):
 def run(folder):
     from benchmarks.harness import CUPULA, Row, output, peak_megabytes, timed
 
+    if "CUPULA_REFERENCE_DATA" not in os.environ:
+        print("vHIT is left out: CUPULA_REFERENCE_DATA names no real exports.", file=sys.stderr)
+        return
     many, few = _exports(folder / "many", EXPORTS), _exports(folder / "few", EXPORTS // 10)
     (ours, our_speed), (peer, peer_speed) = (
         timed(lambda: _analyse(many)),

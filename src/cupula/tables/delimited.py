@@ -23,7 +23,7 @@ from cupula.tables.page import below_header
 SEPARATORS = "\t;|^,"
 SAMPLE_BYTES = 1 << 19
 SAMPLE_ROWS = 200
-BLOCK_BYTES = 1 << 22
+BLOCK_BYTES = 1 << 23
 END = "\x00"
 """Added as a last row, which only a quote that is never closed can swallow."""
 
