@@ -34,9 +34,10 @@ def timed(function, repeats=3):
 
 def output(*command):
     """Run a command to its end and return what it printed."""
-    return subprocess.run(
-        [*map(str, command)], check=True, stdout=subprocess.PIPE, text=True
-    ).stdout
+    ran = subprocess.run([*map(str, command)], capture_output=True, text=True)
+    if ran.returncode:
+        raise RuntimeError(ran.stderr)
+    return ran.stdout
 
 
 def peak_megabytes(*command):

@@ -49,8 +49,8 @@ def compare(folder, patients, decimals, run_in_r, compute_target, command_target
     peer, gap = in_r(folder, learner, Bootstrap(everyone, seed, run_in_r))
 
     size = f"{patients:,} patients{', unrounded gains' * (decimals > 2)}"
-    name = f"R glm.fit, scaled from {run_in_r} of the resamples"
-    agreement = f"best log-likelihoods within {gap:.0e}"
+    name = f"R glm.fit, {run_in_r} of 1,000 run"
+    agreement = f"log-likelihoods within {gap:.0e}"
     yield Row(
         f"Threshold search, 1,000 resamples, {size}", name, ours, peer, compute_target, agreement
     )
