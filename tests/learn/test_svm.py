@@ -59,3 +59,13 @@ def test_of_two_questions_that_repeat_the_more_complete_is_ranked():
     )
     assert ranking.repeats == {"gappy": "whole"}
     assert ranking.top(1) == ["whole"]
+
+
+def test_a_patient_with_under_half_of_the_usual_answers_is_declined():
+    answers = np.random.default_rng(0).integers(2, size=(5, 60))
+    data = dataset(answers[0], **dict(zip("abcde", answers, strict=True)))
+    machine = svm.fit_linear_svm(data, SEED)
+    assert (
+        predict(machine, data, a=1, b=0).notes[0] == "Too few answers: the model needs 3 of its 5."
+    )
+    assert not predict(machine, data, a=1, b=0, c=1).declined[0]

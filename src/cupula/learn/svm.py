@@ -1,5 +1,6 @@
 """Grid-tuned support vector machines, solved by scikit-learn on kernels computed once."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -15,6 +16,7 @@ from cupula.models.svm import (
     Feature,
     KernelSvm,
     LinearSvm,
+    Matrix,
     gaussian_kernel,
     standardise,
 )
@@ -71,6 +73,9 @@ class Tuner:
         present, self.labels = np.unique(train.labels, return_inverse=True)
         self.contenders = tuple(train.classes[index] for index in present)
         self.features = features_of(train.sheet)
+        asked = train.sheet.only(list(dict.fromkeys(each.question for each in self.features)))
+        # Half of what a typical patient gave: measured on public cohorts, calibration holds so far.
+        self.fewest_answers = max(1, math.ceil(np.median(np.isfinite(asked.codes).sum(axis=1)) / 2))
         self.inputs = standardise(self.features, train.sheet)
         self.variance = float((self.inputs**2).sum() / len(train))
         self.tuning = sample_rows(train.labels, stream(seed, 1), MOST_ROWS_TO_TUNE)
@@ -81,16 +86,19 @@ class Tuner:
     def linear(self) -> LinearSvm:
         best, _ = self._best([None], LINEAR_COSTS)
         weights = best.weights @ self.inputs[best.support] / self.variance
-        return LinearSvm(
-            self.features, self.contenders, _rows(weights), tuple(best.intercepts.tolist())
-        )
+        return LinearSvm(*self._common_fields(weights, best.intercepts))
 
     def kernel(self) -> KernelSvm:
         best, gamma = self._best([width / self.variance for width in KERNEL_WIDTHS], KERNEL_COSTS)
         assert gamma is not None
-        weights, intercepts = _rows(best.weights), tuple(best.intercepts.tolist())
         vectors = _rows(self.inputs[best.support])
-        return KernelSvm(self.features, self.contenders, weights, intercepts, gamma, vectors)
+        return KernelSvm(*self._common_fields(best.weights, best.intercepts), gamma, vectors)
+
+    def _common_fields(
+        self, weights: Floats, intercepts: Floats
+    ) -> tuple[tuple[Feature, ...], tuple[str, ...], Matrix, tuple[float, ...], int]:
+        offsets = tuple(intercepts.tolist())
+        return self.features, self.contenders, _rows(weights), offsets, self.fewest_answers
 
     def _gram(self, inputs: Floats, gamma: float | None) -> Floats:
         if gamma is None:
@@ -183,5 +191,5 @@ def _slopes(margins: Floats, duels: Ints, count: int) -> Floats:
     return np.asarray(SLOPES[(by_duel + np.log(SLOPES / common)[:, None] ** 2 / 2).argmin(axis=0)])
 
 
-def _rows(matrix: Floats) -> tuple[tuple[float, ...], ...]:
+def _rows(matrix: Floats) -> Matrix:
     return tuple(map(tuple, matrix.tolist()))

@@ -69,6 +69,8 @@ class Svm(Predictor, frozen=True):
     weights: Matrix
     """A row per duel, positive for the first of the pair."""
     intercepts: tuple[float, ...]
+    fewest_answers: Annotated[int, Meta(ge=1)]
+    """With fewer it declines: filled up with averages, a patient would look surer than they are."""
 
     @cached_property
     def asks(self) -> tuple[str, ...]:
@@ -113,7 +115,10 @@ class Svm(Predictor, frozen=True):
                 self.asks,
                 lambda names: f"Not answered, so averaged over: {listing(names)}.",
             )
-            predictions.decline(blank.all(axis=1), "None of the model's questions was answered.")
+            predictions.decline(
+                (~blank).sum(axis=1) < self.fewest_answers,
+                f"Too few answers: the model needs {self.fewest_answers} of its {len(self.asks)}.",
+            )
         return predictions
 
 

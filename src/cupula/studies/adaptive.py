@@ -34,12 +34,12 @@ from cupula.studies.diagnosis import (
     DiagnosisStudy,
     Validated,
     check_question_cap,
-    headline,
     how_often_chosen,
 )
 from cupula.studies.results import Settings
 from cupula.studies.rivals import forest_size, in_points, mean_asked, questions_asked, side_by_side
 from cupula.studies.starting import predictor_to_update
+from cupula.studies.wording import headline
 
 POINTS_ON_CURVE = 8
 

@@ -14,9 +14,10 @@ from cupula.learn.trees.cart import fit_tree
 from cupula.learn.trees.forest import fit_forest
 from cupula.models.predictor import Predictor
 from cupula.records import Estimate, Record
-from cupula.studies.diagnosis import DiagnosisResults, Validated, check_question_cap, in_words
+from cupula.studies.diagnosis import DiagnosisResults, Validated, check_question_cap
 from cupula.studies.results import Settings
 from cupula.studies.rivals import forest_size, in_points, mean_asked, questions_asked, side_by_side
+from cupula.studies.wording import in_words
 
 TITLES = {
     "tree": "the decision tree",

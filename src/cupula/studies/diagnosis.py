@@ -22,9 +22,10 @@ from cupula.evaluate.diagnosis import CentreAccuracy, DiagnosisValidation, score
 from cupula.evaluate.intervals import proportion
 from cupula.evaluate.plans import Seed, Split, leave_one_centre_out, stratified_folds
 from cupula.models.model import Kind, Model, Provenance, Validation
-from cupula.records import Estimate, Mask
+from cupula.records import Mask
 from cupula.studies.describe import Characteristic, describe
 from cupula.studies.results import Results, Settings, means, versions, with_valid_range
+from cupula.studies.wording import in_words
 from cupula.version import VERSION
 
 FOLDS_STREAM, CENTRES_STREAM, FINAL_STREAM, OTHER_STREAM = range(4)
@@ -258,30 +259,3 @@ def how_often_chosen(choices: Sequence[Sequence[str]]) -> dict[str, float]:
     """The share of folds that chose each question, commonest first."""
     tally = Counter(name for chosen in choices for name in chosen)
     return {name: count / len(choices) for name, count in tally.most_common()}
-
-
-def in_words(share: Estimate) -> str:
-    return f"{share.estimate:.0%} (95% interval {share.low:.0%} to {share.high:.0%})"
-
-
-def headline(
-    subject: str, validation: DiagnosisValidation, whom: str = "patients that it had not seen"
-) -> str:
-    """The out-of-sample accuracy beside guessing, and what to make of the gap."""
-    accuracy, balanced = validation.accuracy, validation.balanced_accuracy
-    commonest = validation.commonest.replace("_", " ")
-    if accuracy.low > validation.baseline_accuracy:
-        verdict = "It does better than guessing."
-    elif balanced.low > validation.baseline_balanced_accuracy:
-        verdict = (
-            "It is not clearly right more often than that, but it finds the rarer diagnoses that "
-            f"guessing misses (balanced accuracy {balanced.estimate:.0%} against "
-            f"{validation.baseline_balanced_accuracy:.0%})."
-        )
-    else:
-        verdict = "There is no evidence that it does better than guessing, so do not use it."
-    return (
-        f"{subject} named the right diagnosis for {in_words(accuracy)} of {whom}. "
-        f"Always guessing the commonest, “{commonest}”, would be right for "
-        f"{validation.baseline_accuracy:.0%}. {verdict}"
-    )

@@ -19,10 +19,10 @@ from cupula.studies.diagnosis import (
     DiagnosisStudy,
     Validated,
     check_question_cap,
-    headline,
     how_often_chosen,
 )
 from cupula.studies.results import Settings
+from cupula.studies.wording import headline
 
 PAPERS_QUESTIONS = 3
 FOLDS = 5  # so that each fold is also one of the paper's 80/20 splits
@@ -159,6 +159,6 @@ def _methods(rows: int, top: int) -> dict[str, str]:
         "13": "Diagnoses were not weighted.",
         "15": "Each pair's margin was scaled to log odds on the inner folds (Platt), and the "
         "pairs were pooled into probabilities. The label is the most probable diagnosis.",
-        "27a": "The model averages over an unanswered question, and declines an answer outside "
-        "its range.",
+        "27a": "The model averages over an unanswered question. It declines an answer outside its "
+        "range, or a patient with under half of the answers that a typical one gave.",
     }

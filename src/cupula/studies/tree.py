@@ -17,10 +17,10 @@ from cupula.studies.diagnosis import (
     DiagnosisResults,
     DiagnosisStudy,
     check_question_cap,
-    headline,
     how_often_chosen,
 )
 from cupula.studies.results import Settings
+from cupula.studies.wording import headline
 
 PAPERS_TREES, FEWEST_TREES, MOST_TREES = 10_000, 500, 1_000_000
 ROWS_FOR_PAPERS_TREES = 5_000  # importance steadies with trees x rows, so more rows need fewer

@@ -8,10 +8,10 @@ from cupula.errors import listing
 from cupula.evaluate.binary import BinaryValidation
 from cupula.evaluate.chances import FOLDS
 from cupula.studies.binary import MEASURES, auc_in_words, beats_chance, brier_in_words
-from cupula.studies.diagnosis import headline, in_words
 from cupula.studies.validate.cases import Cases
 from cupula.studies.validate.recalibrate import FEWEST
 from cupula.studies.validate.results import ValidationResults
+from cupula.studies.wording import headline, in_words
 
 SAME_COHORT = (
     "This looks like the cohort that the model was fitted to. If so, this is no external "

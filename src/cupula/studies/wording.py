@@ -1,0 +1,31 @@
+"""The sentences that several studies' conclusions share."""
+
+from cupula.evaluate.diagnosis import DiagnosisValidation
+from cupula.records import Estimate
+
+
+def in_words(share: Estimate) -> str:
+    return f"{share.estimate:.0%} (95% interval {share.low:.0%} to {share.high:.0%})"
+
+
+def headline(
+    subject: str, validation: DiagnosisValidation, whom: str = "patients that it had not seen"
+) -> str:
+    """The out-of-sample accuracy beside guessing, and what to make of the gap."""
+    accuracy, balanced = validation.accuracy, validation.balanced_accuracy
+    commonest = validation.commonest.replace("_", " ")
+    if accuracy.low > validation.baseline_accuracy:
+        verdict = "It does better than guessing."
+    elif balanced.low > validation.baseline_balanced_accuracy:
+        verdict = (
+            "It is not clearly right more often than that, but it finds the rarer diagnoses that "
+            f"guessing misses (balanced accuracy {balanced.estimate:.0%} against "
+            f"{validation.baseline_balanced_accuracy:.0%})."
+        )
+    else:
+        verdict = "There is no evidence that it does better than guessing, so do not use it."
+    return (
+        f"{subject} named the right diagnosis for {in_words(accuracy)} of {whom}. "
+        f"Always guessing the commonest, “{commonest}”, would be right for "
+        f"{validation.baseline_accuracy:.0%}. {verdict}"
+    )
