@@ -20,7 +20,7 @@ from cupula.web.studies.table import Table, lab_of, table_of
 TABLE_LIMIT = 100 * MEGABYTE
 EXAMPLES = {
     "simulated-questionnaire.csv": ("A small clinic", "A questionnaire, and a few diagnoses."),
-    "simulated-registry.csv": ("A large registry", "Many questions, blanks and diagnoses."),
+    "simulated-registry.csv": ("A large registry", "Many questions, and seven diagnoses."),
     "simulated-recovery.csv": ("A recovery cohort", "Gains at baseline and at ten weeks."),
 }
 TYPES: dict[ColumnType, str] = {
