@@ -138,6 +138,8 @@ class Tree(Predictor, frozen=True, tag="tree"):
             if len(rows):
                 possible = listing(self._labels_under(index), "or")
                 predictions.decline(rows, f"Not answered: {name}. Still possible: {possible}.")
+        if self.class_weights:
+            _note_likelier(predictions, classes)
         return predictions
 
     def next_question(self, patient: Sheet, askable: Sequence[str]) -> str | None:
@@ -177,3 +179,13 @@ class Tree(Predictor, frozen=True, tag="tree"):
             elif node.label:
                 labels.append(node.label)
         return list(dict.fromkeys(labels))
+
+
+def _note_likelier(predictions: Predictions, classes: Sequence[str]) -> None:
+    """Say so wherever class weights chose a label that is not the most probable one."""
+    chances, notes = predictions.probabilities, predictions.notes
+    own = chances[np.arange(len(chances)), predictions.labels]
+    rows = np.flatnonzero(own < chances.max(axis=1))
+    sentences = [f"Class weights chose this label; {name} is more probable." for name in classes]
+    notes[rows[notes[rows] != ""]] += " "
+    notes[rows] += np.array(sentences, object)[chances[rows].argmax(axis=1)]
