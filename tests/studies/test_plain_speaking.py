@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import cupula
+from cupula.simulate.recovery import recovery_cohort
 
 
 def tree_of(table, **options):
@@ -18,3 +19,20 @@ def test_a_label_that_is_not_the_most_probable_says_so():
     assert (no.prediction, no.note) == ("common", "")
     assert (yes.prediction, yes.p_common) == ("rare", pytest.approx(30 / 45, abs=0.05))
     assert yes.note == "Class weights chose this label; common is more probable."
+
+
+@pytest.mark.parametrize("name", ["recovery", "eight-questions", "three-questions"])
+def test_predict_calls_a_published_model_a_reconstruction(name):
+    questions = cupula.load_model(name).questions
+    table = pd.DataFrame({q.name: [0.5 if q.type == "number" else "no"] for q in questions})
+    assert "Reconstructed from the text" in cupula.predict(name, table).cautions[0]
+
+
+def test_validate_calls_a_published_model_a_reconstruction():
+    study = cupula.validate("recovery", pd.DataFrame(recovery_cohort()), follow_up="gain_10_weeks")
+    assert any("Reconstructed from the text" in each for each in study.results.cautions)
+
+
+def test_predict_says_that_the_history_model_only_ranks():
+    scores = cupula.predict("history", pd.DataFrame({"turning_in_bed": ["yes"]}))
+    assert "learned from no patients" in scores.cautions[0]

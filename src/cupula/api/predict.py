@@ -70,12 +70,7 @@ def predict(
     loaded = load_model(model)
     cohort = read_cohort(table, **reading)
     sheet = sheet_for(cohort, loaded.questions, partial=isinstance(loaded.predictor, Bayes))
-    cautions = (*cohort.cautions, *match_cautions(cohort, sheet))
-    if loaded.provenance.cohort == "simulated":
-        cautions = (
-            "This model was fitted on simulated patients. Use it on no real one.",
-            *cautions,
-        )
+    cautions = (*loaded.cautions, *cohort.cautions, *match_cautions(cohort, sheet))
     predictions = loaded.predict(sheet)
     identifier = {column.name: column.cells for column in [cohort.identifier] if column}
     if len(cohort.empty_rows) and (not identifier or hasattr(table, "columns")):

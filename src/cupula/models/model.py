@@ -89,6 +89,18 @@ class Model(Record, frozen=True, kw_only=True):
             and self.validation.calibrated is True
         )
 
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """What its origin means for whoever is shown its numbers."""
+        match self.provenance.cohort:
+            case "simulated":
+                return ("This model was fitted on simulated patients. Use it on no real one.",)
+            case "published":
+                return (f"This model is not the authors' own file. {self.provenance.source}",)
+            case "none":
+                return ("This model was learned from no patients: its probabilities only rank.",)
+        return ()
+
     def sheet(self, answers: Answers) -> Sheet:
         return Sheet.of_patient(self.questions, answers)
 

@@ -28,8 +28,7 @@ def cautions(results: ValidationResults, cases: Cases) -> Iterator[str]:
     provenance = results.model.provenance
     if _same_cohort(results):
         yield SAME_COHORT
-    if provenance.cohort == "simulated":
-        yield "The model was fitted to simulated patients, and is not for use with real ones."
+    yield from cases.model.cautions
     if results.model.kind == "probit" and results.declined:
         published = results.model.name == "recovery" and provenance.cohort == "published"
         other = "the paper's 0.85 (0.81 corrected), which" if published else "one that"
