@@ -36,3 +36,8 @@ def test_validate_calls_a_published_model_a_reconstruction():
 def test_predict_says_that_the_history_model_only_ranks():
     scores = cupula.predict("history", pd.DataFrame({"turning_in_bed": ["yes"]}))
     assert "learned from no patients" in scores.cautions[0]
+
+
+def test_compare_calls_a_tie_a_tie():
+    table = pd.DataFrame({"sign": ["yes", "no"] * 20, "diagnosis": ["a", "b"] * 20})
+    assert "it was level with" in cupula.compare(table, "diagnosis").results.conclusion

@@ -28,6 +28,7 @@ TITLES = {
 }
 SAVED_BY_FIT = ("tree", "svm", "adaptive")
 PAIRS = math.comb(len(TITLES), 2)  # the best is picked afterwards, so any pair might be compared
+LEVEL = 0.0005  # a smaller gap would print as 0.0 points
 WORTH_FEWER_QUESTIONS = 0.02  # our own judgement of the accuracy that brevity may cost
 
 
@@ -165,6 +166,8 @@ def _margin(learners: Mapping[str, Standing], recommended: str) -> str:
     assert difference
     verdict = "more than noise" if difference.exceeds_noise else "within noise"
     gap = f"by {in_points(difference.gap.estimate)}, which is {verdict}"
+    if abs(difference.gap.estimate) < LEVEL:
+        return f"it was level with {TITLES[second if leads else best]}"
     if leads:
         return f"it led {TITLES[second]} {gap}"
     unsaved = "" if best in SAVED_BY_FIT else ", a yardstick that cannot be saved,"
