@@ -1,10 +1,13 @@
 """What a reader must be told, on tables with a known truth."""
 
+import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 
 import cupula
 from cupula.simulate.recovery import recovery_cohort
+from cupula.studies.recovery.wording import conclusion
 
 
 def tree_of(table, **options):
@@ -36,6 +39,28 @@ def test_validate_calls_a_published_model_a_reconstruction():
 def test_predict_says_that_the_history_model_only_ranks():
     scores = cupula.predict("history", pd.DataFrame({"turning_in_bed": ["yes"]}))
     assert "learned from no patients" in scores.cautions[0]
+
+
+@pytest.mark.parametrize("confounded", [True, False])
+def test_a_gain_that_only_tells_the_centres_apart_is_called_out(confounded):
+    random, level = np.random.default_rng(1), np.arange(300) % 3
+    table = pd.DataFrame(
+        {
+            "site": np.array(["a", "b", "c"])[level if confounded else np.arange(300) // 100],
+            "gain": random.normal(0.3 + 0.2 * level, 0.05).round(2),
+            "later": np.where(random.random(300) < 0.1 + 0.4 * level, 0.9, 0.5),
+        }
+    )
+    study = cupula.fit_recovery(table, "gain", "later", centre="site", resamples=50)
+    assert any("Within a centre" in each for each in study.results.cautions) == confounded
+
+
+def test_significant_bands_that_are_not_saved_are_explained():
+    results = cupula.fit_recovery(
+        pd.DataFrame(recovery_cohort()), "gain", "gain_10_weeks", resamples=50
+    ).results
+    said = conclusion(replace(results, saved="A", bands_p_value=0.002))
+    assert said.endswith("since the bands did not predict unseen patients clearly better.")
 
 
 def test_compare_calls_a_tie_a_tie():

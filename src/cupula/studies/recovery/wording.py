@@ -39,12 +39,10 @@ def conclusion(results: RecoveryResults) -> str:
             f"There is no evidence that {name} predicts {results.event} better than chance, so do "
             "not use this model."
         )
-    why = ", which predicted unseen patients better than one curve" * (results.saved != "A")
-    why = ", as requested" if results.requested else why
     return (
         f"{verdict} On patients that it had not seen, the model had {auc_in_words(validation)}, "
         f"where 0.5 is chance, and {brier_in_words(validation)}. {_bands(results)} The saved model "
-        f"is {DESCRIPTIONS[results.saved]}{why}."
+        f"is {DESCRIPTIONS[results.saved]}{_why_saved(results)}."
     )
 
 
@@ -111,6 +109,7 @@ def cautions(results: RecoveryResults, patients: Patients, band_of: Ints) -> Ite
             f"The chances were off by {100 * results.validation.calibration.error:.0f} points on "
             "average out of sample. Read them as rough."
         )
+    yield from _centre_cautions(results)
     yield from _resampling_cautions(results, patients)
 
 
@@ -176,6 +175,16 @@ def _bands(results: RecoveryResults) -> str:
     return f"The best thresholds were {at}, but there is no evidence that they are real ({test})."
 
 
+def _why_saved(results: RecoveryResults) -> str:
+    if results.requested:
+        return ", as requested"
+    if results.saved != "A":
+        return ", which predicted unseen patients better than one curve"
+    if results.bands_p_value is not None and results.bands_p_value < SIGNIFICANT:
+        return ", since the bands did not predict unseen patients clearly better"
+    return ""
+
+
 def _rises(results: RecoveryResults) -> bool:
     curve = results.candidates[A].curve
     return curve[-1].chance.estimate >= curve[0].chance.estimate
@@ -191,6 +200,21 @@ def _largest_turn(results: RecoveryResults) -> float:
     )
     chances = chances if _rises(results) else -chances
     return float((np.maximum.accumulate(chances) - chances).max(initial=0))
+
+
+def _centre_cautions(results: RecoveryResults) -> Iterator[str]:
+    """Folds mix the centres, so the headline AUC also rewards telling the centres apart."""
+    centres = (centre.validation for centre in results.by_centre)
+    scored = [(each.auc.estimate, each.patients) for each in centres if each.auc]
+    if not scored or (mixed := results.validation.auc) is None:
+        return
+    within = sum(auc * patients for auc, patients in scored) / sum(n for _, n in scored)
+    if within < mixed.low:
+        yield (
+            f"Within a centre that it had not seen, the model's AUC averaged only {within:.2f}, "
+            f"against {mixed.estimate:.2f} with the centres mixed. Expect the lower figure at a "
+            "new centre."
+        )
 
 
 def _resampling_cautions(results: RecoveryResults, patients: Patients) -> Iterator[str]:
