@@ -42,6 +42,20 @@ def test_predict_says_that_the_history_model_only_ranks():
 
 
 @pytest.mark.parametrize("confounded", [True, False])
+def test_a_model_that_only_recognises_the_centre_is_called_out(confounded):
+    row = np.arange(120)
+    sign = row % 3
+    centre = sign if confounded else row // 40
+    diagnosis = np.where(row % 10 == 0, row // 40, sign)
+    names = np.array(["a", "b", "c"])
+    table = pd.DataFrame(
+        {"sign": names[sign], "site": names[centre], "diagnosis": names[diagnosis]}
+    )
+    cautions = tree_of(table, centre="site").results.cautions
+    assert any("At a centre that it had not seen" in each for each in cautions) == confounded
+
+
+@pytest.mark.parametrize("confounded", [True, False])
 def test_a_gain_that_only_tells_the_centres_apart_is_called_out(confounded):
     random, level = np.random.default_rng(1), np.arange(300) % 3
     table = pd.DataFrame(
@@ -53,6 +67,14 @@ def test_a_gain_that_only_tells_the_centres_apart_is_called_out(confounded):
     )
     study = cupula.fit_recovery(table, "gain", "later", centre="site", resamples=50)
     assert any("Within a centre" in each for each in study.results.cautions) == confounded
+
+
+def test_the_conclusion_says_how_many_errors_are_declined_patients():
+    table = pd.DataFrame(
+        {"sign": ["yes", "no"] * 40 + [None] * 20, "age": 50, "diagnosis": ["a", "b"] * 50}
+    )
+    assert "It declined 20% of patients" in tree_of(table).results.conclusion
+    assert "declined" not in tree_of(table.dropna()).results.conclusion
 
 
 def test_significant_bands_that_are_not_saved_are_explained():

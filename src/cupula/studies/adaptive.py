@@ -39,7 +39,7 @@ from cupula.studies.diagnosis import (
 from cupula.studies.results import Settings
 from cupula.studies.rivals import forest_size, in_points, mean_asked, questions_asked, side_by_side
 from cupula.studies.starting import predictor_to_update
-from cupula.studies.wording import headline
+from cupula.studies.wording import study_headline
 
 POINTS_ON_CURVE = 8
 
@@ -112,7 +112,7 @@ def adaptive_study(
     subject = f"An adaptive questionnaire that asked {asked:.1f} questions on average"
     results = AdaptiveResults(
         study="adaptive",
-        conclusion=f"{headline(subject, own.validation)} {_comparison(rivals)}",
+        conclusion=f"{study_headline(subject, own.validation)} {_comparison(rivals)}",
         questions=predictor.asks,
         most_questions=most,
         questions_asked=asked,

@@ -25,7 +25,7 @@ from cupula.models.model import Kind, Model, Provenance, Validation
 from cupula.records import Mask
 from cupula.studies.describe import Characteristic, describe
 from cupula.studies.results import Results, Settings, means, versions, with_valid_range
-from cupula.studies.wording import in_words
+from cupula.studies.wording import centre_cautions, in_words
 from cupula.version import VERSION
 
 FOLDS_STREAM, CENTRES_STREAM, FINAL_STREAM, OTHER_STREAM = range(4)
@@ -231,6 +231,7 @@ class DiagnosisStudy:
             )
         if self.dataset.centres is not None and not validation.by_centre:
             yield "No centre could be left out: the others did not hold enough to learn from."
+        yield from centre_cautions(validation)
 
     def _methods(self) -> dict[str, str]:
         folds = len(self.plan) // self.repeats

@@ -22,7 +22,7 @@ from cupula.studies.diagnosis import (
     how_often_chosen,
 )
 from cupula.studies.results import Settings
-from cupula.studies.wording import headline
+from cupula.studies.wording import study_headline
 
 PAPERS_QUESTIONS = 3
 FOLDS = 5  # so that each fold is also one of the paper's 80/20 splits
@@ -71,9 +71,10 @@ def svm_study(
     dataset, seed = study.dataset, settings.stream(OTHER_STREAM)
     asked = len(predictor.asks)
     subject = f"An SVM on {asked} question{'' if asked == 1 else 's'}"
+    comparison = _comparison(validated, ranking, top, saved)
     results = SvmResults(
         study="svm",
-        conclusion=f"{headline(subject, validation)} {_comparison(validated, ranking, top, saved)}",
+        conclusion=f"{study_headline(subject, validation)} {comparison}",
         questions=predictor.asks,
         saved=saved,
         variants={name: _variant(study, each) for name, each in validated.items()},

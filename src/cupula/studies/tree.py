@@ -20,7 +20,7 @@ from cupula.studies.diagnosis import (
     how_often_chosen,
 )
 from cupula.studies.results import Settings
-from cupula.studies.wording import headline
+from cupula.studies.wording import study_headline
 
 PAPERS_TREES, FEWEST_TREES, MOST_TREES = 10_000, 500, 1_000_000
 ROWS_FOR_PAPERS_TREES = 5_000  # importance steadies with trees x rows, so more rows need fewer
@@ -68,7 +68,7 @@ def tree_study(
     subject = f"A decision tree with {asked or 'no'} question{'' if asked == 1 else 's'}"
     results = TreeResults(
         study="tree",
-        conclusion=headline(subject, validated.validation),
+        conclusion=study_headline(subject, validated.validation),
         questions=cart.tree.asks,
         weighted=weighted,
         pruning=cart.steps,

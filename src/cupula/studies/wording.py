@@ -1,7 +1,11 @@
 """The sentences that several studies' conclusions share."""
 
+from collections.abc import Iterator
+
 from cupula.evaluate.diagnosis import DiagnosisValidation
 from cupula.records import Estimate
+
+NOTABLE_DECLINED = 0.01
 
 
 def in_words(share: Estimate) -> str:
@@ -29,3 +33,25 @@ def headline(
         f"Always guessing the commonest, “{commonest}”, would be right for "
         f"{validation.baseline_accuracy:.0%}. {verdict}"
     )
+
+
+def study_headline(subject: str, validation: DiagnosisValidation) -> str:
+    """A fitted model's headline, with the errors that are really unanswered questions."""
+    text = headline(subject, validation)
+    if validation.declined < NOTABLE_DECLINED:
+        return text
+    return f"{text} It declined {validation.declined:.0%} of patients, who count as errors."
+
+
+def centre_cautions(validation: DiagnosisValidation) -> Iterator[str]:
+    """Folds mix the centres, so the headline rewards a model for recognising the centre."""
+    if not validation.by_centre:
+        return
+    patients = sum(centre.patients for centre in validation.by_centre)
+    away = sum(c.patients * c.accuracy.estimate for c in validation.by_centre) / patients
+    if away < validation.accuracy.low:
+        yield (
+            f"At a centre that it had not seen, the model was right for only {away:.0%}, against "
+            f"{validation.accuracy.estimate:.0%} with the centres mixed. Expect the lower figure "
+            "at a new centre."
+        )
