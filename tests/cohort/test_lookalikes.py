@@ -123,7 +123,7 @@ def test_a_model_takes_the_baseline_and_says_so():
     scores = cupula.predict("recovery", VISITS)
     alone = cupula.predict("recovery", pd.DataFrame({"id": [1, 2], "gain": [None, 0.5]}))
     np.testing.assert_array_equal(scores.predictions.probabilities, alone.predictions.probabilities)
-    assert "gain_baseline is used" in scores.cautions[0]
+    assert any("gain_baseline is used" in caution for caution in scores.cautions)
 
 
 @pytest.mark.parametrize("last", [b"All,140", b"n = 4,140", b",35"])
