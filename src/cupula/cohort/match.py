@@ -15,6 +15,7 @@ from cupula.questions import UNANSWERED, UNRECOGNISED, Question, Sheet
 from cupula.records import Floats, Ints
 from cupula.tables.grid import name_key
 
+BLANK, UNKNOWN = -1, -2
 _FINDINGS = {"present": 1.0, "positive": 1.0, "absent": 0.0, "negative": 0.0}
 _SHORT = {"female": ("f", "woman"), "male": ("m", "man"), "f": ("female",), "m": ("male",)}
 
@@ -84,10 +85,10 @@ def columns_for(cohort: Cohort, questions: Sequence[Question]) -> dict[str, Colu
 
 
 def labels_for(cohort: Cohort, outcome: str, classes: Sequence[str]) -> Ints:
-    """Each row's position among a model's classes: -1 where blank, -2 where it is none of them."""
+    """Each row's position among a model's classes, or BLANK, or UNKNOWN if it is none of them."""
     question = Question(outcome, "unordered", outcome, tuple(classes))
     codes = answers_to(question, cohort.named(outcome))
-    return np.nan_to_num(codes, nan=-1, posinf=-2).astype(np.intp)
+    return np.nan_to_num(codes, nan=BLANK, posinf=UNKNOWN).astype(np.intp)
 
 
 def answers_to(question: Question, column: Column) -> Floats:

@@ -68,13 +68,11 @@ def draw_sample(cohort: Cohort, outcome: str) -> Sample:
     rows, predictors, name = chosen.rows, chosen.predictors, chosen.outcome.name
     questions = tuple(column.question for column in predictors if column.question)
     sheet = Sheet(questions, np.column_stack([column.codes[rows] for column in predictors]))
-    patients = np.unique(cohort.patients[rows], return_inverse=True)[1]
-    centres, centre_names = None, ()
-    if cohort.centres is not None and cohort.centre is not chosen.outcome:
-        present, centres = np.unique(cohort.centres[rows], return_inverse=True)
-        centre_names = tuple(cohort.centre_names[centre] for centre in present)
+    dataset = dataset_of(cohort, rows, sheet, chosen.labels, chosen.classes)
+    if cohort.centre is chosen.outcome:
+        dataset = replace(dataset, centres=None, centre_names=())
     return Sample(
-        Dataset(sheet, chosen.labels, chosen.classes, patients, centres, centre_names),
+        dataset,
         name,
         Flow(cohort.rows).without(cohort.rows - len(rows), f"no {name} recorded"),
         rows,
@@ -83,6 +81,15 @@ def draw_sample(cohort: Cohort, outcome: str) -> Sample:
         tuple((c.name, c.entry.category) for c in predictors if c.entry.category),
         cohort.simulated,
     )
+
+
+def dataset_of(
+    cohort: Cohort, rows: Ints, sheet: Sheet, labels: Ints, classes: tuple[str, ...]
+) -> Dataset:
+    """Some rows of a cohort, given their answers and outcomes, with who and where they are."""
+    patients = np.unique(cohort.patients[rows], return_inverse=True)[1]
+    centres = None if cohort.centres is None else cohort.centres[rows]
+    return Dataset(sheet, labels, classes, patients, centres, cohort.centre_names)
 
 
 def unused_columns(cohort: Cohort, columns: list[Column], rows: Ints) -> dict[str, str]:

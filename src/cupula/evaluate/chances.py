@@ -17,7 +17,6 @@ from cupula.records import Floats, Ints, Record
 Fitted = TypeVar("Fitted")
 
 FOLDS = 5
-# Repeats remove the luck of the folds, which fades as the cohort grows.
 REPEATS_UP_TO = {250: 20, 1_000: 10, 5_000: 3}
 
 
@@ -37,10 +36,6 @@ class HeldOutChances(Generic[Fitted]):
 
     def score(self, model: int, dataset: Dataset) -> BinaryValidation:
         return score_chances(self.chances[model], dataset.labels, dataset.patients, self.folds)
-
-
-def repeats_for(patients: int) -> int:
-    return next((repeats for most, repeats in REPEATS_UP_TO.items() if patients <= most), 1)
 
 
 def hold_out(

@@ -3,7 +3,7 @@
 Every plan keeps one patient's rows together, and gives each split its own random stream.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import overload
 
@@ -49,6 +49,11 @@ def stratified_folds(
             train, test = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
             splits.append(Split(train, test, stream(seed, repeat, fold), repeat))
     return splits
+
+
+def repeats_for(size: float, repeats_up_to: Mapping[int, int]) -> int:
+    """Repeats remove the luck of the folds, which fades as the cohort grows."""
+    return next((repeats for most, repeats in repeats_up_to.items() if size <= most), 1)
 
 
 def leave_one_centre_out(centres: Ints, patients: Ints, seed: Seed) -> list[Split]:

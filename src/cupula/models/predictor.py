@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from cupula.errors import listing
 from cupula.questions import Question, Sheet
 from cupula.records import Floats, Ints, Mask, Record
 
@@ -84,3 +85,10 @@ def notes_by_pattern(
     _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)
     notes = [write([names[column] for column in flags[row].nonzero()[0]]) for row in first]
     return np.array(notes, dtype=object)[pattern]
+
+
+def averaged_over(blank: Mask, names: Sequence[str]) -> NDArray[np.object_]:
+    """For each row, the note that names the unanswered questions."""
+    return notes_by_pattern(
+        blank, names, lambda some: f"Not answered, so averaged over: {listing(some)}."
+    )

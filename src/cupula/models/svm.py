@@ -11,8 +11,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from cupula.errors import listing
-from cupula.models.predictor import Predictions, Predictor, notes_by_pattern, require
+from cupula.models.predictor import Predictions, Predictor, averaged_over, require
 from cupula.questions import Question, Sheet
 from cupula.records import Floats, Record
 
@@ -110,11 +109,7 @@ class Svm(Predictor, frozen=True):
         predictions = Predictions.most_probable(probabilities)
         blank = np.isnan(sheet.only(self.asks).codes)
         if (incomplete := blank.any(axis=1)).any():
-            predictions.notes[incomplete] = notes_by_pattern(
-                blank[incomplete],
-                self.asks,
-                lambda names: f"Not answered, so averaged over: {listing(names)}.",
-            )
+            predictions.notes[incomplete] = averaged_over(blank[incomplete], self.asks)
             predictions.decline(
                 (~blank).sum(axis=1) < self.fewest_answers,
                 f"Too few answers: the model needs {self.fewest_answers} of its {len(self.asks)}.",

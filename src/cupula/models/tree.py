@@ -15,8 +15,8 @@ from cupula.errors import listing
 from cupula.models.predictor import (
     Predictions,
     Predictor,
+    averaged_over,
     is_distribution,
-    notes_by_pattern,
     require,
 )
 from cupula.questions import Question, Sheet
@@ -127,11 +127,7 @@ class Tree(Predictor, frozen=True, tag="tree"):
         if (mixed := averaged.any(axis=1)).any():
             weighted = predictions.probabilities[mixed] * (self.class_weights or 1)
             predictions.labels[mixed] = weighted.argmax(axis=1)
-            predictions.notes[mixed] = notes_by_pattern(
-                averaged[mixed],
-                self.asks,
-                lambda names: f"Not answered, so averaged over: {listing(names)}.",
-            )
+            predictions.notes[mixed] = averaged_over(averaged[mixed], self.asks)
             unanswered = np.isnan(sheet.only(self.asks).codes).all(axis=1)
             predictions.decline(mixed & unanswered, "None of the model's questions was answered.")
         for rows, index, name in stuck:

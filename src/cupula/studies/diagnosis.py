@@ -20,7 +20,7 @@ from cupula.evaluate.crossvalidate import (
 )
 from cupula.evaluate.diagnosis import CentreAccuracy, DiagnosisValidation, score_diagnoses
 from cupula.evaluate.intervals import proportion
-from cupula.evaluate.plans import Seed, Split, leave_one_centre_out, stratified_folds
+from cupula.evaluate.plans import Seed, Split, leave_one_centre_out, repeats_for, stratified_folds
 from cupula.models.model import Kind, Model, Provenance, Validation
 from cupula.records import Mask
 from cupula.studies.describe import Characteristic, describe
@@ -29,7 +29,6 @@ from cupula.studies.wording import centre_cautions, in_words
 from cupula.version import VERSION
 
 FOLDS_STREAM, CENTRES_STREAM, FINAL_STREAM, OTHER_STREAM = range(4)
-# Repeats remove the luck of the folds, which fades as the cohort grows.
 REPEATS_UP_TO = {250: 10, 600: 5, 2_000: 3}
 USUAL_COLUMNS = 100  # a wider table counts as a longer one
 
@@ -88,8 +87,7 @@ class DiagnosisStudy:
     @property
     def repeats(self) -> int:
         size = len(self.dataset) * max(1, len(self.dataset.sheet.questions) / USUAL_COLUMNS)
-        by_size = next((repeats for rows, repeats in REPEATS_UP_TO.items() if size <= rows), 1)
-        return min(by_size, self.most_repeats)
+        return min(repeats_for(size, REPEATS_UP_TO), self.most_repeats)
 
     @cached_property
     def plan(self) -> list[Split]:

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.dataset import Dataset
 from cupula.questions import Sheet
-from cupula.records import Floats, Ints, Mask
+from cupula.records import Ints, Mask
 
 AGE, SEX = ("age", "age_years", "age_at_onset"), ("sex", "gender")
 AGE_LIMITS, AGE_BANDS = (40, 60), ("under 40", "40 to 59", "60 or over")
@@ -24,22 +23,6 @@ def background(cohort: Cohort, wanted: Sequence[Sequence[str]]) -> Sheet:
                 break
     codes = np.array([codes for _, codes in found.values()]).reshape(-1, cohort.rows).T
     return Sheet(tuple(question for question, _ in found.values()), codes)
-
-
-def dataset_of(
-    cohort: Cohort, sheet: Sheet, labels: Floats | Ints, classes: tuple[str, ...], rows: Ints
-) -> Dataset:
-    """Some rows of a cohort, given the answers and the outcomes of all of its rows."""
-    patients = np.unique(cohort.patients[rows], return_inverse=True)[1]
-    centres = None if cohort.centres is None else cohort.centres[rows]
-    return Dataset(
-        sheet.take(rows),
-        labels[rows].astype(np.intp),
-        classes,
-        patients,
-        centres,
-        cohort.centre_names,
-    )
 
 
 def subgroups(cohort: Cohort, rows: Ints) -> Iterator[tuple[str, str, Mask]]:

@@ -8,12 +8,13 @@ from cupula.cohort.cautions import table_cautions
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.dataset import Dataset, Flow, Sample
 from cupula.cohort.recognise import names_a_gain
+from cupula.cohort.sample import dataset_of
 from cupula.errors import InputError
 from cupula.learn.bands import FEWEST_IN_BAND
 from cupula.questions import Question, Sheet
 from cupula.records import Floats, Ints, Record
 from cupula.studies.recovery.event import Event, read_baseline, read_event
-from cupula.studies.subgroups import AGE, SEX, background, dataset_of
+from cupula.studies.subgroups import AGE, SEX, background
 
 FEWEST_PATIENTS, FEWEST_EVENTS = 3 * FEWEST_IN_BAND, 3
 FAR_Z = 3
@@ -99,8 +100,8 @@ def include(cohort: Cohort, choices: Choices) -> Patients:
     question = Question(column.name, "number", column.name, unit=column.entry.unit)
     if column.question and column.question.type == "number":
         question = column.question
-    sheet = Sheet((question,), values[:, None])
-    dataset = dataset_of(cohort, sheet, event.happened, event.classes, rows)
+    sheet = Sheet((question,), values[rows, None])
+    dataset = dataset_of(cohort, rows, sheet, event.happened[rows].astype(np.intp), event.classes)
     described = [column.name, *[event.column] * event.from_gain]
     return Patients(
         Sample(

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from cupula.cohort.cohort import Cohort
 from cupula.errors import InputError, suggestion
 from cupula.evaluate.binary import BinaryValidation
-from cupula.evaluate.chances import FOLDS, by_centre, hold_out, repeats_for
-from cupula.evaluate.plans import stratified_folds
+from cupula.evaluate.chances import FOLDS, REPEATS_UP_TO, by_centre, hold_out
+from cupula.evaluate.plans import repeats_for, stratified_folds
 from cupula.evaluate.sample_size import DevelopmentSize, development_size, r_squared_of_auc
 from cupula.learn.bands import CANDIDATES, A, B, BandLearner
 from cupula.models.model import Model, Provenance, Validation
@@ -41,7 +41,7 @@ def recovery_study(
         raise InputError(f"{wording.no_bands(patients)} Only model A can be saved.")
 
     chooser = Chooser(learner, dataset, requested if fitted.banded else A)
-    repeats, seed = repeats_for(len(dataset)), settings.stream(FOLDS_STREAM)
+    repeats, seed = repeats_for(len(dataset), REPEATS_UP_TO), settings.stream(FOLDS_STREAM)
     plan = stratified_folds(dataset.labels, dataset.patients, seed, FOLDS, repeats)
     held_out = hold_out(dataset.labels, plan, chooser.fit, chooser.every_chance, progress)
     validation = held_out.score(-1, dataset)

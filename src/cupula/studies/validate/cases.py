@@ -9,8 +9,9 @@ import numpy as np
 from cupula.cohort.cautions import table_cautions
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.dataset import Dataset, Flow
-from cupula.cohort.match import columns_for, labels_for, match_cautions, sheet_for
+from cupula.cohort.match import BLANK, UNKNOWN, columns_for, labels_for, match_cautions, sheet_for
 from cupula.cohort.outcome import outcome_classes
+from cupula.cohort.sample import dataset_of
 from cupula.errors import InputError, listing
 from cupula.models.bayes import Bayes
 from cupula.models.model import Model
@@ -19,9 +20,6 @@ from cupula.models.probit import Probit
 from cupula.questions import UNANSWERED, Sheet
 from cupula.records import Ints, Mask
 from cupula.studies.recovery.event import read_baseline, read_event
-from cupula.studies.subgroups import dataset_of
-
-BLANK, UNKNOWN = -1, -2
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ def gather(model: Model, cohort: Cohort, columns: Columns) -> Cases:
             f"{truth.column} cannot be both one of the model's answers and the outcome."
         )
     rows = np.flatnonzero(truth.labels != BLANK)
-    dataset = dataset_of(cohort, sheet, truth.labels, truth.classes, rows)
+    dataset = dataset_of(cohort, rows, sheet.take(rows), truth.labels[rows], truth.classes)
     flow = Flow(cohort.rows).without(cohort.rows - len(rows), f"no {truth.column} recorded")
     asked = tuple(name for name in model.predictor.asks if name in sources)
     unread = () if isinstance(model.predictor, Probit) else match_cautions(cohort, sheet)

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from cupula.errors import FitError
 from cupula.evaluate.binary import rows_per_patient, squared_errors, standard_error
-from cupula.evaluate.chances import FOLDS, by_centre, hold_out, repeats_for
+from cupula.evaluate.chances import FOLDS, REPEATS_UP_TO, by_centre, hold_out
 from cupula.evaluate.discrimination import auc
 from cupula.evaluate.intervals import Z
 from cupula.evaluate.logistic import Line, free_line, shifted_line
-from cupula.evaluate.plans import Split, stratified_folds
+from cupula.evaluate.plans import Split, repeats_for, stratified_folds
 from cupula.records import Floats, Ints
 from cupula.studies.results import Settings
 from cupula.studies.validate.cases import Cases
@@ -39,7 +39,7 @@ def recalibrate(cases: Cases, settings: Settings) -> tuple[Recalibrated, Line] |
     def predict(line: Line, rows: Ints) -> Floats:
         return line.recalibration.apply(chances[None, rows])
 
-    seed, repeats = settings.stream(FOLDS_STREAM), repeats_for(len(labels))
+    seed, repeats = settings.stream(FOLDS_STREAM), repeats_for(len(labels), REPEATS_UP_TO)
     plan = stratified_folds(labels, patients, seed, FOLDS, repeats)
     held_out = hold_out(labels, plan, fit, predict, settings.progress, "Recalibrating")
     gains = squared_errors(chances[None], labels) - squared_errors(held_out.chances[0], labels)
