@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterable
 import numpy as np
 
 from cupula.errors import InputError, listing
-from cupula.forms import audiogram_table, units, words
+from cupula.forms import units, words
 from cupula.forms.questions import UNANSWERED, UNRECOGNISED, Answer, Question
 
 LARGEST = 1e100  # sums of squares stay finite
@@ -18,9 +18,8 @@ _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+|0,\d+|\d+,(?!\d{3}(?!\d))\d+)(?:e[-+]?\d+)?"
 _AMOUNT = re.compile(rf"({_NUMBER}) ?([^\d.,].*)?")
 _BLOOD_PRESSURE = re.compile(r"(\d{2,3}) ?/ ?(\d{2,3})(?: ?mm ?hg)?")
 _A_CHANGE = re.compile(r"fall|drop|rise|change|differ")
-_SIGNS = str.maketrans(
-    "\u2212\uff0d\uff0e\u066b\uff0c\uff0f", "--..,/"
-)  # as other keyboards type them
+# The minus, point, comma and slash of other keyboards.
+_SIGNS = str.maketrans("\u2212\uff0d\uff0e\u066b\uff0c\uff0f", "--..,/")
 _NO_RESPONSE = re.compile(r"(\d+ ?)?(nr|n/r|no response|↓)( ?\d+)?|> ?\d+|\d+\+")
 _SEXES = {"female": ("f", "woman"), "male": ("m", "man"), "f": ("female",), "m": ("male",)}
 
@@ -43,7 +42,7 @@ def read_answer(question: Question, value: object) -> Answer:
     if isinstance(value, str) and value in question.levels:
         return value
     if isinstance(value, str) and value.strip() == "-":
-        return None  # only beside a "+", as in a table's column, can it be read as no
+        return None  # it means "no" only in a table's column that also has "+"
     is_text = isinstance(value, str) and value.strip()
     is_number = isinstance(value, int | float) and abs(value) < LARGEST
     code = read_codes(question, [str(value)])[0] if is_text or is_number else UNRECOGNISED
@@ -90,7 +89,9 @@ def is_bare_number(text: str) -> bool:
 
 
 def spread(name: str, value: object, questions: Container[str]) -> dict[str, object]:
-    """The answers in one entry. A pressure of "118/70" answers the diastolic question too."""
+    """Split an input that answers several questions: an audiogram, or a pressure of "118/70"."""
+    from cupula.forms import audiogram_table  # it loads the knowledge, which tables do not need
+
     if name == audiogram_table.QUESTION and isinstance(value, str):
         return dict(audiogram_table.thresholds_in(value))
     if name == audiogram_table.QUESTION and value is not None:
@@ -137,7 +138,7 @@ def _number(question: Question, text: str) -> float | None:
 
 
 def _level_reader(question: Question) -> Callable[[str], int | None]:
-    """A level's name, wording or REDCap code, or else a looser spelling that fits one alone."""
+    """Reads a level's name, text or REDCap code, or a loose spelling that fits only one level."""
     levels = question.levels
     spellings = (words.choice_codes(levels), question.options, levels)
     exact = {words.answer_key(x): at for names in spellings for at, x in enumerate(names)}
@@ -167,7 +168,7 @@ def _refusal(question: Question, value: object) -> str:
 
 
 def _other_units(question: Question, value: object) -> str:
-    """A measurement that is out of range has often been typed in another unit."""
+    """A hint for a measurement that is out of range, but would be valid in another unit."""
     if question.unit in units.MINUTES or not is_bare_number(str(value)):
         return ""
     low, high = question.bounds

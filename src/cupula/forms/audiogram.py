@@ -1,9 +1,10 @@
-"""A pure-tone audiogram and a caloric test: their figures, and the questions that they settle."""
+"""A pure-tone audiogram and a caloric test: their measurements, and the answers they imply."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Literal
 
 from cupula import knowledge
+from cupula.forms.conditions import all_true, any_true
 from cupula.forms.questions import Answer, Answers
 from cupula.forms.units import NO_RESPONSE
 from cupula.records import Record
@@ -24,11 +25,11 @@ THRESHOLDS = {
     for ear in EARS
     for hertz in frequencies
 }
-"""By the name of each one's question."""
+"""The conduction, ear and frequency of each threshold, by its question's name."""
 
 
 class Audiogram(Record, frozen=True, kw_only=True):
-    """A verdict is None where the frequencies that were tested cannot decide it."""
+    """Thresholds and findings. A finding is None if the tested frequencies cannot decide it."""
 
     air: Thresholds
     bone: Thresholds
@@ -36,14 +37,14 @@ class Audiogram(Record, frozen=True, kw_only=True):
     average_right: float | None
     asymmetric: bool | None
     worse_ear: Ear | None
-    """The one with the sensorineural asymmetry, or with the low-tone loss."""
+    """The ear with the sensorineural asymmetry, or with the low-tone loss."""
     conductive_left: bool | None
     conductive_right: bool | None
     air_bone_gaps: Thresholds
     low_tone_loss: bool | None
     """The Bárány Society's criterion for Menière's disease."""
     sudden_loss_pattern: bool | None
-    """Whether it is large enough to count as sudden deafness. Only the history says how fast."""
+    """Whether it is large enough to count as sudden deafness. Speed of onset is not judged."""
 
 
 def questions() -> dict[str, dict[str, object]]:
@@ -65,15 +66,12 @@ def questions() -> dict[str, dict[str, object]]:
 
 def audiogram_of(answers: Answers) -> Audiogram | None:
     """None if no threshold was given."""
-    if THRESHOLDS.keys().isdisjoint(answers):
-        return None
+    given = {name: x for name in THRESHOLDS if (x := answers.get(name)) is not None}
     levels: dict[str, Thresholds] = {way: {ear: {} for ear in EARS} for way in FREQUENCIES}
-    for name, (conduction, ear, hertz) in THRESHOLDS.items():
-        if (level := answers.get(name)) is not None:
-            levels[conduction][ear][hertz] = float(level)
-    if not any(tones for ears in levels.values() for tones in ears.values()):
-        return None
-    return _Hearing(levels["air"], levels["bone"]).audiogram()
+    for name, level in given.items():
+        conduction, ear, hertz = THRESHOLDS[name]
+        levels[conduction][ear][hertz] = float(level)
+    return _Hearing(levels["air"], levels["bone"]).audiogram() if given else None
 
 
 def settled(answers: Answers) -> dict[str, Answer]:
@@ -88,7 +86,7 @@ def audiogram_answers(audiogram: Audiogram) -> dict[str, Answer]:
     return {
         "asymmetric_hearing": audiogram.asymmetric,
         "worse_ear": audiogram.worse_ear,
-        "conductive_loss": _any([audiogram.conductive_left, audiogram.conductive_right]),
+        "conductive_loss": any_true([audiogram.conductive_left, audiogram.conductive_right]),
         "low_tone_loss": audiogram.low_tone_loss,
         "sudden_loss_on_audiogram": audiogram.sudden_loss_pattern,
     }
@@ -125,7 +123,7 @@ class _Hearing:
             bone=self.bone,
             average_left=self.average("left"),
             average_right=self.average("right"),
-            asymmetric=_any(asymmetry.values()),
+            asymmetric=any_true(asymmetry.values()),
             worse_ear=worse[0] if len(worse) == 1 else None,
             conductive_left=conductive["left"],
             conductive_right=conductive["right"],
@@ -133,8 +131,10 @@ class _Hearing:
                 ear: {hz: gap for hz in self.bone[ear] if (gap := self.gap(ear, hz)) is not None}
                 for ear in EARS
             },
-            low_tone_loss=_any([*low_tone.values(), None if is_bilateral else False]),
-            sudden_loss_pattern=_any(self.meets("sudden", self.sensorineural_difference).values()),
+            low_tone_loss=any_true([*low_tone.values(), None if is_bilateral else False]),
+            sudden_loss_pattern=any_true(
+                self.meets("sudden", self.sensorineural_difference).values()
+            ),
         )
 
     def average(self, ear: Ear) -> float | None:
@@ -154,7 +154,7 @@ class _Hearing:
                 if decibels is not None or hertz not in rule.get("optional", ())
             ]
             runs = zip(*(reached[start:] for start in range(rule["adjacent"])), strict=False)
-            verdicts[ear] = _any(False if False in run else all(run) or None for run in runs)
+            verdicts[ear] = any_true(map(all_true, runs))
         return verdicts
 
     def gap(self, ear: Ear, hertz: int) -> float | None:
@@ -174,7 +174,7 @@ class _Hearing:
         return (self.gap(ear, hertz) or 0) >= least
 
     def cochlea(self, ear: Ear, hertz: int) -> float | None:
-        """The threshold by bone if it was heard, or else by air."""
+        """The sensorineural threshold: by bone if that tone was heard, or else by air."""
         bone = self.bone[ear].get(hertz)
         return self.air[ear].get(hertz, bone) if bone in (None, NO_RESPONSE) else bone
 
@@ -186,7 +186,7 @@ class _Hearing:
         return _difference(self.air[ear].get(hertz), self.air[other].get(hertz))
 
     def low_tone_difference(self, ear: Ear, hertz: int) -> float | None:
-        """By bone. Without it, a large difference by air could be conductive."""
+        """The difference by bone. A large one by air alone is unknown: it could be conductive."""
         if hertz in self.bone[ear]:
             return _difference(self.cochlea(ear, hertz), self.cochlea(OTHER[ear], hertz))
         by_air = self.sensorineural_difference(ear, hertz)
@@ -195,8 +195,3 @@ class _Hearing:
 
 def _difference(level: float | None, other: float | None) -> float | None:
     return None if level is None or other is None else level - other
-
-
-def _any(truths: Iterable[bool | None]) -> bool | None:
-    found = list(truths)
-    return True if True in found else None if None in found else False

@@ -18,7 +18,7 @@ _LABELS = {
     "": "ear conduction db hl dbhl threshold thresholds unmasked ohr",
 }
 _MEANING = {word: meaning for meaning, words in _LABELS.items() for word in words.split()}
-_EARS, _WAYS = {"right", "left"}, {"air", "bone"}
+_EARS, _CONDUCTIONS = {"right", "left"}, {"air", "bone"}
 _OTHER_MEASURES = {"pta", "average", "avg", "mean", "srt", "wrs", "sds", "mcl", "ucl", "ull", "ldl"}
 """A report prints these beside the thresholds."""
 _NUMBER = r"\d{0,2}[.,]?\d{1,5}"
@@ -29,8 +29,8 @@ _PAIR = re.compile(rf"(?<!\d)({_NUMBER} ?(?:khz|hz|k))\b[ :=]*({_LEVEL})")
 _MASKING_MARK = re.compile(r"(?<=\d) ?(\*|m|\(m\))$")
 _AUDIOMETRIC = {125, 250, 500, 750, 1000, 1500, 2000, 3000, 4000, 6000, 8000, 10000, 12000, 12500}
 _MIDDLE_TONES = {250, 500, 1000, 2000, 4000}
-_NO_TITLE = re.compile(r"\b(right|left|rechts|links|bone|bc|knochen\w*|aided)\b")
-"""A line with one of these changes what the levels mean, so it cannot be passed over."""
+_NOT_IN_A_TITLE = re.compile(r"\b(right|left|rechts|links|bone|bc|knochen\w*|aided)\b")
+"""These words change what the levels mean, so a line with one cannot be skipped as a title."""
 _UNTESTED = ("", "-", "--", "–", "—", "nt", "dnt", "cnt", "n/a")
 _EXAMPLE = (
     "Give a line of frequencies, such as 250 500 1k 2k 4k 8k, then a line for each ear that "
@@ -50,7 +50,7 @@ def thresholds_in(text: str) -> dict[str, str]:
     masked: dict[str, str] = {}
     for label, levels in _lines(text.casefold()):
         conduction, ear = _test_named(label)
-        found = masked if "masked" in _meant(label) else unmasked
+        found = masked if "masked" in _meanings(label) else unmasked
         for hertz, cell in levels.items():
             name, level = f"{conduction}_{ear}_{hertz}", _MASKING_MARK.sub("", cell)
             is_kept = name in THRESHOLDS and level not in _UNTESTED
@@ -81,7 +81,7 @@ def _from_pairs(line: str) -> Line:
 
 
 def _across(rows: list[Row]) -> Iterator[Line]:
-    """The lines under each row of frequencies. What stands above the first is a title."""
+    """Read a table whose frequencies run across. Rows above the first such row are a title."""
     if not any(map(_is_frequencies, rows)):
         raise InputError(f"The audiogram does not name its frequencies. {_EXAMPLE}")
     columns: list[int] = []
@@ -96,7 +96,7 @@ def _across(rows: list[Row]) -> Iterator[Line]:
         elif not columns:
             _check_title(row)
         elif _OTHER_MEASURES.isdisjoint(_words(" ".join(row))):
-            label = _completed(label, heading, _EARS, _WAYS)
+            label = _completed(label, heading, _EARS, _CONDUCTIONS)
             if not row[0]:  # a merged cell, which is copied into the first of its rows
                 label = _completed(label, above, _EARS)
             above = label
@@ -112,21 +112,21 @@ def _across(rows: list[Row]) -> Iterator[Line]:
 
 def _check_title(row: Row) -> None:
     title = " ".join(row).strip()
-    if _NO_TITLE.search(title) or (_meant(row[0]) & _EARS and title[-1].isdigit()):
-        raise InputError(f"{title!r:.40} stands above the audiogram's frequencies. {_EXAMPLE}")
+    if _NOT_IN_A_TITLE.search(title) or (_meanings(row[0]) & _EARS and title[-1].isdigit()):
+        raise InputError(f"{title!r:.40} is above the audiogram's frequencies. {_EXAMPLE}")
 
 
 def _completed(label: str, other: str, *aspects: set[str]) -> str:
-    """With the ear or conduction of the other label, where it names none."""
-    lacking = (aspect for aspect in aspects if not _meant(label) & aspect)
-    return " ".join([*(word for aspect in lacking for word in _meant(other) & aspect), label])
+    """The label, with the other label's ear or conduction if it names none itself."""
+    lacking = (aspect for aspect in aspects if not _meanings(label) & aspect)
+    return " ".join([*(word for aspect in lacking for word in _meanings(other) & aspect), label])
 
 
 def _rows(lines: list[str]) -> list[Row]:
     """Split lines into cells. Empty cells are kept only if the table has a separator."""
     text = "\n".join(lines)
     separator = next((mark for mark in "\t;|" if mark in text), None)
-    # A comma within "1,000" or "0,5" parts nothing.
+    # A comma within "1,000" or "0,5" is not a separator.
     if not separator and sum(bool(re.search(r"\D,|,\D|,\d+,", line)) for line in lines) > 1:
         separator = ","
     if not separator:  # a unit belongs to the number before it
@@ -140,7 +140,7 @@ def _rows(lines: list[str]) -> list[Row]:
 
 
 def _transposed(rows: list[Row]) -> list[Row]:
-    """For frequencies that run down the side, under one or two rows of headings."""
+    """Transpose a table whose frequencies run down the side, under one or two rows of headings."""
     first = next((at for at, row in enumerate(rows) if _hertz(row[0]) in _AUDIOMETRIC), 0)
     body = [row for row in rows[first:] if _OTHER_MEASURES.isdisjoint(_words(row[0]))]
     width = max(map(len, body), default=0)
@@ -164,13 +164,13 @@ def _transposed(rows: list[Row]) -> list[Row]:
 
 def _aligned(heading: Row, width: int) -> Row:
     """The heading with one cell for each column, adding the top-left cell if it is missing."""
-    if len(heading) == width and not heading[-1] and _meant(heading[0]) & (_EARS | _WAYS):
+    if len(heading) == width and not heading[-1] and _meanings(heading[0]) & (_EARS | _CONDUCTIONS):
         heading = heading[:-1]
     return ["", *heading] if len(heading) == width - 1 else heading
 
 
 def _hertz(cell: str) -> int:
-    """Or 0, if it is no frequency. "1.000" comes to the same whether its unit is Hz or kHz."""
+    """The cell's frequency, or 0 if it has none. "1.000" is 1000 Hz, in either Hz or kHz."""
     if not (match := _FREQUENCY.fullmatch(cell)):
         return 0
     number = float(match[1].replace(",", "."))
@@ -178,7 +178,7 @@ def _hertz(cell: str) -> int:
 
 
 def _columns(row: Row) -> list[int]:
-    """The frequency of each column, with 0 for an average. Empty if it is no row of frequencies."""
+    """The frequency of each column, with 0 for an average. Empty for any other kind of row."""
     cells = list(dropwhile(lambda cell: not _FREQUENCY.fullmatch(cell), row))
     while cells and cells[-1] in ("", "hz", "khz"):
         cells.pop()
@@ -187,7 +187,7 @@ def _columns(row: Row) -> list[int]:
 
 
 def _is_frequencies(row: Row) -> bool:
-    """Whether the row is of rising frequencies. One must be a middle tone, or it may be levels."""
+    """Whether the row has rising frequencies. Without a middle tone, they could be levels."""
     tones = [hertz for hertz in _columns(row) if hertz]
     is_rising = len(tones) > 1 and all(low < high for low, high in pairwise(tones))
     return is_rising and not _MIDDLE_TONES.isdisjoint(tones)
@@ -210,18 +210,18 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", text)
 
 
-def _meant(label: str) -> set[str]:
+def _meanings(label: str) -> set[str]:
     """The meanings of a label's words, with "?" for any that is not known."""
     return {_MEANING.get(word, "?") for word in _words(label)}
 
 
 def _is_label(cell: str) -> bool:
-    return bool(meant := _meant(cell)) and "?" not in meant
+    return bool(meant := _meanings(cell)) and "?" not in meant
 
 
 def _test_named(label: str) -> tuple[str, str]:
-    """The conduction and the ear. The ear is never assumed."""
-    meant = _meant(label)
-    if len(meant & _EARS) != 1 or meant >= _WAYS or "?" in meant:
+    """The conduction and the ear that a label names. Air is the default, but no ear is."""
+    meant = _meanings(label)
+    if len(meant & _EARS) != 1 or meant >= _CONDUCTIONS or "?" in meant:
         raise InputError(f"{label!r:.40} in the audiogram does not name one test. {_EXAMPLE}")
     return "bone" if "bone" in meant else "air", "left" if "left" in meant else "right"

@@ -1,11 +1,12 @@
 """Cupula's own questions: which apply, and which answers follow from others."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeVar
 
 import msgspec
 
 from cupula import knowledge
+from cupula.errors import InputError, suggestion
 from cupula.forms import audiogram, medicines
 from cupula.forms.conditions import Condition, Language
 from cupula.forms.questions import Answer, Answers, Question
@@ -22,7 +23,7 @@ NORMAL = (False, "none", "normal", "negative")
 
 
 class Entry(Record, frozen=True):
-    """What the catalogue says about a question beyond its wording. questions.toml explains each."""
+    """How the consultation uses a question. questions.toml explains each field."""
 
     group: Group
     label: str
@@ -41,7 +42,7 @@ class Entry(Record, frozen=True):
 
 
 def _declared() -> dict[str, dict[str, Any]]:
-    """Those of questions.toml, then of each file in questions/, then of each disorder's file."""
+    """The questions of questions.toml, of questions/, and of each disorder's file, in order."""
     disorders = knowledge.read_all("disorders")
     declared = dict(knowledge.read("questions"))
     for more in (
@@ -74,6 +75,19 @@ def load(data: Any, shape: type[T], place: str) -> T:
         raise ValueError(f"knowledge/{place}: {error}") from None
 
 
+def load_file(name: str, shape: type[T], key: str = "") -> T:
+    """`load` for a whole knowledge file, or for one of its top-level keys."""
+    data = knowledge.read(name)
+    return load(data[key] if key else data, shape, f"{name}.toml")
+
+
+def named(kind: str, name: str, known: Mapping[str, T]) -> T:
+    """Look up a name that the user gave. If it is unknown, the error suggests a near one."""
+    if name not in known:
+        raise InputError(f"There is no {kind} named {name!r:.60}. {suggestion(name[:60], known)}")
+    return known[name]
+
+
 def _entry(name: str, declared: dict[str, Any]) -> Entry:
     wording = set(Question.__struct_fields__) - {"applies"}
     rest = {key: value for key, value in declared.items() if key not in wording}
@@ -84,8 +98,9 @@ _DECLARED = _declared()
 _AS_WRITTEN = {name: _question(name, entry) for name, entry in _DECLARED.items()}
 _GAIN = {"normal_gain": str(knowledge.read("vhit")["one_sided_gain"]["value"])}
 LANGUAGE = Language(_AS_WRITTEN, _GAIN | knowledge.read("terms"))
+ALWAYS = LANGUAGE.parse("True")
 ENTRIES = {name: _entry(name, entry) for name, entry in _DECLARED.items()}
-# A model file travels without terms.toml, so its conditions have their terms written out.
+# A model file is used without terms.toml, so each term is replaced by its definition.
 QUESTIONS = {
     name: msgspec.structs.replace(q, applies=q.applies and LANGUAGE.written_out(q.applies))
     for name, q in _AS_WRITTEN.items()
@@ -126,11 +141,10 @@ def applies(name: str, answers: Answers) -> bool:
 
 
 def that_count(answers: Answers) -> dict[str, Answer]:
-    """Without the answers that later ones have left behind, such as an attack's length once the
-    dizziness turns out to be constant, or the side of a test that has been cleared.
+    """The answers without those that no longer apply, such as an attack's length in constant
+    dizziness, and with those that follow from a list of medicines or a test's measurements.
 
-    With those that a list of medicines or a test's figures settle. These outrank any answer but a
-    yes, which is the safer reading.
+    These derived answers replace any given answer except a yes, which is the safer one to keep.
     """
     kept = dict(answers)
     for name, answer in (medicines.settled(answers) | audiogram.settled(answers)).items():

@@ -23,7 +23,7 @@ from cupula.forms import formulary, medicines
 from cupula.forms.questions import Answers, Question
 
 Truth = bool | None
-Test = Callable[[Answers], Any]
+Evaluator = Callable[[Answers], Any]
 
 COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
     ast.Eq: operator.eq,
@@ -46,10 +46,10 @@ DECIMALS = 9
 
 
 class Expression:
-    """A function of the answers, with its parts or else the one question that it reads."""
+    """A function of the answers. It is made of `parts`, or else it reads one `question`."""
 
     def __init__(
-        self, evaluate: Test, parts: tuple["Expression", ...] = (), question: str | None = None
+        self, evaluate: Evaluator, parts: tuple["Expression", ...] = (), question: str | None = None
     ) -> None:
         self.evaluate, self.parts, self.question = evaluate, parts, question
 
@@ -58,7 +58,7 @@ class Expression:
         return self.unknowns(answers) if self.evaluate(answers) is None else ()
 
     def unknowns(self, answers: Answers) -> tuple[str, ...]:
-        """`missing`, for a caller who has found it undecided already."""
+        """The same as `missing`, but faster, if the result is already known to be None."""
         if self.question:
             return (self.question,)
         return unique([name for part in self.parts for name in part.missing(answers)])
@@ -75,10 +75,20 @@ class Condition(Expression):
     """An expression that is true, false or not known."""
 
     def __init__(
-        self, holds: Test, parts: tuple[Expression, ...] = (), question: str | None = None
+        self, holds: Evaluator, parts: tuple[Expression, ...] = (), question: str | None = None
     ) -> None:
         super().__init__(holds, parts, question)
         self.holds: Callable[[Answers], Truth] = holds
+
+
+def any_true(truths: Iterable[Truth]) -> Truth:
+    found = set(truths)
+    return True if True in found else None if None in found else False
+
+
+def all_true(truths: Iterable[Truth]) -> Truth:
+    found = set(truths)
+    return False if False in found else None if None in found else True
 
 
 def unique(names: Iterable[str]) -> tuple[str, ...]:
@@ -103,7 +113,7 @@ class Language:
         return self._amount(_syntax(text))
 
     def written_out(self, text: str) -> str:
-        """In terms of questions alone, as `Question.applies` holds it."""
+        """The condition with each term replaced by its definition, for `Question.applies`."""
         return ast.unparse(_TermsWrittenOut(self.definitions).visit(_syntax(text)))
 
     def _condition(self, node: ast.expr) -> Condition:
@@ -131,7 +141,9 @@ class Language:
                 name in self._questions
             ):
                 value = ast.literal_eval(right)
-                if self._can_be(name, *(value if isinstance(value, tuple) else [value])):
+                levels = value if isinstance(value, tuple) else [value]
+                # `encode` raises for a value of the wrong type, or an unknown level.
+                if not any(math.isnan(self._questions[name].encode(x)) for x in levels):
                     return _compared(name, COMPARISONS[type(op)], value)
             case ast.Compare(left, [op], [right]) if not isinstance(op, ast.In):
                 parts = self._amount(left), self._amount(right)
@@ -156,10 +168,6 @@ class Language:
 
     def _has_type(self, name: str, kind: str) -> bool:
         return name in self._questions and self._questions[name].type == kind
-
-    def _can_be(self, name: str, *values: Any) -> bool:
-        """`encode` itself refuses a value of the wrong kind, or a level that is not offered."""
-        return not any(math.isnan(self._questions[name].encode(value)) for value in values)
 
 
 class _TermsWrittenOut(ast.NodeTransformer):
@@ -220,7 +228,7 @@ def _calculated(function: Callable[..., float | None], *parts: Expression) -> Ex
     return Expression(_applied(rounded, parts), parts)
 
 
-def _applied(function: Callable[..., Any], parts: tuple[Expression, ...]) -> Test:
+def _applied(function: Callable[..., Any], parts: tuple[Expression, ...]) -> Evaluator:
     def evaluate(answers: Answers) -> Any:
         values = [part.evaluate(answers) for part in parts]
         return None if None in values else function(*values)

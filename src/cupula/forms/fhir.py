@@ -13,7 +13,7 @@ from cupula.errors import InputError
 from cupula.forms import units, words
 from cupula.forms.answers import read_codes
 from cupula.forms.questions import UNRECOGNISED, Question
-from cupula.forms.skip_logic import Test, shown_when
+from cupula.forms.skip_logic import AnswerTest, shown_when
 
 EXTENSIONS = "http://hl7.org/fhir/StructureDefinition/"
 HELP = {"system": "http://hl7.org/fhir/questionnaire-item-control", "code": "help"}
@@ -29,7 +29,7 @@ STANDARD_ANSWERS = {
     },
 }
 ABSENT_REASONS = ("/data-absent-reason", "/v3-NullFlavor")
-"""How the code systems end whose every code says why there is no answer."""
+"""The endings of the code systems whose codes give a reason for a missing answer."""
 
 Resource = dict[str, object]
 
@@ -44,7 +44,7 @@ def questionnaire(
     version: str = "",
     notice: str = "",
 ) -> Resource:
-    """It is a draft, with no `url`, until whoever puts it on a server adopts it."""
+    """A draft Questionnaire. It has no `url`: whoever publishes it on a server gives it one."""
     on_form = {question.name: question for question in questions}
     items = [_item(question, _system(question.name), on_form) for question in questions]
     if notice:
@@ -71,16 +71,15 @@ def _system(question: str | None) -> str:
 def _item(question: Question, system: str, on_form: Mapping[str, Question]) -> Resource:
     choices = zip(question.levels, question.options, strict=False)
     limits = {"minValue": question.minimum, "maxValue": question.maximum}
-    extensions = [
+    extensions: list[Resource] = [
         {"url": EXTENSIONS + name, "valueDecimal": limit}
         for name, limit in limits.items()
         if limit is not None
     ]
     if question.unit:
-        extensions.append(
-            {"url": EXTENSIONS + "questionnaire-unit", "valueCoding": _unit(question)}
-        )
-    # enableWhen cannot mix "and" with "or". Part of a condition hides no question that applies.
+        coding = _unit(question)
+        extensions.append({"url": EXTENSIONS + "questionnaire-unit", "valueCoding": coding})
+    # enableWhen cannot mix "and" with "or". Using one clause only shows the question more often.
     clauses = shown_when(question, on_form)
     needs_all = all(len(clause) == 1 for clause in clauses)
     tests = [clause[0] for clause in clauses] if needs_all else clauses[0]
@@ -99,7 +98,7 @@ def _item(question: Question, system: str, on_form: Mapping[str, Question]) -> R
     )
 
 
-def _enable_when(test: Test) -> Resource:
+def _enable_when(test: AnswerTest) -> Resource:
     condition: Resource = {"question": test.question, "operator": test.operator}
     if isinstance(test.value, str):
         return condition | {"answerCoding": {"system": _system(test.question), "code": test.value}}
@@ -192,7 +191,7 @@ def _walk(
 
 
 def _line(answer: Mapping[str, Any]) -> object:
-    """One of the repeated answers to a question in text. A coded one is read by its display."""
+    """One of several answers to a free-text question. For a coded answer, its display text."""
     match answer:
         case {"valueString": text} | {"valueCoding": {"display": text}}:
             return text
@@ -202,14 +201,14 @@ def _line(answer: Mapping[str, Any]) -> object:
 
 
 def _is_outcome(link_id: str, answer: Mapping[str, object]) -> bool:
-    """The true outcome is collected for a validation, and is no answer to assess."""
+    """Whether this is the true outcome. It is collected for validation, and is not assessed."""
     coding = answer.get("valueCoding")
     is_ours = isinstance(coding, dict) and coding.get("system") == _system(None)
     return is_ours or link_id.casefold() in words.OUTCOME_NAMES
 
 
 def _coded(coding: Mapping[str, object], question: Question) -> str | None:
-    """A code counts where we know it. Otherwise its display does, since a 1 can mean anything."""
+    """The code if it is known, or else the display text: a code such as 1 could mean anything."""
     system, code, display = (str(coding.get(key, "")) for key in ("system", "code", "display"))
     if code in question.levels:
         return code

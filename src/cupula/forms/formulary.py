@@ -20,7 +20,7 @@ NEAR = 0.8
 
 
 class Product(NamedTuple):
-    """What a name stands for."""
+    """The generic ingredients of a brand or other name."""
 
     generics: tuple[str, ...]
     route: str = ""
@@ -61,7 +61,7 @@ def knows(name: str) -> bool:
 
 @cache
 def products() -> dict[Words, Product]:
-    """By every name and spelling."""
+    """Every product, under each of its names and spellings."""
     data = knowledge.read("medicines/formulary")
     lists = [("", group["names"]) for group in data["groups"].values()]
     found: dict[Words, Product] = {}

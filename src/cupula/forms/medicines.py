@@ -1,14 +1,14 @@
-"""A list of medicines as it stands in a record, and what it says that the patient takes.
+"""Reads a free-text list of medicines, and says which medicines and classes the patient takes.
 
-Every word must be accounted for, as a name, a salt, a dose or a direction. Any other word could be
-a medicine, so it is reported, and the list then rules nothing out.
+Every word must be recognised, as a name, a salt, a dose or a direction. Any other word could be a
+medicine, so it is reported, and the list can then no longer show that a medicine is not taken.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -20,10 +20,10 @@ from cupula.forms.questions import Answers
 from cupula.records import Record
 
 QUESTION = "medicines"
-LONGEST_NAME = 5
-"""In words."""
+MOST_WORDS_IN_A_NAME = 5
+_ROUTES = knowledge.read("medicines/classes")["routes"]
 _PIECE = re.compile(r"(?:\([^()\r\n]*\)|[^;,•\r\n]|(?<=\d),(?=\d))+")
-"""Up to a separator. A comma in brackets or in a number is none."""
+"""The text up to a separator. A comma in brackets or in a number does not separate."""
 _CLAUSE = re.compile(r"\([^()]*\)|(?:[^(.]|\.(?! ))+\.?")
 """A sentence, or what is in brackets."""
 _OPENING = re.compile(r"^(\d{1,2}[.)]|[-*–]|(\w+ )?(allerg|medi[ck])\w*:) ", re.IGNORECASE)
@@ -47,16 +47,16 @@ class Medicine(Record, frozen=True, kw_only=True):
     classes: tuple[str, ...]
     generics: tuple[str, ...]
     route: str = ""
-    """The eye, ear, skin or airways, where it acts only there."""
+    """For a topical medicine that acts only locally: eye, ear, skin or airways."""
     as_needed: bool = False
     maybe_stopped: bool = False
-    """The entry or its heading says stopped, allergic or the like, so it proves nothing."""
+    """The entry or its heading says stopped, allergic or similar, so it may not be taken."""
     allergy: bool = False
     """The entry or its heading says allergic or intolerant."""
     unrecognised: tuple[str, ...] = ()
     """Words that could be another medicine."""
     suggestions: tuple[str, ...] = ()
-    """Near spellings of those words. They are offered, and never assumed."""
+    """Near spellings of those words. They are shown to the user, and never applied."""
 
     @property
     def is_recognised(self) -> bool:
@@ -70,9 +70,8 @@ class Medicine(Record, frozen=True, kw_only=True):
     @property
     def title(self) -> str:
         """Such as "timolol for the eye"."""
-        routes = knowledge.read("medicines/classes")["routes"]
         name = self.name or self.without_heading
-        title = f"{name} {routes[self.route]['title'] if self.route else ''}"
+        title = f"{name} {_ROUTES[self.route]['title'] if self.route else ''}"
         status = "(allergy)" if self.allergy else "(if still taken)" if self.maybe_stopped else ""
         return f"{title.strip()} {status}".strip()
 
@@ -93,7 +92,7 @@ class Tick(Record, frozen=True):
 
 
 TICKS = msgspec.convert(knowledge.read("medicines/classes")["ticks"], dict[str, Tick])
-"""The classes that have a question of their own."""
+"""The classes that have their own yes/no question, or tick box, such as `takes_sedative`."""
 TICK_NAMES = tuple(f"takes_{name}" for name in TICKS)
 
 
@@ -105,7 +104,7 @@ class _Token(NamedTuple):
 
 
 @dataclass
-class _Entry:
+class _Span:
     start: int
     end: int
     tokens: list[_Token]
@@ -124,44 +123,47 @@ def read_list(text: str) -> tuple[Medicine, ...]:
 
 
 def listed(answers: Answers) -> tuple[Medicine, ...] | None:
-    """None if there is no list."""
+    """The medicines on the patient's list, or None if there is no list."""
     text = answers.get(QUESTION)
     return read_list(text) if isinstance(text, str) else None
 
 
 def takes(name: str, answers: Answers) -> bool | None:
-    """Whether the patient takes a class or a generic, going by the list and by a class's tick."""
-    by_list = _shows(answers, name)
+    """Whether the patient takes a class or a generic, by the list or by the class's question."""
+    by_list = _according_to_list(answers, name)
     tick = answers.get(f"takes_{name}") if name in TICKS else None
     return by_list if by_list or tick is None else bool(tick)
 
 
 def settled(answers: Answers) -> dict[str, bool]:
-    """The class ticks that the list answers."""
+    """The answers to the `takes_` questions that follow from the list."""
     if not isinstance(answers.get(QUESTION), str):
         return {}
-    shown = {f"takes_{name}": _shows(answers, name, tick.most_days) for name, tick in TICKS.items()}
+    shown = {
+        f"takes_{name}": _according_to_list(answers, name, tick.most_days)
+        for name, tick in TICKS.items()
+    }
     return {name: answer for name, answer in shown.items() if answer is not None}
 
 
 def left_out(answers: Answers) -> list[str]:
-    """The classes that are ticked, though the list has no such medicine."""
+    """The classes that were answered yes, though the list has no such medicine."""
     medicines = listed(answers) or ()
     ticked = (name for name in TICKS if answers.get(f"takes_{name}"))
     return [name for name in ticked if not any(medicine.is_a(name) for medicine in medicines)]
 
 
-def _shows(answers: Answers, name: str, most_days: bool = False) -> bool | None:
+def _according_to_list(answers: Answers, name: str, most_days: bool = False) -> bool | None:
     if (medicines := listed(answers)) is None:
         return None
     if found := [medicine for medicine in medicines if medicine.is_a(name)]:
         regular = (each for each in found if not (most_days and each.as_needed))
         return any(each.counts_as(name) for each in regular) or None
-    return False if _is_whole(str(answers[QUESTION])) and not left_out(answers) else None
+    return False if _is_complete(str(answers[QUESTION])) and not left_out(answers) else None
 
 
 @lru_cache(maxsize=64)
-def _is_whole(text: str) -> bool:
+def _is_complete(text: str) -> bool:
     """Whether every entry is recognised, and the list says what is taken now."""
     medicines = read_list(text)
     if medicines and all(each.maybe_stopped for each in medicines) and not _says_none(text):
@@ -179,9 +181,9 @@ def _says_none(text: str) -> bool:
     return False
 
 
-def _entries(text: str) -> list[_Entry]:
+def _entries(text: str) -> list[_Span]:
     """Each medicine, with the directions that follow it."""
-    entries: list[_Entry] = []
+    entries: list[_Span] = []
     for piece in _under_headings(text):
         kinds, first = _kinds(piece.tokens), piece.tokens[0].kind
         names_nothing = kinds.isdisjoint(_NAMING)
@@ -201,8 +203,8 @@ def _entries(text: str) -> list[_Entry]:
     return entries
 
 
-def _under_headings(text: str) -> Iterator[_Entry]:
-    """A heading on a line of its own covers what follows. Any other covers its line."""
+def _under_headings(text: str) -> Iterator[_Span]:
+    """Each piece, with its section. A heading covers its line or, if alone, the lines below."""
     below: Section = "current"
     section, before, is_first = below, 0, True
     for start, end in _pieces(text):
@@ -210,7 +212,7 @@ def _under_headings(text: str) -> Iterator[_Entry]:
             continue
         gap, before = text[before:start], end
         if below == "allergy" and not is_first and _BLANK_LINE.search(gap):
-            below = "stopped"  # the allergies may be over, or only widely spaced
+            below = "stopped"  # uncertain: the allergies may or may not end at the gap
         is_new_line = not start or "\n" in gap
         section = below if is_new_line else section
         label, colon, rest = text[start:end].partition(":")
@@ -224,17 +226,17 @@ def _under_headings(text: str) -> Iterator[_Entry]:
             if is_first := not rest.strip():
                 continue
         elif is_new_line and _kinds(tokens) == {"stopped"}:
-            below = "stopped"  # it may be said of the medicine above, or of those below
+            below = "stopped"  # it may refer to the medicine above, or to those below
         elif tokens[0].kind == "allergy":  # "allergic to penicillin, codeine"
             section = "allergy"
         elif _kinds(tokens).isdisjoint(_NAMING) and _kinds(tokens) & {"none", "no_allergy"}:
             below = "current"  # the section is empty
         is_first = False
-        yield _Entry(start, end, tokens, section)
+        yield _Span(start, end, tokens, section)
 
 
 def _is_heading(tokens: list[_Token], is_marked: bool = False) -> bool:
-    """A bare "stopped" is one only if it is marked, by a colon or by a gap above it."""
+    """The word "stopped" alone is a heading only if marked by a colon or a blank line above."""
     kinds = _kinds(tokens) - {"filler", "initials", "joiner"}
     if "heading" in kinds:
         kinds.discard("direction")  # "Start taking these medications"
@@ -269,9 +271,8 @@ def _medicine(given: str, tokens: list[_Token], section: Section) -> Medicine:
     products = [token.product for token in tokens if token.kind == "name" and token.product]
     products += [] if unknown else _salts_alone(tokens)
     generics = tuple(dict.fromkeys(name for product in products for name in product.generics))
-    local = knowledge.read("medicines/classes")["routes"]
     routes = [*(product.route for product in products), *(token.kind for token in tokens)]
-    route = next((route for route in routes if route in local), "")
+    route = next((route for route in routes if route in _ROUTES), "")
     if "systemic" in kinds or _has_separate_doses(tokens):
         route = ""
     of_each = [_classes(generic, route) for generic in generics]
@@ -292,7 +293,7 @@ def _medicine(given: str, tokens: list[_Token], section: Section) -> Medicine:
         route=route if all(is_local for _, is_local in of_each) else "",
         as_needed="as_needed" in kinds,
         maybe_stopped=section != "current" or bool(kinds & _NOT_CURRENT) or _is_denied(tokens),
-        # What has directions is more likely a medicine whose own heading is missing.
+        # An entry with directions is probably a medicine under a missing heading, not an allergy.
         allergy="allergy" in kinds or (section == "allergy" and "direction" not in kinds),
         unrecognised=tuple(dict.fromkeys(unrecognised)),
     )
@@ -304,7 +305,7 @@ def _is_denied(tokens: list[_Token]) -> bool:
 
 
 def _has_separate_doses(tokens: list[_Token]) -> bool:
-    """In "heparin 5000 units and ibuprofen gel" the route is not that of both."""
+    """In "heparin 5000 units and ibuprofen gel" the route applies to only one of the two."""
     marks = {"name": "n", "number": "1"}
     shape = "".join("/" if token.text == "/" else marks.get(token.kind, "") for token in tokens)
     return bool(re.search("n1+n", shape))
@@ -312,20 +313,16 @@ def _has_separate_doses(tokens: list[_Token]) -> bool:
 
 def _salts_alone(tokens: list[_Token]) -> Iterator[formulary.Product]:
     """Potassium is a medicine in "potassium chloride", and only a salt in "losartan potassium"."""
-    part: list[_Token] = []
-    for token in (*tokens, _Token("", "joiner")):
-        if token.kind != "joiner":
-            part.append(token)
-            continue
-        if not any(each.kind == "name" for each in part):
-            yield from [each.product for each in part if each.product][:1]
-        part = []
+    for _, between_joiners in groupby(tokens, key=lambda token: token.kind == "joiner"):
+        part = list(between_joiners)
+        if "name" not in _kinds(part):
+            yield from [token.product for token in part if token.product][:1]
 
 
 def _classes(generic: str, route: str) -> tuple[frozenset[str], bool]:
-    """Its classes by this route, and whether it acts only where it is put."""
+    """A generic's classes when given by this route, and whether it then acts only locally."""
     classes = formulary.classes()[generic]
-    local = knowledge.read("medicines/classes")["routes"].get(route)
+    local = _ROUTES.get(route)
     if not local or (names := {generic, *classes}).isdisjoint(local["local"].split(", ")):
         return classes, False
     return frozenset(new for old, new in local.get("becomes", {}).items() if old in names), True
@@ -333,38 +330,33 @@ def _classes(generic: str, route: str) -> tuple[frozenset[str], bool]:
 
 def _tokens(text: str) -> list[_Token]:
     """The longest known phrase at each place, from left to right."""
-    words, known = formulary.words(_MAKER.sub(" ", text)), _known()
+    words, known = formulary.words(_MAKER.sub(" ", text)), _vocabulary()
     tokens: list[_Token] = []
     at, is_purpose = 0, False
     while at < len(words):
-        phrases = (words[at : at + length] for length in range(LONGEST_NAME, 0, -1))
+        phrases = (words[at : at + length] for length in range(MOST_WORDS_IN_A_NAME, 0, -1))
         phrase = next((phrase for phrase in phrases if phrase in known), words[at : at + 1])
         at += len(phrase)
-        token = known.get(phrase) or _other(phrase[0])
+        token = known.get(phrase) or _classify_unlisted(phrase[0])
         is_purpose = is_purpose or token.kind == "purpose"
-        is_illness = token.kind == "unknown" and not _may_be_a_name(token.text, words[at : at + 2])
-        # What follows "for" names an illness, and "for eye infection" is no route.
-        if is_purpose and (is_illness or token.kind in _ALSO_ILLNESSES):
-            token = _Token(token.text, "filler")
-        if (
-            token.kind == "allergy"
-            and tokens
-            and tokens[-1].product
-            and _is_dose(words[at : at + 2])
-        ):
-            token = _Token(token.text, "filler")  # part of a brand: Benadryl Allergy 25 mg
-        tokens.append(token)
-    if all(len(word) < 3 for word in words):  # initials are passed over only beside other words
+        following = words[at : at + 2]
+        is_illness = token.kind == "unknown" and not _may_be_a_name(token.text, following)
+        # What follows "for" names an illness: "for eye infection" does not give a route.
+        names_illness = is_purpose and (is_illness or token.kind in _ALSO_ILLNESSES)
+        # "Allergy" can be part of a brand, as in "Benadryl Allergy 25 mg".
+        in_brand = token.kind == "allergy" and tokens and tokens[-1].product and _is_dose(following)
+        tokens.append(_Token(token.text, "filler") if names_illness or in_brand else token)
+    if all(len(word) < 3 for word in words):  # initials are ignored only beside longer words
         return [t._replace(kind="unknown") if t.kind == "initials" else t for t in tokens]
     return tokens
 
 
-def _other(word: str) -> _Token:
+def _classify_unlisted(word: str) -> _Token:
     if word in _JOINERS:
         return _Token(word, "joiner")
     if word[0].isdigit() or word == "#":
         return _Token(word, "number")
-    known = _known()
+    known = _vocabulary()
     for salt in _salts():  # German joins them: Metoprololsuccinat
         if word.endswith(salt) and (name := known.get((word.removesuffix(salt),))) and name.product:
             return name
@@ -372,13 +364,13 @@ def _other(word: str) -> _Token:
 
 
 def _may_be_a_name(word: str, following: Words) -> bool:
-    """By its ending, or by a strength after it."""
+    """Whether an unknown word could be a medicine, judging by its ending or a dose after it."""
     endings = tuple(knowledge.read("medicines/vocabulary")["endings"].split())
     return word.endswith(endings) or _is_dose(following)
 
 
 def _is_dose(words: Words) -> bool:
-    unit = _known().get(words[1:2])
+    unit = _vocabulary().get(words[1:2])
     return unit is not None and unit.kind == "unit"
 
 
@@ -399,7 +391,7 @@ def _salts() -> list[str]:
 
 
 @cache
-def _known() -> dict[Words, _Token]:
+def _vocabulary() -> dict[Words, _Token]:
     kinds = knowledge.read("medicines/vocabulary")["kinds"]
     of_phrase = {phrase: kind for kind, text in kinds.items() for phrase in _phrases(text)}
     of_phrase |= dict.fromkeys(_salts(), "salt") | dict.fromkeys(_unspecified(), "unspecified")

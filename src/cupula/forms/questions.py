@@ -16,14 +16,14 @@ from cupula.errors import InputError, listing
 from cupula.records import Floats, Mask, Record
 
 QuestionType = Literal["yes_no", "ordered", "unordered", "number"]
-"""Those that a table's column or a model can have. Free text has no code, so it is in neither."""
+"""The types that a table's column or a model's question can have. Free text is not one."""
 Answer = bool | float | str | None
 Answers = Mapping[str, Answer]
 """By question name. An absent answer is still to be asked; None is "asked, not known"."""
 
 UNANSWERED = math.nan
 UNRECOGNISED = math.inf
-"""Stands for an answer that the question does not offer, so that a model can decline it."""
+"""The code of an answer that the question does not allow. A model then gives no prediction."""
 
 
 class Question(Record, frozen=True, omit_defaults=True):
@@ -32,27 +32,27 @@ class Question(Record, frozen=True, omit_defaults=True):
     text: str
     levels: tuple[str, ...] = ()
     labels: dict[str, str] = {}  # noqa: RUF012
-    """Wording for the levels whose names are not fit to show."""
+    """The text to show for a level, where it differs from the level's name."""
     minimum: float | None = None
     maximum: float | None = None
     unit: str = ""
     help: str = ""
     other_units: dict[str, float] = {}  # noqa: RUF012
-    """The size of each in `unit`. Durations and temperatures convert without being listed."""
+    """The factor that converts each to `unit`. Durations and temperatures need no entry."""
     applies: str = ""
     """A condition on other answers. The question is skipped when it is known to be false."""
     learned: tuple[float, float] | None = None
-    """The range that a model learned a number over. It scores a valid one beyond at the edge."""
+    """A number's range in the training data. A model clips a valid answer to this range."""
 
     def __post_init__(self) -> None:
         if bool(self.levels) != (self.type in ("ordered", "unordered")):
-            raise ValueError(f"{self.name}: ordered and unordered questions, only, have levels")
+            raise ValueError(f"{self.name}: give levels for ordered and unordered types only")
         if len(set(self.levels)) < len(self.levels):
             raise ValueError(f"{self.name}: a level is listed twice")
         if self.type == "number" and self.bounds[0] > self.bounds[1]:
             raise ValueError(f"{self.name}: the minimum is above the maximum")
         if self.learned and self.learned[0] > self.learned[1]:
-            raise ValueError(f"{self.name}: the learned range is upside down")
+            raise ValueError(f"{self.name}: the learned range starts above its end")
 
     @property
     def options(self) -> tuple[str, ...]:
@@ -73,7 +73,7 @@ class Question(Record, frozen=True, omit_defaults=True):
 
     @property
     def span(self) -> tuple[float, float]:
-        """The codes that a model takes as they are."""
+        """The range of codes that a model uses without clipping."""
         return self.learned or self.bounds
 
     @property
@@ -106,7 +106,7 @@ class Question(Record, frozen=True, omit_defaults=True):
         raise InputError(f"The answer to {self.name} is {answer!r}. It must be {allowed}.")
 
     def describe(self, code: float) -> str:
-        """A code, in the question's own words."""
+        """The text of the answer that has this code."""
         if math.isnan(code):
             return "Not answered"
         if self.type == "number":

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from cupula.forms.questions import Question
-from cupula.forms.skip_logic import Test, shown_when
+from cupula.forms.skip_logic import AnswerTest, shown_when
 from cupula.forms.words import choice_codes, field_names
 
 HEADERS = {
@@ -27,7 +27,7 @@ HEADERS = {
     "matrix_ranking": "Matrix Ranking?",
     "field_annotation": "Field Annotation",
 }
-"""As REDCap's API spells them, and as its download does."""
+"""Each column's name in REDCap's API, and its header in a downloaded dictionary."""
 MOST_RADIO_BUTTONS = 8
 
 
@@ -47,7 +47,7 @@ def data_dictionary(
         fields.append({"field_name": names[question.name], "branching_logic": logic})
         fields[-1] |= _field(question)
     if notice:
-        fields[1]["section_header"] = _inert(notice)
+        fields[1]["section_header"] = _escaped(notice)
     on_form = {"form_name": field_names([form[:50]])[0]}
     return {
         header: [(field | on_form).get(key, "") for field in fields]
@@ -57,7 +57,7 @@ def data_dictionary(
 
 def _field(question: Question) -> dict[str, str]:
     note = ". ".join(filter(None, (question.unit, question.help)))
-    field = {"field_label": _inert(question.text), "field_note": _inert(note)}
+    field = {"field_label": _escaped(question.text), "field_note": _escaped(note)}
     if question.type == "yes_no":
         return field | {"field_type": "yesno"}
     if question.type == "text":  # free text could name the patient
@@ -73,7 +73,7 @@ def _field(question: Question) -> dict[str, str]:
     return field | {
         "field_type": "radio" if len(question.levels) <= MOST_RADIO_BUTTONS else "dropdown",
         "select_choices_or_calculations": " | ".join(
-            f"{code}, {_inert(label).replace('|', '/')}" for code, label in choices
+            f"{code}, {_escaped(label).replace('|', '/')}" for code, label in choices
         ),
     }
 
@@ -88,7 +88,7 @@ def _branching_logic(
     return " and ".join(f"({clause})" if len(clauses) > 1 else clause for clause in clauses)
 
 
-def _test(test: Test, question: Question, field: str) -> str:
+def _test(test: AnswerTest, question: Question, field: str) -> str:
     if test.operator == "exists":
         return f"[{field}] {'<>' if test.value else '='} ''"
     if question.type == "number":  # REDCap can take a blank for 0
@@ -101,6 +101,6 @@ def _number(number: float | None) -> str:
     return "" if number is None else str(number).removesuffix(".0")
 
 
-def _inert(text: str) -> str:
+def _escaped(text: str) -> str:
     """Escape tags, because REDCap shows a label as HTML."""
     return re.sub(r"<(?=[a-zA-Z/!])", "&lt;", " ".join(text.split()))

@@ -1,7 +1,7 @@
-"""When a form shows a question, in the plain tests that FHIR and REDCap both have.
+"""A question's condition as skip logic, using only the tests that FHIR and REDCap both have.
 
 A question is skipped only when its condition is known to be false, so a test usually passes while
-the answer that it reads is blank. Whatever a form cannot tell, it resolves by showing the question.
+the answer that it reads is blank. If a condition cannot be expressed, the question is shown.
 """
 
 import ast
@@ -22,22 +22,22 @@ _OPERATORS: dict[type, tuple[tuple[str, ...], tuple[str, ...]]] = {
     ast.Gt: ((">",), ("<=",)),
     ast.GtE: ((">=",), ("<",)),
 }
-"""How a comparison of numbers is true, and how it is false."""
+"""For each comparison of numbers: the operators that make it true, and those that make it false."""
 
 
-class Test(NamedTuple):
+class AnswerTest(NamedTuple):
     question: str
     operator: str
     """One of =, <, <=, > and >=, or "exists" for whether it was answered."""
     value: bool | float | str
 
 
-Clauses = list[list[Test]]
-"""It holds if each clause has a test that passes. With no clauses, it always holds."""
+Clauses = list[list[AnswerTest]]
+"""Conjunctive normal form: true if each clause has a test that passes, or if there are none."""
 
 
 def shown_when(question: Question, on_form: Mapping[str, Question]) -> Clauses:
-    """The shortest clause comes first."""
+    """The condition for showing a question, with the shortest clause first."""
     if not question.applies:
         return []
     try:
@@ -55,7 +55,7 @@ def shown_when(question: Question, on_form: Mapping[str, Question]) -> Clauses:
 def _clauses(
     node: ast.expr, truth: bool, or_unknown: bool, on_form: Mapping[str, Question]
 ) -> Clauses:
-    """When `node` has this truth or, if `or_unknown`, is not known."""
+    """Clauses that hold when `node` equals `truth`. With `or_unknown`, also when it is unknown."""
     match node:
         case ast.UnaryOp(ast.Not(), operand):
             return _clauses(operand, not truth, or_unknown, on_form)
@@ -69,29 +69,32 @@ def _clauses(
             picks = islice(product(*parts), MOST_CLAUSES)
             return [[*dict.fromkeys(test for clause in pick for test in clause)] for pick in picks]
         case ast.Call(ast.Name("known"), [ast.Name(name)]) if name in on_form:
-            return [[Test(name, "exists", truth)]]
+            return [[AnswerTest(name, "exists", truth)]]
         case ast.Name(name) if name in on_form:
-            tests = [Test(name, "=", truth)]
+            tests = [AnswerTest(name, "=", truth)]
         case ast.Compare(ast.Name(name), [op], [literal]) if name in on_form:
             tests = _comparison(on_form[name], type(op), ast.literal_eval(literal), truth)
         case _:
             return []
     if not tests:
         return []
-    return [[*tests, Test(name, "exists", False)] if or_unknown else tests]
+    return [[*tests, AnswerTest(name, "exists", False)] if or_unknown else tests]
 
 
-def _comparison(question: Question, op: type, value: object, truth: bool) -> list[Test]:
+def _comparison(question: Question, op: type, value: object, truth: bool) -> list[AnswerTest]:
     if question.type != "number":
         answers = question.levels or (False, True)
-        return [Test(question.name, "=", x) for x in answers if COMPARISONS[op](x, value) == truth]
+        return [
+            AnswerTest(question.name, "=", x) for x in answers if COMPARISONS[op](x, value) == truth
+        ]
     numbers: tuple[Any, ...] = value if isinstance(value, tuple) else (value,)
-    operators = _OPERATORS[op][not truth]
-    return [Test(question.name, sign, float(x)) for sign in operators for x in numbers]
+    if_true, if_false = _OPERATORS[op]
+    operators = if_true if truth else if_false
+    return [AnswerTest(question.name, sign, float(x)) for sign in operators for x in numbers]
 
 
-def _always(clause: list[Test], on_form: Mapping[str, Question]) -> bool:
-    """Whether it lets some question be blank or have any answer."""
+def _always(clause: list[AnswerTest], on_form: Mapping[str, Question]) -> bool:
+    """Whether the clause is always true: it accepts a blank, and every answer, to one question."""
     for name in {test.question for test in clause if test[1:] == ("exists", False)}:
         choices = sum(test.question == name and test.operator == "=" for test in clause)
         if (name, "exists", True) in clause or choices == len(on_form[name].options) > 0:

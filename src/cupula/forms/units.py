@@ -1,4 +1,4 @@
-"""The units that a number may be given in, and how they become its question's own."""
+"""The units that a number may be given in, and their conversion to the question's unit."""
 
 import math
 import re
@@ -8,7 +8,7 @@ from cupula.forms.questions import Question
 # A month is 30 days, so that "1 month" falls within the safety rules' 30 days.
 MINUTES = {"seconds": 1 / 60, "minutes": 1, "hours": 60, "days": 1440, "weeks": 7 * 1440,
            "months": 30 * 1440, "years": 365 * 1440}  # fmt: skip
-SUBDIVIDED = {"days": "hours", "hours": "minutes"}
+SMALLER_UNIT = {"days": "hours", "hours": "minutes"}
 NO_RESPONSE = 130
 """In dB HL, for a tone that was not heard at all: the British Society of Audiology's convention."""
 SPELLINGS = {
@@ -61,11 +61,11 @@ def choices(question: Question) -> tuple[str, ...]:
     return (question.unit, *question.other_units) if question.unit else ()
 
 
-def natural(question: Question, number: float) -> tuple[float, str]:
+def _in_natural_unit(question: Question, number: float) -> tuple[float, str]:
     """An answer in the unit that a person would give it in: 0.0625 days is 1.5 hours."""
-    if usual_name(question.unit) not in MINUTES:
+    if (own := usual_name(question.unit)) not in MINUTES:
         return number, question.unit
-    amounts = [(number * _size(usual_name(question.unit), unit), unit) for unit in MINUTES][::-1]
+    amounts = [(number * _factor(own, unit), unit) for unit in reversed(MINUTES)]
     readable = [(amount, unit) for amount, unit in amounts if round(amount, 6) >= 1]
     for step in (0.5, 0.1):
         for amount, unit in readable:
@@ -77,23 +77,23 @@ def natural(question: Question, number: float) -> tuple[float, str]:
 def in_words(question: Question, number: float) -> str:
     """Such as "1.5 hours", "37.8 °C" or "70 mg/dL (3.9 mmol/L)".
 
-    An answer does not keep its unit, so it is given in each one that it could have been typed in.
+    The unit that was typed is not stored, so each unit that it could have been is shown.
     """
     if question.unit == "dB HL" and number == NO_RESPONSE:
         return "no response"
-    amount, unit = natural(question, number)
-    if unit in SUBDIVIDED and amount % 0.5:
+    amount, unit = _in_natural_unit(question, number)
+    if unit in SMALLER_UNIT and amount % 0.5:
         return _in_two_units(amount, unit)
     unit = unit.removesuffix("s") if amount == 1 and unit in MINUTES else unit
     own = f"{amount:.{3 if abs(amount) < 100 else 6}g} {unit}".strip()
-    if not (other := _as_typed_in_another(question, number)):
+    if not (other := _in_other_unit(question, number)):
         return own
     return f"{own} ({other})" if _is_round(number) else f"{other} ({round(number, 1):g} {unit})"
 
 
 def _in_two_units(amount: float, unit: str) -> str:
-    """As a clock gives it: "2 hours 24 minutes", and not "2.4 hours"."""
-    smaller = SUBDIVIDED[unit]
+    """Such as "2 hours 24 minutes", and not "2.4 hours"."""
+    smaller = SMALLER_UNIT[unit]
     size = round(MINUTES[unit] / MINUTES[smaller])
     if amount < 1 and unit == "days":
         return _in_two_units(amount * size, smaller)
@@ -101,7 +101,7 @@ def _in_two_units(amount: float, unit: str) -> str:
     return " ".join(f"{n} {name.removesuffix('s') if n == 1 else name}" for n, name in counts if n)
 
 
-def _as_typed_in_another(question: Question, number: float) -> str:
+def _in_other_unit(question: Question, number: float) -> str:
     if usual_name(question.unit) in MINUTES:
         return ""
     for unit in choices(question):
@@ -112,7 +112,7 @@ def _as_typed_in_another(question: Question, number: float) -> str:
 
 
 def _is_round(amount: float) -> bool:
-    """Meters give at most one decimal."""
+    """Whether a meter could have shown this: they give at most one decimal."""
     return math.isclose(amount, round(amount, 1), abs_tol=1e-6)
 
 
@@ -140,12 +140,12 @@ def convert(number: float, unit: str, question: Question) -> float | None:
         case "°C", "°F":
             number = number * 1.8 + 32
         case given, own if given in MINUTES and own in MINUTES:
-            number *= _size(given, own)
+            number *= _factor(given, own)
         case _:
             return None
     return round(number, 12)
 
 
-def _size(duration: str, measured_in: str) -> float:
+def _factor(duration: str, measured_in: str) -> float:
     twelfths = {("years", "months"): 12, ("months", "years"): 1 / 12}
     return twelfths.get((duration, measured_in), MINUTES[duration] / MINUTES[measured_in])

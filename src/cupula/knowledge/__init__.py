@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-import tomli  # the compiled twin of tomllib, which would be a fifth of the time for one patient
+import tomli  # compiled, unlike tomllib, which would take a fifth of the time for one patient
 
 FOLDER = Path(__file__).parent
 
@@ -31,8 +31,9 @@ def read_all(folder: str) -> dict[str, dict[str, Any]]:
 @cache
 def version() -> str:
     """A digest of all the clinical content here. Comments and layout do not change it."""
-    files = {path.relative_to(FOLDER).as_posix(): path for path in FOLDER.rglob("*.*")}
-    return digest((name, _content(name, files[name])) for name in sorted(files) if _is_data(name))
+    paths = (path for path in FOLDER.rglob("*.*") if path.suffix in (".toml", ".json", ".po"))
+    files = {path.relative_to(FOLDER).as_posix(): path for path in paths}
+    return digest((name, _content(name, files[name])) for name in sorted(files))
 
 
 def digest(contents: Iterable[object]) -> str:
@@ -40,13 +41,9 @@ def digest(contents: Iterable[object]) -> str:
 
 
 def translated(path: Path) -> list[str]:
-    """The lines of a .po file that count. Of its comments, only flags such as "fuzzy" do."""
+    """The lines of a .po file, without its comments except flags such as "fuzzy"."""
     lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
     return [line for line in lines if line.startswith(("msg", '"', "#,"))]
-
-
-def _is_data(name: str) -> bool:
-    return name.endswith((".toml", ".json", ".po"))
 
 
 def _content(name: str, path: Path) -> object:
