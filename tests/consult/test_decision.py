@@ -238,6 +238,24 @@ def test_a_mistyped_code_is_named_and_the_decision_still_opens():
     assert "drug.asprin" in note(found) and "drug.asprin" in detail(found)
 
 
+@pytest.mark.parametrize("overruling", ["A rower", {"reason": "A rower", "urgency": "emergency"}])
+def test_a_mistyped_rule_is_named_and_its_warning_stands(overruling):
+    found = decided(f"{RIGHT} pulse=35", overruled={"pluse": overruling})
+    assert record(found).unknown_rules == ("pluse",)
+    assert "pulse" in [alert.rule for alert in plan(found).escalations]
+    assert "pluse" in note(found) and "pluse" in detail(found)
+
+
+def test_a_rule_that_does_not_apply_is_not_called_unknown():
+    found = decided(RIGHT, overruled=dict.fromkeys(["pulse", "cause.vascular"], "Seen before"))
+    assert record(found).unknown_rules == ()
+
+
+def test_a_mistyped_rule_in_a_step_is_named():
+    steps = dict.fromkeys(["incidental.pulse", "incidental.pluse"], "declined")
+    assert record(decided(RIGHT, steps=steps)).unknown_codes == ("incidental.pluse",)
+
+
 def test_the_command_warns_of_each_code_that_it_could_not_use(tmp_path):
     decision = {"diagnoses": ["bppv"], "plan": ["drug.asprin", "menieres.first", "review"]}
     file = tmp_path / "answers.json"

@@ -142,6 +142,12 @@ def test_a_model_is_never_fed_the_wrong_number(name, given):
     assert result.prognosis is None and result.prognosis_withheld
 
 
+@pytest.mark.parametrize(("name", "is_asked"), [("baseline_gain", False), ("paresis", True)])
+def test_a_models_gain_is_not_asked_for_beside_the_gain_of_each_side(name, is_asked):
+    questions = Consultation(fitted(name)).prognosis_questions
+    assert "gain_left" in questions and (name in questions) == is_asked
+
+
 def test_the_curve_has_a_piece_for_each_band():
     severe, moderate, normal = curve()
     assert (severe.points[0].gain, severe.points[-1].gain) == (0.2, 0.53)

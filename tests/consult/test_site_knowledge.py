@@ -10,7 +10,7 @@ from consult.test_drugs import ATTACKS, TIA, assessed, offered, sheet
 from cupula import knowledge
 from cupula.consult import local
 from cupula.consult.review.conditions import in_words
-from cupula.consult.review.layout import Point
+from cupula.consult.review.layout import Bullet
 from cupula.consult.safety import BOOK
 from cupula.consult.treatment.regimens import bundled
 from cupula.consult.views.papers import papers
@@ -216,13 +216,13 @@ def test_the_document_holds_no_code_and_defines_its_terms(document):
 @pytest.mark.parametrize(
     ("condition", "expected"),
     [
-        ("age >= 65 and not diabetes", Point("Age at least 65 years AND Diabetes: no")),
-        ("sex != 'male'", Point("Sex is not “Male”")),
-        ("not found(age < 50 or smoker)", Point("no record of (Age under 50 years OR Smoker)")),
-        ("not recent or smoker", Point("any of", (Point("not ‹recent›"), Point("Smoker")))),
+        ("age >= 65 and not diabetes", Bullet("Age at least 65 years AND Diabetes: no")),
+        ("sex != 'male'", Bullet("Sex is not “Male”")),
+        ("not found(age < 50 or smoker)", Bullet("no record of (Age under 50 years OR Smoker)")),
+        ("not recent or smoker", Bullet("any of", (Bullet("not ‹recent›"), Bullet("Smoker")))),
         (
             "smoker and (diabetes or takes('aspirin'))",
-            Point("all of", (Point("Smoker"), Point("Diabetes OR takes aspirin"))),
+            Bullet("all of", (Bullet("Smoker"), Bullet("Diabetes OR takes aspirin"))),
         ),
     ],
 )

@@ -54,13 +54,11 @@ def read_case(
         raise UnreadableAnswersError(name, [str(fault)], answers) from None
 
 
-def upgraded(
-    decision: object, answers: Answers, consultation: Consultation | None = None
-) -> Decision:
-    """A decision of any format. An overruling that gives only a reason covers these answers."""
+def upgraded(decision: object, answers: Answers, consultation: Consultation) -> Decision:
+    """Read a decision in any format. An overruling with only a reason applies to these answers."""
     read = read_decision(decision)
     if bare := {rule: each.reason for rule, each in read.overruled.items() if not each.urgency}:
-        seen = (consultation or Consultation()).assess(answers, read)
+        seen = consultation.assess(answers, read)
         alerts = seen.safety.escalations
         tied = {rule: overrule(rule, why, alerts, seen.answers) for rule, why in bare.items()}
         return replace(read, overruled=read.overruled | tied)

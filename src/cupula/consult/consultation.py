@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from cupula.consult import audiogram, dangers, examination, interview, local, medicines, safety
 from cupula.consult.decision import UNDECIDED, Decision
-from cupula.consult.differential import differential, disagreements, doubt
+from cupula.consult.differential import differential, disagreements, doubt, track_record
 from cupula.consult.offers import FOR_A_PROGNOSIS
-from cupula.consult.opinions import second_opinions
-from cupula.consult.prognosis import GATE, Withheld, measured, prognosis_of
-from cupula.consult.ranking import Ranker, Ranking
+from cupula.consult.opinions import QUESTIONNAIRES, second_opinion
+from cupula.consult.prognosis import GATE, Withheld, measured, own_questions, prognosis_of
+from cupula.consult.ranking import Ranker, Ranking, bundled_ranker
 from cupula.consult.reading import MODEL_PREFIX, as_name, read_answers
 from cupula.consult.results import (
     Assessment,
@@ -42,11 +42,9 @@ from cupula.forms.catalogue import (
 )
 from cupula.forms.questions import Answer, Answers
 from cupula.models.model import Model
-from cupula.models.storage import load_model
 
-NO_PERCENTAGES = "Its probabilities are not validated well enough to show, so it gives ranks only."
 UNLISTED = frozenset(("simulated", *THRESHOLDS))
-"""The answers that are not given as findings, one by one."""
+"""The answers that are not listed as separate findings."""
 
 
 class Consultation:
@@ -54,19 +52,19 @@ class Consultation:
 
     def __init__(self, model: Model | None = None) -> None:
         # Whichever model ranks, the bundled one still watches for a dangerous cause.
-        self.watch = _bundled("history")
+        self.watch = bundled_ranker("history")
         self.model = model or self.watch.model
         own = self.watch if self.model is self.watch.model else Ranker(self.model)
-        # A prognosis ranks nothing: it takes the published one's place, behind the same gate.
+        # A prognosis model replaces the published one, and has the same exclusions.
         self.for_prognosis = self.model.task == "prognosis"
         self.ranker = own if self.model.task == "diagnosis" else self.watch
         self.risk = own if self.model.task == "risk" else None
-        self.recovery = own if self.for_prognosis else _bundled("recovery")
+        self.recovery = own if self.for_prognosis else bundled_ranker("recovery")
         self.questions = QUESTIONS | own.own_questions
-        self.prognosis_questions = (
-            *FOR_A_PROGNOSIS,
-            *(own.names.values() if self.for_prognosis else ()),
-        )
+
+    @property
+    def prognosis_questions(self) -> tuple[str, ...]:
+        return (*FOR_A_PROGNOSIS, *(own_questions(self.recovery) if self.for_prognosis else ()))
 
     def read(self, given: Mapping[str, object]) -> dict[str, Answer]:
         """Answers from a form, a file or a program. Raises one InputError for all their faults."""
@@ -90,8 +88,8 @@ class Consultation:
     def step(
         self, answers: Answers, decision: Decision = UNDECIDED, *, by_patient: bool = False
     ) -> Step:
-        """`by_patient` is for a history taken beforehand. It leaves out what needs a clinician,
-        and no alarm waits for an examination."""
+        """`by_patient` is for a patient's own form. It skips the questions that need a clinician,
+        and raises an alarm at once, without waiting for an examination."""
         case = _Case(self, answers, decision, by_patient)
         name = case.next_question()
         return Step(
@@ -108,28 +106,30 @@ class Consultation:
     def assess(self, answers: Answers, decision: Decision = UNDECIDED) -> Assessment:
         case, model = _Case(self, answers, decision), self.ranker.model
         facts, ranking, urgency = case.facts, case.ranking, case.safety.urgency
-        if case.safety.escalated and ranking.short_list:  # its stated rate would reassure
+        if case.safety.escalated and ranking.short_list:  # its coverage could falsely reassure
             ranking = replace(ranking, short_list=(), note="")
         candidates = differential(model, ranking, facts, urgency, cache(case.evidence))
         outlook, question, scored = case.outlook, case.next_question(), scores(facts, urgency)
         repositioning, withheld = course.repositioning(
             case.answers, case.safety.escalations, case.decision
         )
+        wrong_sides = sides.conflicts(case.answers, case.decision, ranking.leader)
         recorded = {name: case.answers[name] for name in self.questions if name in case.answers}
+        others = (name for name in QUESTIONNAIRES if name != self.model.name)
         return Assessment(
             urgency=urgency,
             safety=case.safety,
             examination=case.examination,
             advice=safety.advice(case.answers),
-            contradictions=(*case.contradictions, *case.wrong_sides),
+            contradictions=(*case.contradictions, *wrong_sides),
             scores=scored,
             leader=ranking.leader,
             differential=candidates,
-            track_record=self._track_record(),
+            track_record=track_record(model),
             doubt=doubt(model, ranking),
             short_list=ranking.short_list,
             disagreements=disagreements(candidates, facts, urgency),
-            second_opinions=second_opinions(facts, urgency, besides=self.model.name),
+            second_opinions=tuple(second_opinion(name, facts, urgency) for name in others),
             repositioning=repositioning,
             repositioning_withheld=withheld,
             next_question=question,
@@ -152,16 +152,9 @@ class Consultation:
 
     def _origins(self) -> tuple[Origin, ...]:
         model, source = self.model, self.model.provenance
-        if model in (self.watch.model, _bundled("recovery").model):
+        if model in (self.watch.model, bundled_ranker("recovery").model):
             return ()
         return (Origin(model.task, model.title, source.cohort, source.patients),)
-
-    def _track_record(self) -> str:
-        model = self.ranker.model
-        if model.interview == "consultation":
-            return model.validation.summary
-        caveat = "" if model.earns_percentages else NO_PERCENTAGES
-        return f"{model.intended_use} {model.validation.summary} {caveat}".strip()
 
 
 class _Case:
@@ -182,7 +175,7 @@ class _Case:
         if decision.diagnoses is None and named:
             decision = replace(decision, diagnoses=(str(named),))
         self.decision = decision
-        # A model that chooses its own questions may put one that we would have skipped.
+        # A model that chooses its own questions may ask one that we would have skipped.
         is_own = consultation.ranker.model.interview == "own"
         self.for_model = with_implied(given) if is_own else self.facts
 
@@ -196,7 +189,7 @@ class _Case:
         return safety.triage(self.answers, causes, may_wait=not self.by_patient)
 
     def _shares(self) -> dict[str, float]:
-        """Each cause's share on the history alone, so that no normal finding can raise one."""
+        """Each cause's probability from the history alone, so that no normal finding raises it."""
         watch, ranker = self.consultation.watch, self.consultation.ranker
         history = with_implied({n: a for n, a in self.answers.items() if n not in RESULTS})
         is_ranked = ranker is watch and history == self.facts
@@ -217,15 +210,11 @@ class _Case:
             *audiogram.conflicts(self.given, self.answers),
         )
 
-    @property
-    def wrong_sides(self) -> tuple[Contradiction, ...]:
-        return sides.conflicts(self.answers, self.decision, self.ranking.leader)
-
     @cached_property
     def outlook(self) -> Prognosis | Withheld:
         answers, recovery = self.answers, self.consultation.recovery
         diagnoses = self.decision.diagnoses
-        if diagnoses is not None:  # the clinician's diagnosis is the last word on what it is
+        if diagnoses is not None:  # the clinician's diagnosis overrides the ranking
             if GATE.diagnosis not in diagnoses:
                 return Withheld("")
             answers = {"confirmed_vestibulopathy": True, **answers}
@@ -236,12 +225,11 @@ class _Case:
         return prognosis_of(answers, self.safety, recovery)
 
     def next_question(self) -> str | None:
-        """The ticks, the rest of the history, and then the examination that it calls for."""
-        test = (
-            None if self.by_patient else examination.next_question(self.examination, self.answers)
-        )
-        name = self._of_the_history(is_test_due=test is not None) or test
-        return name or (None if self.by_patient else self._for_own_model())
+        """The screening questions, the rest of the history, and then the examination."""
+        if self.by_patient:
+            return self._of_the_history(is_test_due=False)
+        test = next(iter(examination.untested(self.examination, self.answers)), None)
+        return self._of_the_history(is_test_due=test is not None) or test or self._for_own_model()
 
     def _of_the_history(self, is_test_due: bool) -> str | None:
         ranker, facts = self.consultation.ranker, self.facts
@@ -261,7 +249,7 @@ class _Case:
         return interview.next_question(ranker, self.ranking, self.answers, facts)
 
     def _for_own_model(self) -> str | None:
-        """What a risk model or a prognosis still wants, once the history has been taken."""
+        """The next question for the user's risk or prognosis model, after the history."""
         if self.consultation.risk and self.safety.urgency != "emergency":
             return self.consultation.risk.next_question(self._skipping(self.consultation.risk))
         if not self.consultation.for_prognosis:
@@ -278,17 +266,12 @@ class _Case:
         return {name: None for name in ours if not applies(name, self.answers)} | {**self.facts}
 
     def evidence(self, name: str) -> Finding:
-        """An answer that the model used, marked if nobody gave it in so many words."""
+        """An answer that the model used, marked if it was implied and not given."""
         given = name if name in self.for_model else as_name(name.removeprefix(MODEL_PREFIX))
         finding = self.consultation.finding(given, self.for_model[given])
         if self.answers.get(given) is None:
             return replace(finding, answer=f"{finding.answer} (implied)")
         return finding
-
-
-@cache
-def _bundled(name: str) -> Ranker:
-    return Ranker(load_model(name))
 
 
 @cache

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from typing import Literal
 
 from cupula.consult.results import CriteriaSet, Criterion, Verdict
-from cupula.forms.conditions import Condition, unique
+from cupula.forms.conditions import Condition, all_true, unique
 from cupula.forms.questions import Answers
 from cupula.records import Record
 
 Sets = tuple[CriteriaSet, ...]
 
 
-class Definition(Record, frozen=True):
+class CriteriaDefinition(Record, frozen=True):
     title: str
     grade: Literal["definite", "probable"]
     items: tuple[tuple[str, Condition], ...]
@@ -20,17 +20,16 @@ class Definition(Record, frozen=True):
         return all(condition.holds(facts) for _, condition in self.items)
 
     def check(self, facts: Answers) -> CriteriaSet:
-        items = [
-            Criterion(text, truth, condition.unknowns(facts) if truth is None else ())
-            for text, condition in self.items
-            for truth in [condition.holds(facts)]
-        ]
-        truths = {item.met for item in items}
-        met = False if False in truths else None if None in truths else True
-        return CriteriaSet(self.title, self.grade, met, tuple(items))
+        items = tuple(_criterion(text, condition, facts) for text, condition in self.items)
+        return CriteriaSet(self.title, self.grade, all_true(item.met for item in items), items)
 
 
-def check(definitions: Iterable[Definition], facts: Answers) -> Sets:
+def _criterion(text: str, condition: Condition, facts: Answers) -> Criterion:
+    met = condition.holds(facts)
+    return Criterion(text, met, condition.unknowns(facts) if met is None else ())
+
+
+def check(definitions: Iterable[CriteriaDefinition], facts: Answers) -> Sets:
     return tuple(definition.check(facts) for definition in definitions)
 
 

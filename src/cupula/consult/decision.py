@@ -7,13 +7,14 @@ import msgspec
 
 from cupula.records import Record
 
+Urgency = Literal["emergency", "urgent", "incomplete", "soon", "routine"]
 Side = Literal["left", "right"]
 Sides = Literal["left", "right", "both"]
 Variant = Literal["posterior", "geotropic", "apogeotropic"]
 Retest = Literal["resolved", "posterior", "geotropic", "apogeotropic", "atypical"]
 Timing = Literal["now", "within a day", "within two weeks", "routinely"]
 Choice = Literal["accepted", "chosen", "declined"]
-"""An accepted step was suggested, and stays while it is. A chosen one was their own idea."""
+"""An accepted step stays in the plan while it is suggested. A chosen one stays in any case."""
 
 TEXT_LIMIT = 4000
 PAPER_LIMIT = 40_000
@@ -25,14 +26,14 @@ class Attempt(Record, frozen=True, omit_defaults=True):
     """One repositioning manoeuvre that was carried out."""
 
     manoeuvre: str
-    """Each is for one canal and variant, which its name therefore gives."""
+    """Its name, which also identifies the canal and variant."""
     side: Side
     """The affected ear."""
     retest: Retest | None = None
 
 
 class Referral(Record, frozen=True, omit_defaults=True):
-    """The clinician's own terms for a referral. What is left out follows the suggestion."""
+    """The clinician's own timing and question for a referral. A blank one is as suggested."""
 
     when: Timing | None = None
     question: Text = ""
@@ -40,8 +41,8 @@ class Referral(Record, frozen=True, omit_defaults=True):
 
 class Overruling(Record, frozen=True, omit_defaults=True):
     reason: Text
-    urgency: Literal["emergency", "urgent", "incomplete", "soon", "routine"] | None = None
-    """How grave the warning was. None until the overruling has been tied to its findings."""
+    urgency: Urgency | None = None
+    """The warning's urgency at that time. None if only a reason has been given so far."""
     saw: dict[str, bool | float | str | None] = {}  # noqa: RUF012
     """The answers behind the warning, as they then were."""
 
@@ -56,13 +57,13 @@ class Edit(Record, frozen=True):
 
 class Decision(Record, frozen=True, omit_defaults=True):
     diagnoses: tuple[str, ...] | None = None
-    """The main one first. Empty is "no diagnosis yet"; None is that they have not said."""
+    """The main one first. Empty is "no diagnosis yet"; None means that they have not decided."""
     sides: dict[str, Sides] = {}  # noqa: RUF012
     """By diagnosis. One that is left out has the side that the findings show."""
     steps: dict[str, Choice] | None = None
     """By code. A step that is left out is not in the plan. None follows the suggestions."""
     plan_accepted: bool = False
-    """The suggested plan is theirs, though they listed no steps."""
+    """The clinician accepted the suggested plan without listing its steps."""
     referrals: dict[str, Referral] = {}  # noqa: RUF012
     """By service."""
     attempts: Annotated[tuple[Attempt, ...], msgspec.Meta(max_length=50)] = ()

@@ -8,7 +8,6 @@ from cupula.consult import criteria
 from cupula.consult.disorders import DISORDERS, NONE_OF_THESE, is_dangerous, title_of
 from cupula.consult.ranking import THRESHOLDS, Ranking
 from cupula.consult.results import STANDING_WORDS, Candidate, Finding, Standing, Urgency
-from cupula.consult.sources import cite
 from cupula.errors import listing
 from cupula.forms.catalogue import FOR_THE_PATIENT, QUESTIONS
 from cupula.forms.questions import Answers
@@ -21,6 +20,7 @@ COMES_FIRST: dict[Urgency, str] = {
     "urgent": "Do not let this delay the referral. ",
     "incomplete": "First settle the open safety points. ",
 }
+NO_PERCENTAGES = "Its probabilities are not validated well enough to show, so it gives ranks only."
 NO_LEAD = "No cause stands out from the others."
 DOUBTS = {
     "too_little": "Too little points to any one cause, so none is ranked.",
@@ -55,7 +55,7 @@ def differential(
             standing = _standing(diagnosis, model, ranking, urgency, diagnosis in coexisting)
             if standing == "most_likely" and is_untimed:
                 standing = "fits_best"
-        telling = ranking.telling(diagnosis) if is_ranked else []
+        evidence = ranking.evidence(diagnosis) if is_ranked else []
         candidate = Candidate(
             diagnosis=diagnosis,
             title=title_of(diagnosis),
@@ -63,8 +63,8 @@ def differential(
             standing=standing,
             likelihood=STANDING_WORDS[standing],
             probability=ranking.probabilities.get(diagnosis) if model.earns_percentages else None,
-            supporting=tuple(map(finding, [n for n, by in telling if by > 0][:EVIDENCE_SHOWN])),
-            opposing=tuple(map(finding, [n for n, by in telling if by < 0][:EVIDENCE_SHOWN])),
+            supporting=tuple(map(finding, [n for n, by in evidence if by > 0][:EVIDENCE_SHOWN])),
+            opposing=tuple(map(finding, [n for n, by in evidence if by < 0][:EVIDENCE_SHOWN])),
         )
         if diagnosis in checked:
             candidate = _with_guidance(candidate, checked[diagnosis], facts, urgency)
@@ -90,10 +90,8 @@ def _standing(
         if urgency != "routine" and not is_dangerous(diagnosis):
             return "fits_if_safe"
         is_real = model.provenance.cohort != "simulated"
-        is_clear = is_real and ranking.leader and not ranking.short_list
-        return (
-            "most_likely" if is_clear and share >= THRESHOLDS["most_likely_from"] else "fits_best"
-        )
+        is_clear = ranking.leader and share >= THRESHOLDS["most_likely_from"]
+        return "most_likely" if is_real and is_clear and not ranking.short_list else "fits_best"
     if coexists:
         return "also_fits"
     if diagnosis in ranking.short_list:
@@ -103,6 +101,13 @@ def _standing(
     if share >= THRESHOLDS["possible_from"]:
         return "possible"
     return "less_likely" if share >= THRESHOLDS["less_likely_from"] else "unlikely"
+
+
+def track_record(model: Model) -> str:
+    if model.interview == "consultation":
+        return model.validation.summary
+    caveat = "" if model.earns_percentages else NO_PERCENTAGES
+    return f"{model.intended_use} {model.validation.summary} {caveat}".strip()
 
 
 def doubt(model: Model, ranking: Ranking) -> str:
@@ -123,7 +128,7 @@ def _with_guidance(
     missing = next(map(criteria.missing, criteria.still_open(sets)), ())
     caveat = "" if disorder.danger else COMES_FIRST.get(urgency, "")
     verdict, plan = criteria.verdict(sets), disorder.plan
-    is_moot = disorder.test_applies and disorder.test_applies.holds(facts) is False
+    is_needless = disorder.test_applies.holds(facts) is False
     return replace(
         candidate,
         dangerous=disorder.danger is not None,
@@ -131,12 +136,12 @@ def _with_guidance(
         criteria=verdict,
         criteria_summary=criteria.summary(sets),
         criteria_sets=sets,
-        criteria_source=cite(disorder.source, disorder.status) if sets else "",
+        criteria_source=disorder.citation if sets else "",
         missing=missing,
         to_ask=tuple(QUESTIONS[name].text for name in missing if name in FOR_THE_PATIENT),
-        bedside_test="" if is_moot else caveat + disorder.bedside_test,
+        bedside_test="" if is_needless else caveat + disorder.bedside_test,
         care=caveat + ". ".join(plan.outline(facts)) + ".",
-        care_source=cite(plan.source, plan.status),
+        care_source=plan.citation,
     )
 
 
@@ -147,9 +152,8 @@ def disagreements(
     first = candidates[0]
     remarks = []
     if first.rank and first.criteria == "not_met":
-        remarks.append(
-            f"{first.title} ranks first, but its criteria are not met. {first.criteria_summary}"
-        )
+        why = first.criteria_summary
+        remarks.append(f"{first.title} ranks first, but its criteria are not met. {why}")
     if first.rank and first.dangerous and urgency == "routine":
         remarks.append(f"{first.title} ranks first, though no rule applies. {first.bedside_test}")
     places = {candidate.diagnosis: candidate.rank for candidate in candidates}

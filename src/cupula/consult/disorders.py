@@ -1,14 +1,14 @@
-"""What is known of each disorder. Each has a file in knowledge/disorders and in /care."""
+"""The disorders. Each has a file in knowledge/disorders and knowledge/care."""
 
 from typing import Any
 
 from cupula import knowledge
-from cupula.consult.criteria import Definition
+from cupula.consult.criteria import CriteriaDefinition
 from cupula.consult.results import Codes
 from cupula.consult.safety import BOOK, Danger
-from cupula.consult.sources import Status
-from cupula.consult.treatment.steps import Care
-from cupula.forms.catalogue import QUESTIONS, load
+from cupula.consult.sources import Sourced, Status
+from cupula.consult.treatment.steps import CarePlan
+from cupula.forms.catalogue import ALWAYS, QUESTIONS, load
 from cupula.forms.conditions import Condition
 from cupula.forms.questions import Answers
 from cupula.records import Record
@@ -17,37 +17,37 @@ NONE_OF_THESE = "other"
 
 
 class Coding(Codes, frozen=True):
-    when: Condition | None = None
+    when: Condition = ALWAYS
 
 
-class PatientsWords(Record, frozen=True):
+class PatientAdvice(Record, frozen=True):
     name: str
     explanation: str
     self_care: tuple[str, ...] = ()
-    """What holds whatever the plan. Words about a step belong to that step."""
+    """Advice that applies with any plan. Advice about one step is kept with that step."""
 
 
-class Disorder(Record, frozen=True):
+class Disorder(Sourced, frozen=True, kw_only=True):
     title: str
     short: str
     """Its name within a sentence."""
     bedside_test: str
-    plan: Care
-    patient: PatientsWords
+    plan: CarePlan
+    patient: PatientAdvice
     profiles: dict[str, Any]
     """These, `all_profiles` and `questions` are read by the model and the catalogue."""
     all_profiles: dict[str, Any] = {}  # noqa: RUF012
     questions: dict[str, Any] = {}  # noqa: RUF012
     codes: tuple[Coding, ...] = ()
     side_from: tuple[str, ...] = ()
-    """The questions that show which ear it is, the most telling first."""
-    test_applies: Condition | None = None
-    leads_only_if: Condition | None = None
+    """The questions that show which ear it is, the most reliable first."""
+    test_applies: Condition = ALWAYS
+    leads_only_if: Condition = ALWAYS
     """For a diagnosis of exclusion: what must be known before it is acted on."""
     danger: Danger | None = None
-    criteria: tuple[Definition, ...] = ()
+    criteria: tuple[CriteriaDefinition, ...] = ()
     source: str = ""
-    """Of the criteria."""
+    """The source of the criteria."""
     status: Status = "assumed"
 
     def __post_init__(self) -> None:
@@ -55,7 +55,7 @@ class Disorder(Record, frozen=True):
             raise ValueError(f"There is no question named {strays}")
 
     def codes_for(self, facts: Answers) -> Codes | None:
-        fitting = (each for each in self.codes if each.when is None or each.when.holds(facts))
+        fitting = (each for each in self.codes if each.when.holds(facts))
         return next((Codes(each.icd10, each.icd11, each.approximate) for each in fitting), None)
 
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from cupula import knowledge
 from cupula.consult.results import Alert, BedsideTest, Examination
-from cupula.consult.sources import Status, cite
-from cupula.forms.catalogue import ENTRIES, QUESTIONS, applies, load
+from cupula.consult.sources import Sourced
+from cupula.forms.catalogue import ALWAYS, ENTRIES, QUESTIONS, applies, load_file
 from cupula.forms.conditions import Condition, unique
 from cupula.forms.questions import Answer, Answers
 from cupula.records import Record
@@ -13,16 +12,14 @@ from cupula.records import Record
 
 class Syndrome(Record, frozen=True):
     title: str
-    when: Condition | None = None
+    when: Condition = ALWAYS
 
 
-class Test(Record, frozen=True, kw_only=True):
+class TestDefinition(Sourced, frozen=True):
     title: str
     why: str
     questions: tuple[str, ...]
-    source: str
-    status: Status
-    when: Condition | None = None
+    when: Condition = ALWAYS
     decides: Condition | None = None
     needs: tuple[Condition, ...] = ()
     by_hand: bool = False
@@ -32,20 +29,20 @@ class Test(Record, frozen=True, kw_only=True):
             raise ValueError(f"There is no question named {strays}")
 
     def lacks(self, answers: Answers) -> tuple[str, ...]:
-        """The results that safety turns on, and that are not known."""
+        """The results that are needed to decide the urgency, and are not known."""
         if self.decides is None or self.decides.holds(answers) is False:
             return ()
         lacking = unique(need.questions[0] for need in self.needs if not need.holds(answers))
         return (*self.decides.missing(answers), *lacking) if lacking else ()
 
 
-class Book(Record, frozen=True):
+class ExaminationRules(Record, frozen=True):
     syndromes: dict[str, Syndrome]
-    tests: dict[str, Test]
+    tests: dict[str, TestDefinition]
     normal: dict[str, Answer]
 
 
-BOOK = load(knowledge.read("examination"), Book, "examination.toml")
+BOOK = load_file("examination", ExaminationRules)
 
 
 def outstanding(answers: Answers) -> Iterator[Alert]:
@@ -58,12 +55,12 @@ def outstanding(answers: Answers) -> Iterator[Alert]:
                 reason=f"{test.title}: not recorded",
                 brief=f"{test.title}: not recorded",
                 action=f"{test.why}.",
-                source=cite(test.source, test.status),
+                source=test.citation,
                 missing=missing,
             )
 
 
-def omitted(answers: Answers, alerts: Iterable[Alert]) -> dict[str, Test]:
+def omitted(answers: Answers, alerts: Iterable[Alert]) -> dict[str, TestDefinition]:
     """The tests that decide safety, were said to be not done, and could change one of `alerts`."""
     awaited = {name for alert in alerts for name in alert.missing}
     return {
@@ -76,7 +73,7 @@ def omitted(answers: Answers, alerts: Iterable[Alert]) -> dict[str, Test]:
 
 def examination(facts: Answers, alerts: Iterable[Alert]) -> Examination:
     """The tests that the history calls for, and any other that one of `alerts` is waiting for."""
-    chosen = {name for name, test in BOOK.tests.items() if not test.when or test.when.holds(facts)}
+    chosen = {name for name, test in BOOK.tests.items() if test.when.holds(facts)}
     covered = {question for name in chosen for question in BOOK.tests[name].questions}
     awaited = {question for alert in alerts for question in alert.missing} - covered
     tests, listed = [], set[str]()
@@ -87,17 +84,20 @@ def examination(facts: Answers, alerts: Iterable[Alert]) -> Examination:
             if questions:
                 normal = {} if test.by_hand else _normal(questions)
                 tests.append(BedsideTest(name, test.title, test.why, questions, normal))
-    syndrome = next(n for n, s in BOOK.syndromes.items() if not s.when or s.when.holds(facts))
+    syndrome = next(n for n, s in BOOK.syndromes.items() if s.when.holds(facts))
     return Examination(syndrome, BOOK.syndromes[syndrome].title, tuple(tests))
 
 
-def next_question(examination: Examination, answers: Answers) -> str | None:
-    """The first result that has not been asked for. A side is asked only once there is a sign."""
-    for name in (name for test in examination.tests for name in test.questions):
-        sign = ENTRIES[name].qualifies
-        if name not in answers and (not sign or answers.get(sign) is not None):
-            return name
-    return None
+def untested(examination: Examination, answers: Answers) -> list[str]:
+    """The results that are needed, and have been neither given nor marked as not done."""
+    needed = (name for test in examination.tests for name in test.questions)
+    return [name for name in needed if name not in answers and is_asked(name, answers)]
+
+
+def is_asked(name: str, answers: Answers) -> bool:
+    """A side is asked only once its sign has been found."""
+    sign = ENTRIES[name].qualifies
+    return not sign or answers.get(sign) is not None
 
 
 def _normal(questions: Iterable[str]) -> dict[str, Answer]:

@@ -1,4 +1,4 @@
-"""Which question of the history comes next, for a model that leaves that to the consultation."""
+"""Which question of the history comes next, for a model with no interview of its own."""
 
 from collections.abc import Iterable, Iterator
 
@@ -17,7 +17,7 @@ FOLLOWING = {name: entry.follows for name, entry in ENTRIES.items() if entry.fol
 
 
 def always_asked(facts: Answers, for_safety: Iterable[str]) -> Iterator[str]:
-    """The questions that are always asked: on timing, for the safety rules, and follow-ons."""
+    """The questions that are always asked: timing, safety, and follow-up questions."""
     yield from (name for name in ESSENTIALS if name not in facts)
     yield from for_safety
     yield from (name for name, when in FOLLOWING.items() if name not in facts and when.holds(facts))
@@ -38,7 +38,7 @@ def next_question(ranker: Ranker, ranking: Ranking, answers: Answers, facts: Ans
             return best
     if is_long(answers) or ranking.leader not in DISORDERS:
         return None
-    # The ranking has settled early, so the turns left go to the leader's criteria.
+    # The ranking is clear early, so the remaining questions check the leading cause's criteria.
     wanted = criteria.wanted(criteria.check(DISORDERS[ranking.leader].criteria, facts))
     return next((name for name in wanted if name in askable), None)
 

@@ -18,11 +18,11 @@ from msgspec.structs import replace
 from cupula import knowledge
 from cupula.consult import translation
 from cupula.consult.results import URGENCIES, Alert, Level
-from cupula.consult.treatment import regimens
 from cupula.consult.treatment.local_regimens import merged
 from cupula.consult.treatment.regimens import Formulary
-from cupula.errors import InputError, listing, suggestion
+from cupula.errors import InputError, listing
 from cupula.files import MEGABYTE, PathLike, read_bytes
+from cupula.forms.catalogue import named
 from cupula.records import Record
 
 SETTINGS, REVIEWS = "site.toml", "reviews.json"
@@ -32,11 +32,11 @@ Line = Annotated[str, msgspec.Meta(pattern=r"\A[^\n\r]*\S[^\n\r]*\Z", max_length
 
 class RuleChange(Record, frozen=True):
     instruction: Line
-    """Follows the rule's own action."""
+    """Added after the rule's own action."""
     urgency: Level | None = None
 
 
-class Settings(Record, frozen=True):
+class SiteSettings(Record, frozen=True):
     name: Line
     emergency_number: Line | int | None = None
     services: dict[str, Line] = {}  # noqa: RUF012
@@ -57,7 +57,7 @@ class LocalKnowledge:
     """The knowledge in use. With no folder, it is Cupula's own."""
 
     folder: Path | None = None
-    settings: Settings = field(default_factory=lambda: Settings(name=""))
+    settings: SiteSettings = field(default_factory=lambda: SiteSettings(name=""))
     reviews: tuple[Review, ...] = ()
 
     @property
@@ -70,14 +70,12 @@ class LocalKnowledge:
 
     @cached_property
     def formulary(self) -> Formulary:
-        if not self.folder:
-            return regimens.bundled()
         own = self.settings
         return merged(own.name, own.purposes, own.risks, own.regimens)
 
     @cached_property
     def version(self) -> str:
-        """Of everything but the reviews, which name it."""
+        """A digest of all the knowledge in use. It leaves out the reviews, which refer to it."""
         own = [knowledge.translated(path) for path in translation.own_files(self.folder)]
         if not (self.folder or own):
             return knowledge.version()
@@ -121,7 +119,7 @@ def _loaded(folder: str | None) -> LocalKnowledge:
 
 
 def read_folder(folder: PathLike) -> LocalKnowledge:
-    """Raises InputError unless all of it can be used."""
+    """Read a site's folder. Raises InputError if any part of it cannot be used."""
     path = Path(folder) / SETTINGS
     if not os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises where it may not look)
         raise InputError(
@@ -134,7 +132,7 @@ def read_folder(folder: PathLike) -> LocalKnowledge:
         )
     reviews, text = _reviews(path.with_name(REVIEWS)), read_bytes(path, MEGABYTE)
     try:
-        settings = msgspec.convert(tomli.loads(text.decode("utf-8-sig")), Settings)
+        settings = msgspec.convert(tomli.loads(text.decode("utf-8-sig")), SiteSettings)
         _check_names(settings)
         site = LocalKnowledge(path.parent.resolve(), settings, reviews)
         site.formulary  # noqa: B018  (reading it checks it)
@@ -145,7 +143,7 @@ def read_folder(folder: PathLike) -> LocalKnowledge:
         raise InputError(f"{path}: {fault}") from None
     for file in translation.own_files(site.folder):
         list(translation.messages(file))
-    site.version  # noqa: B018  (of the files as they are now)
+    site.version  # noqa: B018  (cached now, before the files can change)
     return site
 
 
@@ -158,14 +156,11 @@ def _reviews(path: Path) -> tuple[Review, ...]:
         raise InputError(f"{path} is not as `cupula knowledge sign` wrote it: {error}") from None
 
 
-def _check_names(settings: Settings) -> None:
-    rules, services = knowledge.read("safety")["rules"], knowledge.read("plan")["services"]
-    for name in settings.services.keys() - services.keys():
-        raise ValueError(f"there is no service named {name!r}. {suggestion(name, services)}")
+def _check_names(settings: SiteSettings) -> None:
+    for name in settings.services:
+        named("service", name, knowledge.read("plan")["services"])
     for name, change in settings.rules.items():
-        if name not in rules:
-            raise ValueError(f"there is no safety rule named {name!r}. {suggestion(name, rules)}")
-        least = rules[name]["urgency"]
+        least = named("safety rule", name, knowledge.read("safety")["rules"])["urgency"]
         if change.urgency and URGENCIES.index(change.urgency) > URGENCIES.index(least):
             raise ValueError(
                 f"rules.{name} cannot be made less urgent than {least!r}. A clinician can overrule "

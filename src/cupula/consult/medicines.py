@@ -5,32 +5,27 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from cupula import knowledge
 from cupula.consult.results import Contradiction, Culprit
-from cupula.consult.sources import Status, cite
+from cupula.consult.sources import Sourced
 from cupula.forms import formulary, medicines
-from cupula.forms.catalogue import ENTRIES, load
+from cupula.forms.catalogue import ENTRIES, load_file
 from cupula.forms.conditions import Condition, unique
 from cupula.forms.medicines import Medicine
 from cupula.forms.questions import Answers
-from cupula.records import Record
 
 MOST_SUGGESTIONS = 12
-"""Finding a near spelling is slow, and a text with more unknown words is no list of medicines."""
+"""Finding a near spelling is slow, and a real list of medicines has fewer unknown words."""
 
 
-class Effect(Record, frozen=True):
+class SideEffect(Sourced, frozen=True):
     title: str
     why: str
-    source: str
-    status: Status
     suspect: Condition | None = None
 
 
 @cache
-def effects() -> dict[str, Effect]:
-    data = knowledge.read("medicines/classes")["effects"]
-    return load(data, dict[str, Effect], "medicines/classes.toml")
+def effects() -> dict[str, SideEffect]:
+    return load_file("medicines/classes", dict[str, SideEffect], "effects")
 
 
 def with_suggestions(answers: Answers) -> tuple[Medicine, ...]:
@@ -56,7 +51,7 @@ def culprits(facts: Answers) -> tuple[Culprit, ...]:
             medicines=unique(each.title for each in current if name in each.classes),
             fits=bool(effect.suspect and effect.suspect.holds(facts)),
             why=effect.why,
-            source=cite(effect.source, effect.status),
+            source=effect.citation,
         )
         for name, effect in effects().items()
     ]
@@ -64,21 +59,20 @@ def culprits(facts: Answers) -> tuple[Culprit, ...]:
 
 
 def conflicts(given: Answers) -> Iterator[Contradiction]:
-    """Class ticks that the list contradicts. Either way, the medicine counts as taken."""
+    """The `takes_` answers that the list contradicts. Either way, the medicine counts as taken."""
     if (listed := medicines.listed(given)) is None:
         return
-    ticks = {name: f"takes_{name}" for name in medicines.TICKS}
     settled = medicines.settled(given)
-    denied = [
-        name for name, tick in ticks.items() if given.get(tick) is False and settled.get(tick)
-    ]
-    lacking = medicines.left_out(given) if all(each.is_recognised for each in listed) else []
-    found = unique(each.title for each in listed if any(map(each.counts_as, denied)))
-    for names, text in (
-        (denied, f"no for {{}}, but the list has {', '.join(found)}. The list counts."),
-        (lacking, "yes for {}, but the list has none. The yes counts, and the list is incomplete."),
-    ):
-        if names:
-            kinds = " and for ".join(ENTRIES[ticks[name]].phrase for name in names)
-            questions = (*(ticks[name] for name in names), medicines.QUESTION)
-            yield Contradiction(f"The answer is {text.replace('{}', kinds, 1)}", questions)
+    answered_no = (name for name in medicines.TICKS if given.get(f"takes_{name}") is False)
+    if denied := [name for name in answered_no if settled.get(f"takes_{name}")]:
+        found = ", ".join(unique(each.title for each in listed if any(map(each.counts_as, denied))))
+        yield _conflict("no", denied, f"{found}. The list counts.")
+    if all(each.is_recognised for each in listed) and (lacking := medicines.left_out(given)):
+        yield _conflict("yes", lacking, "none. The yes counts, and the list is incomplete.")
+
+
+def _conflict(answer: str, classes: list[str], on_list: str) -> Contradiction:
+    questions = [f"takes_{name}" for name in classes]
+    kinds = " and for ".join(ENTRIES[name].phrase for name in questions)
+    text = f"The answer is {answer} for {kinds}, but the list has {on_list}"
+    return Contradiction(text, (*questions, medicines.QUESTION))

@@ -13,7 +13,7 @@ LEADERS = 3
 
 
 def offers(assessment: Assessment) -> tuple[Offer, ...]:
-    """Each with what has been added to it already."""
+    """The optional questions by heading, including those that are already answered."""
     answers, facts = assessment.answers, with_implied(assessment.answers)
     one_sided = assessment.leader == GATE.diagnosis or GATE.offered_when.holds(facts)
     for_criteria = [

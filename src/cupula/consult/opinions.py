@@ -1,24 +1,15 @@
-"""What the published questionnaires make of the same answers."""
-
-from functools import cache
+"""Second opinions: the published questionnaires' diagnoses from the same answers."""
 
 from cupula.consult.disorders import title_of
-from cupula.consult.ranking import Ranker
+from cupula.consult.ranking import bundled_ranker
 from cupula.consult.results import SecondOpinion, Urgency
 from cupula.forms.questions import Answers
-from cupula.models.storage import load_model
 
 QUESTIONNAIRES = ("eight-questions", "three-questions")
 
 
-def second_opinions(
-    facts: Answers, urgency: Urgency, besides: str = ""
-) -> tuple[SecondOpinion, ...]:
-    return tuple(_opinion(name, facts, urgency) for name in QUESTIONNAIRES if name != besides)
-
-
-def _opinion(name: str, facts: Answers, urgency: Urgency) -> SecondOpinion:
-    ranker = _questionnaire(name)
+def second_opinion(name: str, facts: Answers, urgency: Urgency) -> SecondOpinion:
+    ranker = bundled_ranker(name)
     model = ranker.model
     diagnosis, needed = None, None
     if urgency == "emergency":
@@ -32,8 +23,3 @@ def _opinion(name: str, facts: Answers, urgency: Urgency) -> SecondOpinion:
         opinion = f"No opinion. {ranking.note}"
     record = f"{model.validation.summary} It knows {len(model.classes)} disorders, and not stroke."
     return SecondOpinion(name, model.title, diagnosis, opinion, record, (needed,) if needed else ())
-
-
-@cache
-def _questionnaire(name: str) -> Ranker:
-    return Ranker(load_model(name))

@@ -1,17 +1,17 @@
-"""An overruling covers the findings that it saw, and lapses when they change for the worse.
+"""A clinician's overruling of a warning. It lapses if the findings at that time get worse.
 
-That is judged from the answers as they now stand, so it does not matter who changed them, or how.
+This is judged from the current answers, so it does not matter who changed them, or how.
 """
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 
-from cupula import knowledge
+from cupula.consult import dangers
 from cupula.consult.decision import Overruling
 from cupula.consult.disorders import DISORDERS
 from cupula.consult.results import URGENCIES, Alert, Urgency
 from cupula.consult.safety import BOOK
-from cupula.forms.catalogue import QUESTIONS, is_normal, load
+from cupula.forms.catalogue import QUESTIONS, is_normal, load_file
 from cupula.forms.conditions import unique
 from cupula.forms.questions import Answer, Answers
 from cupula.records import Record
@@ -23,7 +23,7 @@ class Lapsing(Record, frozen=True):
     ranges: dict[str, tuple[float, float]]
 
 
-LAPSING = load(knowledge.read("overruling"), Lapsing, "overruling.toml")
+LAPSING = load_file("overruling", Lapsing)
 
 
 def overrule(rule: str, reason: str, alerts: Iterable[Alert], answers: Answers) -> Overruling:
@@ -45,7 +45,7 @@ def standing(
 
 
 def worsened(rule: str, given: Overruling, answers: Answers) -> tuple[str, ...]:
-    """The findings behind the warning that are worse than the overruling saw them."""
+    """The findings behind the warning that have got worse since it was overruled."""
     names = findings_behind(rule)
     return tuple(name for name in names if _is_worse(name, given.saw.get(name), answers.get(name)))
 
@@ -61,10 +61,10 @@ def excused(overruled: Collection[str], alerts: Iterable[Alert], answers: Answer
 
 @cache
 def findings_behind(rule: str) -> tuple[str, ...]:
-    """The questions that raise a warning, or that could stand it down."""
+    """The questions that raise a warning, or that could lower its urgency."""
     if found := BOOK.rules.get(rule):
         raising, eases = found.when.questions, found.eases
-    elif disorder := DISORDERS.get(rule.removeprefix("cause.")):
+    elif disorder := DISORDERS.get(rule.removeprefix(dangers.PREFIX)):
         raising = unique(name for each in disorder.profiles.values() for name in each["answers"])
         eases = disorder.danger.eases if disorder.danger else ()
     else:
@@ -84,7 +84,7 @@ def _is_worse(name: str, was: Answer, now: Answer) -> bool:
     if was == now:
         return False
     if now is None:
-        return _reassures(name, was)  # what they relied on has been withdrawn
+        return _reassures(name, was)  # the reassuring answer has been removed
     if name in LAPSING.ranges and isinstance(was, int | float):
         low, high = LAPSING.ranges[name]
         return not min(low, was) <= float(now) <= max(high, was)

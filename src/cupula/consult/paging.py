@@ -13,16 +13,7 @@ from msgspec.structs import replace
 from cupula.consult import examination, safety
 from cupula.consult.results import BedsideTest, Step
 from cupula.forms import medicines
-from cupula.forms.catalogue import (
-    BACKGROUND,
-    BEDSIDE,
-    ENTRIES,
-    QUESTIONS,
-    SCREEN,
-    applies,
-    in_group,
-    that_count,
-)
+from cupula.forms.catalogue import BACKGROUND, QUESTIONS, SCREEN, applies, in_group, that_count
 from cupula.forms.questions import Answer, Answers
 
 FIRST, SECOND, EXAMINE, RESULT = "ticks:screen", "ticks:background", "examine", "result"
@@ -37,11 +28,10 @@ BESIDE_TICKS = {
     for page, names in ON_PAGE.items()
 }
 """The questions on a page of ticks that are not yes or no, such as the age."""
-OFF_THE_TRAIL = {
+WITHOUT_OWN_PAGE = {
     *SCREEN,
     *BACKGROUND,
-    *BEDSIDE,
-    *in_group("tests", "conclusion", "record"),
+    *in_group("measured", "examination", "tests", "conclusion", "record"),
     *in_group("medicine list", "audiogram", "forks", "calorics"),
 }
 
@@ -59,7 +49,7 @@ def blank_ticks(page: str, answers: Answers) -> list[str]:
 def no_to_the_rest(page: str, answers: Answers) -> dict[str, Answer]:
     """The answers that "No to all the rest" gives to the blank ticks.
 
-    It does not deny a class of medicine that the list leaves in doubt: "warfrin" is no "no".
+    If the list of medicines leaves a class in doubt, as "warfrin" does, it is left not known.
     """
     doubtful = medicines.TICK_NAMES if answers.get(medicines.QUESTION) else ()
     return {name: None if name in doubtful else False for name in blank_ticks(page, answers)}
@@ -96,7 +86,7 @@ class Paging:
     @cached_property
     def trail(self) -> list[str]:
         """The pages visited so far, without those whose question no longer applies."""
-        single = (name for name in self.counted if name not in OFF_THE_TRAIL)
+        single = (name for name in self.counted if name not in WITHOUT_OWN_PAGE)
         return [FIRST, SECOND, *(QUESTION + name for name in single)]
 
     def earlier(self, page: str) -> list[str]:
@@ -105,7 +95,7 @@ class Paging:
         return self.trail[: self.trail.index(page)] if page in self.trail else self.trail
 
     def before(self, page: str) -> str:
-        """Empty for the first page."""
+        """The previous page, or "" for the first."""
         return next(reversed(self.earlier(page)), "")
 
     def after(self, page: str) -> str:
@@ -131,17 +121,10 @@ class Paging:
 
     @cached_property
     def untested(self) -> list[str]:
-        """The results that are needed, and have not been given or said to be not done."""
-        needed = (name for test in self.step.examination.tests for name in test.questions)
-        return [name for name in needed if name not in self.counted and self.is_asked(name)]
-
-    def is_asked(self, name: str) -> bool:
-        """A side is asked only once its sign has been found."""
-        sign = ENTRIES[name].qualifies
-        return not sign or self.counted.get(sign) is not None
+        return examination.untested(self.step.examination, self.counted)
 
     def was_not_done(self, test: BedsideTest) -> bool:
-        results = filter(self.is_asked, test.questions)
+        results = (name for name in test.questions if examination.is_asked(name, self.counted))
         return all(self.counted.get(name, "") is None for name in results)
 
     def all_normal(self, shown: Collection[str]) -> dict[str, Answer]:
@@ -153,7 +136,7 @@ class Paging:
         return {name: normal[name] for name in self.untested if name in shown and name in normal}
 
     def optional_blanks(self, shown: Collection[str]) -> dict[str, Answer]:
-        """The measurements that the same press records as not done: no urgency turns on them."""
+        """The measurements that "All normal" records as not done. None can change the urgency."""
         wanted = {*safety.wanted(self.step.safety)}.intersection(self.untested)
         optional = (test for test in self.tests if wanted.isdisjoint(test.questions))
         names = (name for test in optional for name in test.questions if name in shown)

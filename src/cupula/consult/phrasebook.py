@@ -16,6 +16,7 @@ from cupula.consult import local
 from cupula.consult.disorders import DISORDERS
 from cupula.consult.reading import FOR_A_CHILD
 from cupula.consult.treatment import exercises, manoeuvres
+from cupula.consult.treatment.steps import DRIVING, GENERAL, SERVICES, SHARED
 from cupula.forms import units
 from cupula.forms.catalogue import FOR_THE_PATIENT, QUESTIONS
 
@@ -71,7 +72,8 @@ def _questions() -> Iterator[tuple[str, object]]:
 
 def _handout() -> Iterator[tuple[str, object]]:
     yield "The handout", knowledge.read("handout")
-    yield "The handout", list(_under("for_patient", knowledge.read("plan")))
+    for each in (GENERAL, DRIVING, SHARED, SERVICES):
+        yield "The handout", [step.for_patient for step in each.values()]
     for regimen in local.current().formulary.regimens.values():
         yield f"The handout for: {regimen.drug}", regimen.for_patient
     for disorder in DISORDERS.values():
@@ -97,7 +99,7 @@ def _sheets() -> Iterator[tuple[str, object]]:
 
 
 def _marked_in_code() -> Iterator[tuple[str, object]]:
-    """Literal text that is given to a function named with one underscore."""
+    """The strings that Python files and templates mark for translation with `_(...)`."""
     for path in sorted(PACKAGE.rglob("*.py")):
         source = path.read_text(encoding="utf-8")
         for node in ast.walk(ast.parse(source)) if "_(" in source else ():
@@ -110,22 +112,10 @@ def _marked_in_code() -> Iterator[tuple[str, object]]:
             yield path.relative_to(PACKAGE).as_posix(), texts
 
 
-def _under(key: str, data: object) -> Iterator[object]:
-    """The values of one key, at any depth."""
-    if isinstance(data, dict) and key in data:
-        yield data[key]
-    for part in _parts(data):
-        yield from _under(key, part)
-
-
 def _strings(data: object) -> Iterator[str]:
+    """Every text in nested dicts, lists and tuples."""
     if isinstance(data, str) and data:
         yield data
-    for part in _parts(data):
-        yield from _strings(part)
-
-
-def _parts(data: object) -> list[object]:
-    if isinstance(data, dict):
-        return list(data.values())
-    return list(data) if isinstance(data, list | tuple) else []
+    elif isinstance(data, dict | list | tuple):
+        for part in data.values() if isinstance(data, dict) else data:
+            yield from _strings(part)

@@ -6,13 +6,12 @@ from functools import cache
 import numpy as np
 from msgspec.structs import replace
 
-from cupula import knowledge
 from cupula.consult.ranking import Ranker
 from cupula.consult.results import Expected, Prognosis, Safety
-from cupula.consult.sources import Status
+from cupula.consult.sources import Sourced
 from cupula.errors import InputError
 from cupula.forms.answers import read_answer, read_codes
-from cupula.forms.catalogue import load, with_implied
+from cupula.forms.catalogue import load_file, with_implied
 from cupula.forms.conditions import Condition
 from cupula.forms.questions import Answers, Question, Sheet
 from cupula.models.model import Model
@@ -30,11 +29,9 @@ class Exclusion(Record, frozen=True):
     needs: str | None = None
 
 
-class Gate(Record, frozen=True):
-    """knowledge/prognosis.toml explains each field."""
+class Eligibility(Sourced, frozen=True):
+    """Who is given a prognosis. knowledge/prognosis.toml explains each field."""
 
-    source: str
-    status: Status
     diagnosis: str
     latest_day: int
     recovered_gain: float
@@ -43,7 +40,7 @@ class Gate(Record, frozen=True):
     withheld: tuple[Exclusion, ...]
 
 
-GATE = load(knowledge.read("prognosis"), Gate, "prognosis.toml")
+GATE = load_file("prognosis", Eligibility)
 LATEST_DAY, RECOVERED = GATE.latest_day, GATE.recovered_gain
 LOW_GAIN = CUTOFF["one_sided_gain"]
 CURVE_ENDS_AT = 1.0
@@ -72,12 +69,11 @@ GAIN_FROM = {
 }
 SIDE_ASSUMED = "The traces named no side, so left and right were assumed."
 SIMULATED = "The gain is simulated. It is not a patient's."
-NO_MEASUREMENT = ""
 ROUGH = "Its chances have not been shown to hold in real patients, so read them as rough."
 DAYS = Question("days", "number", "Days from onset", minimum=0, unit="days")
 
 
-class Point(Record, frozen=True):
+class CurvePoint(Record, frozen=True):
     gain: float
     probability: float | None
     low: float
@@ -91,7 +87,7 @@ class Segment(Record, frozen=True):
     title: str
     start: float
     end: float
-    points: tuple[Point, ...]
+    points: tuple[CurvePoint, ...]
 
 
 class Withheld(Record, frozen=True):
@@ -112,13 +108,19 @@ def prognosis(gain: float | str, days: float | str | None = None) -> Prognosis:
     if (answer := read_answer(model.questions[0], gain)) is None:
         raise InputError("A prognosis needs the gain, such as 0.53.")
     since = read_answer(DAYS, days)
-    return _outlook(model, float(answer), in_time=since is None or float(since) <= LATEST_DAY)
+    return _from_probit(model, float(answer), in_time=since is None or float(since) <= LATEST_DAY)
 
 
 def measured(recovery: Ranker) -> str:
-    """The name, beside our questions, of the measurement that a recovery model rests on."""
+    """The consultation's name for a recovery model's baseline measurement, or "" if it has none."""
     name = recovery.model.measurement or recovery.model.predictor.baseline
-    return recovery.names[name] if name else NO_MEASUREMENT
+    return recovery.names[name] if name else ""
+
+
+def own_questions(recovery: Ranker) -> list[str]:
+    """A model's questions, without a gain: that is taken from `gain_left` or `gain_right`."""
+    gain = measured(recovery) if _takes_a_gain(recovery.model) else None
+    return [name for name in recovery.names.values() if name != gain]
 
 
 def prognosis_of(answers: Answers, safety: Safety, recovery: Ranker) -> Prognosis | Withheld:
@@ -143,22 +145,22 @@ def prognosis_of(answers: Answers, safety: Safety, recovery: Ranker) -> Prognosi
     if days is None or float(days) > LATEST_DAY:
         reason = f"It needs a gain known to have been measured within {LATEST_DAY} days of onset."
         return Withheld(reason, "gain_days")
-    found, cautions = model.predict(patient), _origin(answers)
+    found, cautions = model.predict(patient), _gain_cautions(answers)
     if model.predictor.measurement:
-        outlook = _outlook(model, value, in_time=True)
+        outlook = _from_probit(model, value, in_time=True)
     elif _takes_a_gain(model) and as_shown(value) >= (model.recovered_at or RECOVERED):
         return Withheld("This gain is already one that the model counts as recovered.")
     elif found.declined[0]:
         return Withheld(found.notes[0], recovery.next_question(facts))
     elif model.predictor.baseline:
-        outlook = _from_a_course(model, patient, value, float(found.probabilities[0, 1]))
+        outlook = _from_trajectory(model, patient, value, float(found.probabilities[0, 1]))
     else:
-        outlook = _from_several(model, patient, value, float(found.probabilities[0, 1]))
+        outlook = _from_regression(model, patient, value, float(found.probabilities[0, 1]))
     cautions += [found.notes[0]] if found.notes[0] and not found.declined[0] else []
     return replace(outlook, cautions=(*cautions, *outlook.cautions))
 
 
-def _origin(answers: Answers) -> list[str]:
+def _gain_cautions(answers: Answers) -> list[str]:
     """The cautions that came with the gains from a head impulse test."""
     flags = {"simulated": SIMULATED, "side_assumed": SIDE_ASSUMED}
     said = [text for name, text in flags.items() if answers.get(name)]
@@ -175,35 +177,32 @@ def _measurement(answers: Answers, name: str, is_gain: bool) -> float | Withheld
     }
     if len(gains) == 2 and (found := classify(*gains.values())).pattern == "two_sided_reduction":
         return Withheld(f"{found.reason} The model is for a one-sided loss.")
-    side = answers.get("affected_side") or min(gains, key=gains.__getitem__, default=None)
+    affected = answers.get("affected_side")
+    side = affected or min(gains, key=gains.__getitem__, default=None)
     own = answers.get(name)
     value = float(own) if own is not None else gains.get(str(side)) if is_gain else None
     if value is None:
         wanted = "the affected side's lateral gain" if is_gain else f"the model's own {name}"
-        return Withheld(f"It needs {wanted}.", name or _gain_to_ask(answers))
+        to_ask = f"gain_{affected}" if affected else "affected_side"
+        return Withheld(f"It needs {wanted}.", name or to_ask)
     if is_gain and gains and as_shown(value) >= LOW_GAIN:
         if as_shown(min(gains.values())) < LOW_GAIN:
             return Withheld("The side said to be affected has a normal gain, and the other not.")
-        if own is None and len(gains) == 1 and not answers.get("affected_side"):
+        if own is None and len(gains) == 1 and not affected:
             reason = "The only gain given is normal. Say which side is affected."
             return Withheld(reason, "affected_side")
     return value
 
 
-def _gain_to_ask(answers: Answers) -> str:
-    side = answers.get("affected_side")
-    return f"gain_{side}" if side in ("left", "right") else "affected_side"
-
-
-def _from_several(model: Model, patient: Sheet, gain: float, probability: float) -> Prognosis:
-    """From a regression or its points score, which have no bands and so grade nothing."""
+def _from_regression(model: Model, patient: Sheet, gain: float, probability: float) -> Prognosis:
+    """For a regression or its points score. These have no bands, so severity is not graded."""
     limits = None if model.recalibration else model.predictor.limits(model.at_edges(patient))
     interval = (float(limits[0][0]), float(limits[1][0])) if limits else None
     outcome = f"a gain of {model.recovered_at or RECOVERED:.2f} or more at its study's follow-up"
     return _prognosis(model, gain, outcome, probability, interval)
 
 
-def _from_a_course(model: Model, patient: Sheet, value: float, probability: float) -> Prognosis:
+def _from_trajectory(model: Model, patient: Sheet, value: float, probability: float) -> Prognosis:
     fitted = model.predictor
     assert isinstance(fitted, Trajectory)
     digits = fitted.decimals
@@ -216,7 +215,7 @@ def _from_a_course(model: Model, patient: Sheet, value: float, probability: floa
     return _prognosis(model, value, outcome, chance, None, course=tuple(course))
 
 
-def _outlook(model: Model, gain: float, in_time: bool) -> Prognosis:
+def _from_probit(model: Model, gain: float, in_time: bool) -> Prognosis:
     probit, published = _probit(model), _is_the_published_curve(model)
     gain = float(probit.rounded(np.array([gain]))[0])
     band = probit.bands[int(probit.band_of(np.array([gain]))[0])]
@@ -252,7 +251,9 @@ def _prognosis(
     cautions += model.validation.cautions if course else ()
     if not published and not model.earns_percentages:
         cautions = (*cautions, ROUGH)
-    doubts = ((TOO_HIGH, gain > CUTOFF["suspect_gain"]), (STROKE_CAUTION, gain >= LOW_GAIN))
+    if _takes_a_gain(model) and gain >= LOW_GAIN:
+        too_high = [TOO_HIGH] if gain > CUTOFF["suspect_gain"] else []
+        cautions = (*too_high, STROKE_CAUTION, *cautions)
     return Prognosis(
         gain=gain,
         measure=_measure(model),
@@ -266,7 +267,7 @@ def _prognosis(
         in_ten=in_ten,
         summary=summary,
         uncertainty=spread + model.validation.summary,
-        cautions=(*(text for text, holds in doubts if holds and _takes_a_gain(model)), *cautions),
+        cautions=cautions,
         source=model.provenance.source,
         course=course,
     )
@@ -276,20 +277,22 @@ def _prognosis(
 def curve() -> tuple[Segment, ...]:
     """The published chance of recovery against gain, for drawing."""
     model = load_model("recovery")
-    model = replace(model, predictor=replace(_probit(model), decimals=None))  # a line has no gaps
+    model = replace(
+        model, predictor=replace(_probit(model), decimals=None)
+    )  # unrounded, to be smooth
     edges = [0, *_probit(model).thresholds, CURVE_ENDS_AT]
     segments = []
     for band, start, end in zip(_probit(model).bands, edges, edges[1:], strict=False):
         hundredths = range(round(start * 100) + 1, round(end * 100) + 1)
         gains = [start + 1e-9, *(n / 100 for n in hundredths)]
         figures = ((gain, *_figures(model, gain)) for gain in gains)
-        points = tuple(Point(gain, p, *interval) for gain, p, interval in figures if interval)
+        points = tuple(CurvePoint(gain, p, *interval) for gain, p, interval in figures if interval)
         segments.append(Segment(band.name, SEVERITY_WORDS[band.name], start, end, points))
     return tuple(segments)
 
 
 def _is_the_published_curve(model: Model) -> bool:
-    """The chart and the patient's words describe that curve, whatever file it comes in."""
+    """Compares the curve and not the file. The chart and the handout describe only this curve."""
     published, own = _probit(load_model("recovery")), model.predictor
     return isinstance(own, Probit) and own.bands == published.bands and not model.recalibration
 
@@ -328,7 +331,7 @@ def _wording(
     if probability is None:
         span = _span(interval) if interval else ""
         return None, span, f"The study gives {span} for {outcome}." if span else ""
-    # The severe curve falls as gain rises, which is noise: a worse ear must not read as better.
+    # The severe band's curve falls as gain rises, which is noise. Its stated range is used instead.
     share = sum(stated) / 2 if stated else probability
     in_ten = round(10 * share)
     figure = _span(stated) if stated else f"{min(max(share, 0.01), 0.99):.0%}"

@@ -1,7 +1,8 @@
-"""A model at the bedside: its questions beside ours, and its ranking of one patient."""
+"""Uses a model in a consultation: matches its questions to ours, and ranks one patient."""
 
 import math
 from contextlib import suppress
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -15,11 +16,12 @@ from cupula.forms.answers import read_answer
 from cupula.forms.catalogue import ENTRIES, FOR_THE_PATIENT, HISTORY, QUESTIONS, in_group, is_normal
 from cupula.forms.questions import Answer, Answers, Question, Sheet
 from cupula.models.model import Model
+from cupula.models.storage import load_model
 from cupula.records import Floats, Record
 
 FOR, AGAINST = math.log(1.5), -math.log(2)
-"""How far an answer must move the odds to be shown. A slight "against" is often only a typical
-answer that suits a rival better."""
+"""The change in log odds from which an answer is shown as evidence. The limit is stricter against,
+since a typical answer often fits another cause slightly better."""
 ABOUT_THE_DIZZINESS = (*HISTORY, *in_group("examination", "tests"))
 THRESHOLDS = knowledge.read("thresholds")["ranking"]
 FEWEST_FINDINGS: int = THRESHOLDS["fewest_findings"]
@@ -38,7 +40,7 @@ class Ranking(Record, frozen=True):
     """Two or more that the model cannot choose between, or else empty."""
     doubt: Literal["too_little", "nothing_fits"] | None = None
     is_unproven: bool = False
-    """The best fit lacks what its file says it needs in order to lead."""
+    """The best fit does not meet its disorder's `leads_only_if` condition."""
 
     @property
     def first(self) -> str | None:
@@ -56,12 +58,12 @@ class Ranking(Record, frozen=True):
         """Each cause's probability. A model that gives only a class gives that class 1."""
         return dict(self.probabilities or {self.first: 1.0}) if self.first else {}
 
-    def telling(self, diagnosis: str) -> list[tuple[str, float]]:
+    def evidence(self, diagnosis: str) -> list[tuple[str, float]]:
         """The answers for and against, strongest first."""
         column = self.classes.index(diagnosis)
         shifts = ((name, float(shift[column])) for name, shift in self.influences.items())
-        telling = (pair for pair in shifts if not AGAINST < pair[1] < FOR)
-        return sorted(telling, key=lambda pair: -abs(pair[1]))
+        evidence = (pair for pair in shifts if not AGAINST < pair[1] < FOR)
+        return sorted(evidence, key=lambda pair: -abs(pair[1]))
 
 
 class Ranker:
@@ -70,7 +72,7 @@ class Ranker:
     def __init__(self, model: Model) -> None:
         self.model = model
         are_ours = model.interview == "consultation"
-        self.names = {q.name: _name_beside_ours(q, are_ours) for q in model.questions}
+        self.names = {q.name: _consultation_name(q, are_ours) for q in model.questions}
         self.own_questions = {
             name: replace(question, name=name, applies="")
             for question in model.questions
@@ -82,7 +84,7 @@ class Ranker:
         }
 
     def next_question(self, facts: Answers) -> str | None:
-        """By the model's own interview."""
+        """The next question of the model's own interview."""
         question = self._model(facts).next_question(self._answers(facts))
         return None if question is None else self.names[question.name]
 
@@ -105,7 +107,7 @@ class Ranker:
             short_list = listed if len(listed) > 1 else ()
             ranking = Ranking(model.classes, tuple(order), chances, influences, note, short_list)
         if self.model.interview == "consultation":
-            return _doubted(ranking, facts)
+            return _with_doubt(ranking, facts)
         return replace(ranking, doubt="nothing_fits") if chosen == (NONE_OF_THESE,) else ranking
 
     def _model(self, facts: Answers) -> Model:
@@ -130,19 +132,24 @@ class Ranker:
         return answers
 
 
-def _doubted(ranking: Ranking, facts: Answers) -> Ranking:
+@cache
+def bundled_ranker(name: str) -> Ranker:
+    return Ranker(load_model(name))
+
+
+def _with_doubt(ranking: Ranking, facts: Answers) -> Ranking:
     """Mark the ranking as doubtful if too little is known, or if no cause fits."""
     if not ranking.order:
         return replace(ranking, doubt="too_little")
-    heard = sum(facts.get(name) is not None for name in ABOUT_THE_DIZZINESS)
-    pointers = [name for name in ranking.influences if _is_positive(name, ranking, facts)]
+    answered = sum(facts.get(name) is not None for name in ABOUT_THE_DIZZINESS)
+    positives = [name for name in ranking.influences if _is_positive(name, ranking, facts)]
     first = ranking.order[0]
-    strongest = max((by for name, by in ranking.telling(first) if name in pointers), default=0)
-    is_plain = strongest >= STRIKING and len(pointers) + min(heard, 1) > 1
-    if pointers and first != NONE_OF_THESE and (is_plain or heard >= FEWEST_FINDINGS):
-        needs = DISORDERS[first].leads_only_if if first in DISORDERS else None
-        return replace(ranking, is_unproven=bool(needs and not needs.holds(facts)))
-    if heard < FEWEST_FINDINGS or NONE_OF_THESE not in ranking.order:
+    strongest = max((by for name, by in ranking.evidence(first) if name in positives), default=0)
+    is_striking = strongest >= STRIKING and len(positives) + min(answered, 1) > 1
+    if positives and first != NONE_OF_THESE and (is_striking or answered >= FEWEST_FINDINGS):
+        is_unproven = first in DISORDERS and not DISORDERS[first].leads_only_if.holds(facts)
+        return replace(ranking, is_unproven=is_unproven)
+    if answered < FEWEST_FINDINGS or NONE_OF_THESE not in ranking.order:
         return replace(ranking, doubt="too_little")
     order = tuple(dict.fromkeys((NONE_OF_THESE, *ranking.order)))
     return replace(ranking, order=order, doubt="nothing_fits")
@@ -152,12 +159,12 @@ def _is_positive(name: str, ranking: Ranking, facts: Answers) -> bool:
     """Whether the answer is a positive finding, as opposed to background or a normal result."""
     if name not in ENTRIES or not ENTRIES[name].points or is_normal(facts.get(name)):
         return False
-    # A normal pulse is a number like any other, and is known to be normal by moving little.
+    # A measurement has no "normal" level, so it is abnormal if it moves the odds strongly.
     return name in FOR_THE_PATIENT or bool(ranking.influences[name].max() >= STRIKING)
 
 
-def _name_beside_ours(question: Question, is_ours: bool) -> str:
-    """Our name for the same question, else its own, marked if we use that name for another."""
+def _consultation_name(question: Question, is_ours: bool) -> str:
+    """Our name for the same question, or else the model's, with a prefix if that name is taken."""
     ours = QUESTIONS.get(question.name if is_ours else as_name(question.name))
     if ours is None:
         return question.name

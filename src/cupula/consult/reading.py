@@ -1,6 +1,6 @@
-"""A whole set of answers, read so that one error names every fault and hides no red flag."""
+"""Reads answers and a decision. One error lists every fault, and any red flag that was read."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -8,12 +8,12 @@ import msgspec
 from cupula.consult.decision import Decision
 from cupula.consult.disorders import DISORDERS
 from cupula.consult.safety import triage
-from cupula.consult.treatment.manoeuvres import manoeuvre_named
+from cupula.consult.treatment.manoeuvres import MANOEUVRES
 from cupula.consult.treatment.sides import with_side
 from cupula.consult.treatment.steps import SERVICES
 from cupula.errors import InputError, suggestion
 from cupula.forms.answers import OutOfRangeError, read_answer, spread
-from cupula.forms.catalogue import that_count
+from cupula.forms.catalogue import named, that_count
 from cupula.forms.questions import Answer, Answers, Question
 
 MODEL_PREFIX = "model."
@@ -42,7 +42,7 @@ class UnreadableAnswersError(InputError):
 
 
 def read_one(question: Question, value: object) -> Answer:
-    """One answer. A child's age is refused with a word on what that means."""
+    """One answer. A child's age is refused, with advice on what to do."""
     try:
         return read_answer(question, value)
     except OutOfRangeError as error:
@@ -65,7 +65,7 @@ def read_answers(
             spellings = spellings or {as_name(name): name for name in questions}
             meant = spellings.get(as_name(str(key)), str(key))
         try:
-            for name, answer in _place(meant, value, questions).items():
+            for name, answer in _read_entry(meant, value, questions).items():
                 if answers.setdefault(name, answer) != answer:
                     raise InputError(f"{name} is answered twice, in different ways.")
         except InputError as fault:
@@ -75,7 +75,7 @@ def read_answers(
     return answers
 
 
-def _place(name: str, value: object, questions: Mapping[str, Question]) -> dict[str, Answer]:
+def _read_entry(name: str, value: object, questions: Mapping[str, Question]) -> dict[str, Answer]:
     """Read an answer for our question or, failing that, for the model's of the same name."""
     if name not in questions:
         raise InputError(f"{name!r:.60} is not a question. {suggestion(name[:60], questions)}")
@@ -97,10 +97,12 @@ def read_decision(given: object) -> Decision:
         decision = msgspec.convert(_in_full(msgspec.to_builtins(given)), Decision)
     except (msgspec.ValidationError, TypeError, RecursionError) as error:
         raise InputError(f"The clinician's decision cannot be read: {error}.") from None
-    _check("diagnosis", (*(decision.diagnoses or ()), *decision.sides), DISORDERS)
-    _check("service", decision.referrals, SERVICES)
+    for name in (*(decision.diagnoses or ()), *decision.sides):
+        named("diagnosis", name, DISORDERS)
+    for name in decision.referrals:
+        named("service", name, SERVICES)
     for attempt in decision.attempts:
-        manoeuvre_named(attempt.manoeuvre)
+        named("manoeuvre", attempt.manoeuvre, MANOEUVRES)
     for rule, overruling in decision.overruled.items():
         if not overruling.reason.strip():
             raise InputError(f"Give your reason for overruling the escalation {rule!r}.")
@@ -108,13 +110,13 @@ def read_decision(given: object) -> Decision:
 
 
 def _in_full(given: Any) -> Any:
-    """The first format had one `side`, a `plan` of codes and bare reasons. They still read."""
+    """Expand the short forms of older files: one `side`, a `plan` of codes, and a reason alone."""
     if not isinstance(given, dict):
         return given
     full = {key: value for key, value in given.items() if key not in ("side", "plan")}
     if side := given.get("side"):
-        named = given.get("diagnoses") or []
-        whose = (with_side(named) or named)[:1] if named else with_side([*DISORDERS])
+        diagnoses = given.get("diagnoses") or []
+        whose = (with_side(diagnoses) or diagnoses)[:1] if diagnoses else with_side([*DISORDERS])
         full["sides"] = dict.fromkeys(whose, side) | given.get("sides", {})
     if given.get("plan") is not None:
         codes = msgspec.convert(given["plan"], list[str])
@@ -124,14 +126,6 @@ def _in_full(given: Any) -> Any:
             r: {"reason": x} if isinstance(x, str) else x for r, x in reasons.items()
         }
     return full
-
-
-def _check(kind: str, names: Iterable[str], known: Collection[str]) -> None:
-    for name in names:
-        if name not in known:
-            raise InputError(
-                f"There is no {kind} named {name!r:.60}. {suggestion(name[:60], known)}"
-            )
 
 
 def as_name(text: str) -> str:

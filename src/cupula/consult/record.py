@@ -1,7 +1,8 @@
-"""The one record of a visit. Every paper words it, and none works anything out for itself."""
+"""The conclusions of a visit. The note, letters and handouts only put this record into words."""
 
 from typing import Literal
 
+from cupula.consult import dangers
 from cupula.consult.decision import Sides, Variant
 from cupula.consult.disorders import DISORDERS, NONE_OF_THESE, is_dangerous
 from cupula.consult.results import Alert, Assessment, Candidate, Codes
@@ -13,7 +14,7 @@ from cupula.forms.conditions import unique
 from cupula.records import Record
 
 Certainty = Literal["confirmed", "definite", "probable", "best_fit"]
-REMOTE = ("not_excluded", "less_likely", "unlikely", "not_ranked")
+NOT_WORTH_LISTING = ("not_excluded", "less_likely", "unlikely", "not_ranked")
 RIVALS_CONSIDERED = 3
 
 
@@ -45,9 +46,11 @@ class CaseRecord(Record, frozen=True, kw_only=True):
     """Cupula's other suggestions. There are none once the clinician has decided."""
     symptom_codes: Codes | None
     lapsed: tuple[tuple[Alert, str], ...]
-    """The warnings that stand again, each with the reason for which it was overruled."""
+    """The warnings whose overruling has lapsed, each with the reason that had been given."""
     unknown_codes: tuple[str, ...]
     """The codes in the decision that name no step or drug."""
+    unknown_rules: tuple[str, ...]
+    """The overruled codes that name no warning."""
 
 
 def record(assessment: Assessment) -> CaseRecord:
@@ -65,6 +68,7 @@ def record(assessment: Assessment) -> CaseRecord:
             (a, overruled[a.rule].reason) for a in planned.escalations if a.rule in overruled
         ),
         unknown_codes=codes.unknown(assessment.decision),
+        unknown_rules=tuple(rule for rule in overruled if rule not in dangers.ALL_RULES),
     )
 
 
@@ -82,7 +86,7 @@ def _alternatives(named: tuple[str, ...], assessment: Assessment, planned: Plan)
     rivals = [each for each in first if each.diagnosis not in (*named, NONE_OF_THESE)]
     if planned.urgency in PRESSING:
         return tuple(each.diagnosis for each in rivals if each.dangerous and each.rank)
-    return tuple(each.diagnosis for each in rivals if each.standing not in REMOTE)
+    return tuple(each.diagnosis for each in rivals if each.standing not in NOT_WORTH_LISTING)
 
 
 def _diagnoses(
@@ -90,9 +94,7 @@ def _diagnoses(
 ) -> tuple[Diagnosis, ...]:
     answers, decision = assessment.answers, assessment.decision
     candidates = {each.diagnosis: each for each in assessment.differential}
-    given = {
-        name: decision.sides[name] for name in sides.with_side(names) if name in decision.sides
-    }
+    given = {n: decision.sides[n] for n in sides.with_side(names) if n in decision.sides}
     ears, disputed = sides.shown(answers, names) | given, sides.disputed(answers, decision, names)
     found = []
     for name in names:

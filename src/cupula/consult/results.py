@@ -1,16 +1,16 @@
 """What a consultation gives back. Code decides on the codes here, and never on the words."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from cupula.consult.decision import Decision, Side, Variant
+from cupula.consult.decision import Urgency as Urgency
 from cupula.forms.audiogram import Audiogram
 from cupula.forms.medicines import Medicine
 from cupula.forms.questions import Answer, Question
 from cupula.records import Record
 
-Urgency = Literal["emergency", "urgent", "incomplete", "soon", "routine"]
-URGENCIES: tuple[Urgency, ...] = ("emergency", "urgent", "incomplete", "soon", "routine")
-"""Gravest first. An open rule outranks "soon", since it could yet be an emergency."""
+URGENCIES: tuple[Urgency, ...] = get_args(Urgency)
+"""Most urgent first. "incomplete" comes before "soon", since it could still be an emergency."""
 Level = Literal["emergency", "urgent", "soon"]
 Verdict = Literal["definite", "probable", "undetermined", "not_met"]
 Standing = Literal[
@@ -61,13 +61,13 @@ class Alert(Record, frozen=True, kw_only=True):
     brief: str
     action: str
     source: str
-    """With how far it was checked."""
+    """The citation, with how far it was checked."""
     missing: tuple[str, ...] = ()
-    """The questions that would settle or ease it."""
+    """The questions whose answers would decide it, or lower its urgency."""
     covers: str = ""
-    """The diagnosis whose first action this is."""
+    """The diagnosis whose first step of care is this alert's action."""
     tell: str = ""
-    """The code of what the handout says of it."""
+    """The key of its explanation for the patient, in handout.toml."""
 
 
 class Safety(Record, frozen=True):
@@ -75,11 +75,11 @@ class Safety(Record, frozen=True):
     headline: str
     summary: str
     escalations: tuple[Alert, ...]
-    """Rules that apply, gravest first."""
+    """Rules that apply, the most urgent first."""
     unresolved: tuple[Alert, ...]
     """Rules that could still raise the urgency."""
     incidental: tuple[Alert, ...] = ()
-    """Findings apart from the dizziness, each with a follow-up of its own that can wait."""
+    """Findings unrelated to the dizziness. Each needs a follow-up, which is not urgent."""
 
     @property
     def escalated(self) -> bool:
@@ -116,7 +116,7 @@ class Step(Record, frozen=True):
     examination: Examination
     question: Question | None
     is_final: bool
-    """An emergency that no answer could ease: any further question only looks for its cause."""
+    """Whether it is an emergency whatever the remaining answers. They only look for its cause."""
 
 
 class Criterion(Record, frozen=True):
@@ -193,7 +193,7 @@ class Repositioning(Record, frozen=True):
     variant: Variant
 
 
-class Score(Record, frozen=True):
+class PointsScore(Record, frozen=True):
     """A points score, which is a range until every item is known."""
 
     title: str
@@ -255,7 +255,7 @@ class Prognosis(Record, frozen=True, kw_only=True):
         return values and f"Expected {self.measure}, with its 95% range: {values}."
 
 
-class Risk(Record, frozen=True):
+class EventRisk(Record, frozen=True):
     """From the user's own model of an event other than recovery."""
 
     title: str
@@ -294,16 +294,16 @@ class Assessment(Record, frozen=True, kw_only=True):
     examination: Examination
     advice: tuple[str, ...]
     contradictions: tuple[Contradiction, ...]
-    scores: dict[str, Score]
+    scores: dict[str, PointsScore]
     leader: str | None
     """None where too little is known, nothing fits or stands out, or the model declines."""
     differential: tuple[Candidate, ...]
     track_record: str
-    """The model's, to be said once."""
+    """How well the model has been validated."""
     doubt: str
     """What the model says of this patient: why it declined, or that it is unsure."""
     short_list: tuple[str, ...]
-    """The diagnoses that a learned model cannot choose between. Empty if it is sure or has none."""
+    """The diagnoses that a learned model cannot choose between, if there are two or more."""
     disagreements: tuple[str, ...]
     second_opinions: tuple[SecondOpinion, ...]
     repositioning: Repositioning | None
@@ -315,19 +315,19 @@ class Assessment(Record, frozen=True, kw_only=True):
     prognosis: Prognosis | None
     prognosis_withheld: str
     """Why there is none, where one might be expected."""
-    risk: Risk | None
+    risk: EventRisk | None
     medicines: tuple[Medicine, ...]
     culprits: tuple[Culprit, ...]
     audiogram: Audiogram | None
     answers: dict[str, Answer]
-    """Those that count."""
+    """The answers that were used: see `catalogue.that_count`."""
     findings: tuple[Finding, ...]
     decision: Decision
     model: str
     origins: tuple[Origin, ...]
     knowledge_version: str
     knowledge_site: str = ""
-    """Whose own changes are in use, and who has reviewed them."""
+    """The site whose local changes are in use, and who has reviewed them."""
     simulated: bool
 
     @property

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cupula.consult.ranking import Ranker
-from cupula.consult.results import Risk, Safety, as_percentage
+from cupula.consult.results import EventRisk, Safety, as_percentage
 from cupula.forms.questions import Answers
 
 NEVER_LOWERS = "It never lowers the urgency."
@@ -15,15 +15,17 @@ RULINGS = {
 }
 
 
-def risk_of(ranker: Ranker, facts: Answers, safety: Safety) -> Risk:
+def risk_of(ranker: Ranker, facts: Answers, safety: Safety) -> EventRisk:
     model = ranker.model
     record = " ".join([model.intended_use, model.validation.summary])
     if safety.urgency == "emergency":
-        return Risk(model.title, None, None, "Withheld: no score outweighs an emergency.", record)
+        return EventRisk(
+            model.title, None, None, "Withheld: no score outweighs an emergency.", record
+        )
     patient = ranker.patient(facts)
     found = model.predict(patient)
     if found.declined[0]:
-        return Risk(model.title, None, None, f"No figure. {found.notes[0]}", record)
+        return EventRisk(model.title, None, None, f"No figure. {found.notes[0]}", record)
 
     chance, counts = float(found.probabilities[0, 1]), model.provenance.class_counts
     if model.earns_percentages:
@@ -36,11 +38,12 @@ def risk_of(ranker: Ranker, facts: Answers, safety: Safety) -> Risk:
         figure += " (its probabilities are not validated well enough to show)"
     reached, ruling = None, ""
     if model.predictor.has_threshold:
-        # Unanswered is never "no", so a guess at an answer clears nobody.
+        # "Below the threshold" reassures, so it is said only if every question is answered.
         is_whole = not np.isnan(patient.codes).any()
         reached = True if found.labels[0] else False if is_whole else None
         ruling = RULINGS[reached]
-    simulated = SIMULATED * (model.provenance.cohort == "simulated")
-    sentences = (simulated, f"{figure}.", ruling, found.notes[0], NEVER_LOWERS * safety.escalated)
-    summary = " ".join(filter(None, sentences))
-    return Risk(model.title, chance if model.earns_percentages else None, reached, summary, record)
+    opening = SIMULATED if model.provenance.cohort == "simulated" else ""
+    closing = NEVER_LOWERS if safety.escalated else ""
+    summary = " ".join(filter(None, (opening, f"{figure}.", ruling, found.notes[0], closing)))
+    shown = chance if model.earns_percentages else None
+    return EventRisk(model.title, shown, reached, summary, record)

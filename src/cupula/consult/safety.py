@@ -1,4 +1,4 @@
-"""How urgent this is. The rules read only what was answered, and a model can only add to them."""
+"""Triage. The rules read only answers that were given. A model can only raise the urgency."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, get_args
@@ -7,7 +7,7 @@ from cupula import knowledge
 from cupula.consult import examination, local
 from cupula.consult.results import URGENCIES, Alert, Contradiction, Safety, Urgency
 from cupula.consult.sources import Status, cite
-from cupula.forms.catalogue import applies, load
+from cupula.forms.catalogue import applies, load_file
 from cupula.forms.conditions import Condition, unique
 from cupula.forms.questions import Answers
 from cupula.records import Record
@@ -31,12 +31,12 @@ class Danger(Record, frozen=True, kw_only=True):
     eases: tuple[Easing, ...] = ()
     waits: bool = False
     excluded: Condition | None = None
-    """For a disorder: the findings that stand down a suspicion of it."""
+    """For a disorder: the findings that rule it out, if it is only suspected."""
     tell: str = ""
 
     def __post_init__(self) -> None:
         if self.tell and self.tell not in knowledge.read("handout")["tell"]:
-            raise ValueError(f"handout.toml has nothing to tell by the name {self.tell!r}")
+            raise ValueError(f"handout.toml has nothing named {self.tell!r} under [tell]")
 
     def eased(self, answers: Answers) -> tuple[Easing | None, tuple[str, ...]]:
         """The lowest step that is known to hold, and the questions that could take it lower."""
@@ -69,7 +69,7 @@ class Rule(Danger, frozen=True, kw_only=True):
     needs: tuple[str, ...] = ()
 
     def alerts(self, name: str, answers: Answers, may_wait: bool) -> Iterator[tuple[bool, Alert]]:
-        """What it calls for, and whether that is certain or still an open question."""
+        """The alerts that this rule raises, each with True if it is certain and False if open."""
         if (truth := self.when.holds(answers)) is False:
             return
         easing, could_ease = self.eased(answers)
@@ -110,24 +110,27 @@ class Remark(Record, frozen=True):
     text: str
     reopens: str | None = None
 
+    def contradiction(self, answers: Answers) -> Contradiction:
+        return Contradiction(self.text, tuple(n for n in self.when.questions if n in answers))
 
-class Wording(Record, frozen=True):
+
+class UrgencyWording(Record, frozen=True):
     headline: str
     summary: str
 
 
 class Rulebook(Record, frozen=True):
-    wording: dict[Urgency, Wording]
+    wording: dict[Urgency, UrgencyWording]
     rules: dict[str, Rule]
     advice: tuple[Remark, ...]
     contradictions: tuple[Remark, ...]
 
     def __post_init__(self) -> None:
         if strays := {remark.reopens for remark in self.contradictions} - {None, *self.rules}:
-            raise ValueError(f"There is no rule to reopen by the name {strays}")
+            raise ValueError(f"`reopens` names a rule that does not exist: {strays}")
 
 
-BOOK = load(knowledge.read("safety"), Rulebook, "safety.toml")
+BOOK = load_file("safety", Rulebook)
 _REOPENING = [(remark.reopens, remark.when) for remark in BOOK.contradictions if remark.reopens]
 
 
@@ -145,7 +148,7 @@ def triage(
     alerts = list(_alerts(answers, may_wait))
     for name, rule in (causes or {}).items():
         alerts += [a for a in rule.alerts(name, answers, may_wait) if not _is_covered(a[1], alerts)]
-    certain = sorted((a for is_certain, a in alerts if is_certain), key=_place)
+    certain = sorted((a for is_certain, a in alerts if is_certain), key=_rank)
     escalations = tuple(alert for alert in certain if alert.urgency != "routine")
     reached = gravest(alert.urgency for alert in escalations)
     unresolved = tuple(a for is_certain, a in alerts if not is_certain and _could_raise(a, reached))
@@ -160,7 +163,7 @@ def open_points(answers: Answers) -> tuple[Alert, ...]:
     return tuple(alert for is_certain, alert in _alerts(answers, may_wait=True) if not is_certain)
 
 
-def _place(alert: Alert) -> int:
+def _rank(alert: Alert) -> int:
     return URGENCIES.index(alert.urgency)
 
 
@@ -170,11 +173,11 @@ def _askable(names: Iterable[str], answers: Answers) -> bool:
 
 def _is_covered(alert: Alert, others: list[tuple[bool, Alert]]) -> bool:
     same = (other for is_certain, other in others if is_certain and other.covers == alert.covers)
-    return any(_place(other) <= _place(alert) for other in same)
+    return any(_rank(other) <= _rank(alert) for other in same)
 
 
 def _could_raise(alert: Alert, reached: Urgency) -> bool:
-    """Whether an open point is worth showing. During an alarm, only a graver one is."""
+    """Whether to show an open point. In an urgent case, only a more urgent one is shown."""
     worst = "emergency" if alert.urgency == "incomplete" else alert.urgency
     return reached not in PRESSING or URGENCIES.index(worst) < URGENCIES.index(reached)
 
@@ -198,7 +201,7 @@ def is_final(safety: Safety, answers: Answers) -> bool:
 
 
 def wanted(safety: Safety) -> Iterator[str]:
-    """The questions that could change the urgency, the gravest first."""
+    """The questions that could change the urgency, the most urgent first."""
     return (name for alert in (*safety.escalations, *safety.unresolved) for name in alert.missing)
 
 
@@ -207,8 +210,4 @@ def advice(answers: Answers) -> tuple[str, ...]:
 
 
 def contradictions(answers: Answers) -> tuple[Contradiction, ...]:
-    return tuple(
-        Contradiction(remark.text, tuple(n for n in remark.when.questions if n in answers))
-        for remark in BOOK.contradictions
-        if remark.when.holds(answers)
-    )
+    return tuple(r.contradiction(answers) for r in BOOK.contradictions if r.when.holds(answers))

@@ -1,6 +1,8 @@
-"""How far a piece of clinical knowledge was checked."""
+"""The source of a piece of clinical knowledge, and how far it was checked."""
 
 from typing import Literal
+
+from cupula.records import Record
 
 Status = Literal["confirmed", "recalled", "assumed"]
 
@@ -13,3 +15,12 @@ STATUS_WORDS: dict[Status, str] = {
 
 def cite(source: str, status: Status) -> str:
     return f"{source} ({STATUS_WORDS[status]})"
+
+
+class Sourced(Record, frozen=True, kw_only=True):
+    source: str
+    status: Status
+
+    @property
+    def citation(self) -> str:
+        return cite(self.source, self.status)

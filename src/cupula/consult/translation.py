@@ -16,9 +16,9 @@ from cupula.forms.questions import Question
 ENGLISH = "en"
 BUNDLED = knowledge.FOLDER / "translations"
 OWN_FOLDER = "CUPULA_TRANSLATIONS"
-"""The environment variable that names a clinic's own .po files, which come before ours."""
+"""The environment variable that names a clinic's own .po files, which override ours."""
 SITE_FOLDER = "CUPULA_KNOWLEDGE"
-"""The one that names a site's knowledge, which may hold such files too."""
+"""The environment variable that names a site's knowledge folder, which may hold .po files too."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Translator:
         return self.language.replace("_", "-")
 
     def question(self, question: Question) -> Question:
-        """The same question and answers, reworded. Its unit stays, since answers are read in it."""
+        """The translated question. Its unit is kept, because answers are parsed with it."""
         labels = {level: self(question.labels.get(level, level)) for level in question.levels}
         return replace(question, text=self(question.text), help=self(question.help), labels=labels)
 

@@ -3,21 +3,21 @@
 import ast
 import warnings
 
-from cupula.consult.review.layout import Point
+from cupula.consult.review.layout import Bullet
 from cupula.forms.catalogue import ENTRIES, LANGUAGE, QUESTIONS
 
 COMPARISONS: dict[type, str] = {
-    ast.Eq: "is", ast.NotEq: "is not", ast.In: "is", ast.NotIn: "is not",
+    ast.Eq: "is", ast.NotEq: "is not", ast.In: "is",
     ast.Lt: "under", ast.LtE: "at most", ast.Gt: "over", ast.GtE: "at least",
 }  # fmt: skip
 OPERATIONS: dict[type, str] = {ast.Add: "plus", ast.Sub: "minus", ast.Mult: "×", ast.Div: "÷"}
 FUNCTIONS = {"abs": "the size of", "min": "the least of", "max": "the greatest of"}
-LEADS = ("not ", "no record of ", "a record of ", "nothing excludes ")
+PREFIXES = ("not ", "no record of ", "a record of ", "nothing excludes ")
 LINE = 130
 """A longer condition is set out as a list."""
 
 
-def in_words(condition: str) -> Point:
+def in_words(condition: str) -> Bullet:
     return _point(ast.parse(f"({condition})", mode="eval").body)
 
 
@@ -35,31 +35,31 @@ def term(name: str) -> str:
     return f"‹{name.replace('_', ' ')}›"
 
 
-def _point(node: ast.expr) -> Point:
+def _point(node: ast.expr) -> Bullet:
     match node:
         case ast.BoolOp(op, values):
             return _joined([_point(value) for value in values], isinstance(op, ast.And))
         case ast.UnaryOp(ast.Not(), ast.Name(name)) if name in ENTRIES:
-            return Point(f"{ENTRIES[name].label}: no")
+            return Bullet(f"{ENTRIES[name].label}: no")
         case ast.UnaryOp(ast.Not(), ast.Call(ast.Name("found"), [inner])):
-            return _led("no record of", inner)
+            return _prefixed("no record of", inner)
         case ast.UnaryOp(ast.Not(), ast.Call(ast.Name("known" | "asked" as state), [inner])):
-            return Point(f"{_amount(inner)}: not {state}")
+            return Bullet(f"{_amount(inner)}: not {state}")
         case ast.UnaryOp(ast.Not(), inner):
-            return _led("not", inner)
+            return _prefixed("not", inner)
         case ast.Call(ast.Name("found"), [inner]):
-            return _led("a record of", inner)
+            return _prefixed("a record of", inner)
         case ast.Call(ast.Name("possibly"), [inner]):
-            return _led("nothing excludes", inner)
+            return _prefixed("nothing excludes", inner)
         case ast.Call(ast.Name("known" | "asked" as state), [inner]):
-            return Point(f"{_amount(inner)}: {state}")
+            return Bullet(f"{_amount(inner)}: {state}")
         case ast.Call(ast.Name("takes"), [ast.Constant(str(medicine))]):
-            return Point(f"takes {medicine.replace('_', ' ')}")
+            return Bullet(f"takes {medicine.replace('_', ' ')}")
         case ast.Compare(left, [op], [right]):
-            return Point(f"{_amount(left)} {COMPARISONS[type(op)]} {_limit(right, left)}")
+            return Bullet(f"{_amount(left)} {COMPARISONS[type(op)]} {_limit(right, left)}")
         case ast.BinOp(ast.BinOp(op=ast.Add()), ast.Add()):
-            return Point("the sum of", tuple(Point(_amount(part)) for part in _summed(node)))
-    return Point(_amount(node))
+            return Bullet("the sum of", tuple(Bullet(_amount(part)) for part in _summed(node)))
+    return Bullet(_amount(node))
 
 
 def _summed(node: ast.expr) -> list[ast.expr]:
@@ -68,31 +68,31 @@ def _summed(node: ast.expr) -> list[ast.expr]:
     return [node]
 
 
-def _joined(parts: list[Point], needs_all: bool) -> Point:
+def _joined(parts: list[Bullet], needs_all: bool) -> Bullet:
     line = (" AND " if needs_all else " OR ").join(part.text for part in parts)
     # In "not A OR B" a reader could not tell how far the "not" reaches.
-    is_unclear = any(part.text.startswith(LEADS) for part in parts[:-1])
+    is_unclear = any(part.text.startswith(PREFIXES) for part in parts[:-1])
     if len(line) <= LINE and not is_unclear and not any(p.parts or _is_compound(p) for p in parts):
-        return Point(line)
-    return Point("all of" if needs_all else "any of", tuple(parts))
+        return Bullet(line)
+    return Bullet("all of" if needs_all else "any of", tuple(parts))
 
 
-def _led(lead: str, node: ast.expr) -> Point:
+def _prefixed(prefix: str, node: ast.expr) -> Bullet:
     inner = _point(node)
     if not inner.parts:
         is_a_name = isinstance(node, ast.Name)
-        return Point(f"{lead} {inner.text}" if is_a_name else f"{lead} ({inner.text})")
-    if lead == "not" and inner.text == "any of":
-        return Point("none of", inner.parts)
-    return Point(f"{lead} {inner.text}", inner.parts)
+        return Bullet(f"{prefix} {inner.text}" if is_a_name else f"{prefix} ({inner.text})")
+    if prefix == "not" and inner.text == "any of":
+        return Bullet("none of", inner.parts)
+    return Bullet(f"{prefix} {inner.text}", inner.parts)
 
 
-def _on_one_line(point: Point) -> str:
+def _on_one_line(point: Bullet) -> str:
     parts = "; ".join(map(_on_one_line, point.parts))
     return f"{point.text} ({parts})" if parts else point.text
 
 
-def _is_compound(point: Point) -> bool:
+def _is_compound(point: Bullet) -> bool:
     return " AND " in point.text or " OR " in point.text
 
 

@@ -10,7 +10,7 @@ from cupula import knowledge
 from cupula.consult.local import LocalKnowledge
 from cupula.consult.review import tables
 from cupula.consult.review.conditions import in_words, term
-from cupula.consult.review.layout import Chapter, Document, Item, Point
+from cupula.consult.review.layout import Article, Bullet, Chapter, Document
 from cupula.consult.review.tables import Table, item, items, point
 from cupula.consult.treatment.regimens import Regimen
 from cupula.consult.views.text import capital
@@ -43,7 +43,12 @@ PLAIN_FILES = {
     "vhit": ("Head impulse tests", "The cut-offs by which a recording is read."),
     "handout": ("The handout", "What every patient may read. The rest stands with each plan."),
 }
-SET_OUT_BY_HAND = {"safety", "regimens", "plan", "terms", "questions", "history"}
+SHARED = {
+    "steps": "Whatever the diagnosis",
+    "driving": "Driving",
+    "shared": "Steps that plans share",
+}
+WITH_OWN_CHAPTER = {"safety", "regimens", "plan", "terms", "questions", "history"}
 NOT_CLINICAL = {"history_categories"}
 
 
@@ -66,7 +71,7 @@ def document(site: LocalKnowledge) -> Document:
 
 
 def changes(site: LocalKnowledge) -> tuple[str, ...]:
-    """Everything in which a site departs from Cupula."""
+    """A line for each change that a site has made."""
     settings, ours = site.settings, knowledge.read("regimens")["regimens"]
     lines = [f"Emergency number: {site.emergency_number}"] if site.emergency_number else []
     lines += [f"Service {code}: {name}" for code, name in settings.services.items()]
@@ -82,11 +87,8 @@ def changes(site: LocalKnowledge) -> tuple[str, ...]:
         lines.append(f"{'Regimen' if name in ours else 'New regimen'} {name}: {'; '.join(said)}")
     lines += [f"New purpose {name}: {_flat(each)}" for name, each in settings.purposes.items()]
     lines += [f"New risk {name}: {_flat(each)}" for name, each in settings.risks.items()]
-    lines += (
-        [f"Translation: {path.name}" for path in sorted(site.folder.glob("*.po"))]
-        if site.folder
-        else []
-    )
+    if site.folder:
+        lines += [f"Translation: {path.name}" for path in sorted(site.folder.glob("*.po"))]
     return tuple(lines)
 
 
@@ -100,7 +102,7 @@ def _site(site: LocalKnowledge) -> Chapter:
     reviews = [f"{each.by}, on {each.on}: version {each.version}" for each in site.reviews]
     rows = (("Changes", _bullets(changes(site))), ("Reviews", _bullets(reviews)))
     lead = "The chapters that follow include these changes."
-    return Chapter("This site’s changes", lead, (Item(site.name, "", rows),))
+    return Chapter("This site’s changes", lead, (Article(site.name, "", rows),))
 
 
 def _safety(site: LocalKnowledge) -> Chapter:
@@ -115,38 +117,46 @@ def _safety(site: LocalKnowledge) -> Chapter:
     return Chapter("Safety rules", lead, (*rules, *items(book)))
 
 
-def _disorders() -> Iterator[Item]:
+def _disorders() -> Iterator[Article]:
     for name, disorder in knowledge.read_all("disorders").items():
         listed = item(name, disorder, without=("short", "profiles", "questions", "criteria"))
         criteria = [(c["title"], point("", c["items"])) for c in disorder.get("criteria", ())]
         yield replace(listed, rows=(*listed.rows, *criteria))
 
 
-def _plans(site: LocalKnowledge) -> Iterator[Item]:
+def _plans(site: LocalKnowledge) -> Iterator[Article]:
     driving = knowledge.read("plan")["driving"]
     for name, care in knowledge.read_all("care").items():
         plan = care["plan"] | {"driving": driving[care["plan"]["driving"]]["text"]}
         title = knowledge.read(f"disorders/{name}")["title"]
         listed = item("", plan, title, without=("steps", "has_side", "tried"))
-        steps = Point("", tuple(_step(step, site) for step in plan["steps"].values()))
         drugs = [r.drug for r in site.formulary.regimens.values() if name in r.diagnoses]
         told = [care["patient"]["explanation"], *care["patient"].get("self_care", ())]
-        rows = [("Steps", steps), *([("Drugs", Point("; ".join(drugs)))] if drugs else [])]
+        rows = [
+            _steps(plan["steps"], site),
+            *([("Drugs", Bullet("; ".join(drugs)))] if drugs else []),
+        ]
         yield replace(listed, rows=(*rows, ("The patient reads", _bullets(told)), *listed.rows))
 
 
-def _step(step: Table, site: LocalKnowledge) -> Point:
-    rest, plan = (
-        {k: v for k, v in step.items() if k not in ("text", "uses")},
-        knowledge.read("plan"),
-    )
+def _steps(steps: Table, site: LocalKnowledge) -> tuple[str, Bullet]:
+    return "Steps", Bullet("", tuple(_step(step, site) for step in steps.values()))
+
+
+def _step(step: Table, site: LocalKnowledge) -> Bullet:
+    plan = knowledge.read("plan")
+    rest = {key: value for key, value in step.items() if key not in ("text", "uses")}
     text = "; ".join(plan["shared"][name]["text"] for name in step.get("uses", ()))
     if refer := dict(rest.pop("refer", {})):
         code = refer.pop("to")
         to = site.settings.services.get(code, plan["services"][code]["name"])
         text, rest = f"Refer to {to} {refer.pop('when')}", rest | refer
-    details = (Point(f"{name}: {p.text}", p.parts) for name, p in tables.rows(rest))
-    return Point(text or step["text"], tuple(details))
+    return _with_details(text or step["text"], rest)
+
+
+def _with_details(text: str, table: Table) -> Bullet:
+    details = (Bullet(f"{name}: {each.text}", each.parts) for name, each in tables.rows(table))
+    return Bullet(text, tuple(details))
 
 
 def _drugs(site: LocalKnowledge) -> Chapter:
@@ -164,11 +174,11 @@ def _drugs(site: LocalKnowledge) -> Chapter:
         "status is that of the dose: the risks, the follow-up and the evidence are recalled. A "
         "risk that is not known is shown to the clinician, to check."
     )
-    shown = Item("How each risk is read from the record", "", tuple(risks), "recalled")
+    shown = Article("How each risk is read from the record", "", tuple(risks), "recalled")
     return Chapter("Drugs", lead, (*regimens, shown))
 
 
-def _regimen(name: str, regimen: Regimen, written: Table, site: LocalKnowledge) -> Item:
+def _regimen(name: str, regimen: Regimen, written: Table, site: LocalKnowledge) -> Article:
     purpose, titles = site.formulary.purposes[regimen.purpose], QUESTIONS["clinician_diagnosis"]
 
     def risks(names: tuple[str, ...]) -> list[str]:
@@ -200,48 +210,35 @@ def _regimen(name: str, regimen: Regimen, written: Table, site: LocalKnowledge) 
     checked = "dose confirmed, risks recalled" if regimen.seen else "recalled"
     status = "the site’s own" if regimen.set_by else checked
     rows = tables.rows({key: value for key, value in table.items() if value})
-    return Item(f"{regimen.drug}. {purpose.title}", name, rows, status)
+    return Article(f"{regimen.drug}. {purpose.title}", name, rows, status)
 
 
-def _risk(risk: Table) -> Point:
+def _risk(risk: Table) -> Bullet:
     if "when" not in risk:
-        return Point("Never recorded, so always listed to check.")
+        return Bullet("Never recorded, so always listed to check.")
     shown = in_words(risk["when"])
-    return (
-        shown
-        if risk.get("asked", True)
-        else Point(f"never excluded; taken from {shown.text}", shown.parts)
-    )
+    if risk.get("asked", True):
+        return shown
+    return Bullet(f"never excluded; taken from {shown.text}", shown.parts)
 
 
 def _shared(site: LocalKnowledge) -> Chapter:
     plan = dict(knowledge.read("plan"))
-    steps = [
-        Item(
-            title,
-            "",
-            (("Steps", Point("", tuple(_step(s, site) for s in plan.pop(key).values()))),),
-        )
-        for key, title in (
-            ("steps", "Whatever the diagnosis"),
-            ("driving", "Driving"),
-            ("shared", "Steps that plans share"),
-        )
-    ]
+    steps = [Article(title, "", (_steps(plan.pop(key), site),)) for key, title in SHARED.items()]
     services = tuple(
-        (f"[{code}]", Point(site.settings.services.get(code, service["name"])))
+        (f"[{code}]", Bullet(site.settings.services.get(code, service["name"])))
         for code, service in plan.pop("services").items()
     )
     lead = "Steps that no one diagnosis owns, and where a warning sends the patient."
     return Chapter(
-        "Steps and referrals", lead, (*steps, Item("Services", "", services), *items(plan))
+        "Steps and referrals", lead, (*steps, Article("Services", "", services), *items(plan))
     )
 
 
 def _plain_files() -> Iterator[Chapter]:
     """A file that is added to the knowledge is printed too, under its own name."""
     names = {path.stem for path in knowledge.FOLDER.glob("*.toml")}
-    others = sorted(names - SET_OUT_BY_HAND - NOT_CLINICAL - PLAIN_FILES.keys())
+    others = sorted(names - WITH_OWN_CHAPTER - NOT_CLINICAL - PLAIN_FILES.keys())
     for name in (*PLAIN_FILES, *others):
         title, lead = PLAIN_FILES.get(name, (tables.label(name), ""))
         yield Chapter(title, lead, tuple(items(knowledge.read(name))))
@@ -259,12 +256,12 @@ def _formulary() -> Chapter:
     return Chapter("The classes of each medicine", lead, tuple(groups))
 
 
-def _terms() -> Iterator[Item]:
+def _terms() -> Iterator[Article]:
     terms = sorted(LANGUAGE.definitions.items())
-    yield Item("In alphabetical order", "", tuple((term(n), in_words(str(c))) for n, c in terms))
+    yield Article("In alphabetical order", "", tuple((term(n), in_words(str(c))) for n, c in terms))
 
 
-def _questions() -> Iterator[Item]:
+def _questions() -> Iterator[Article]:
     declared = dict(knowledge.read("questions"))
     for more in knowledge.read_all("questions").values():
         declared |= more
@@ -272,28 +269,25 @@ def _questions() -> Iterator[Item]:
         rows = []
         for name in (name for name, entry in ENTRIES.items() if entry.group == group):
             logic = {k: v for k, v in declared.get(name, {}).items() if k in ("applies", "implied")}
-            details = (Point(f"{key}: {p.text}", p.parts) for key, p in tables.rows(logic))
             text = f"{QUESTIONS[name].text} {QUESTIONS[name].help}".strip()
-            rows.append((ENTRIES[name].label, Point(text, tuple(details))))
-        yield Item(tables.label(group), "", tuple(rows))
+            rows.append((ENTRIES[name].label, _with_details(text, logic)))
+        yield Article(tables.label(group), "", tuple(rows))
 
 
 def _ranking() -> Chapter:
     history = {k: v for k, v in knowledge.read("history").items() if k != "model"}
-    shared = [(tables.label(key), Point(_cells(value))) for key, value in history.items()]
-    profiles = (
-        Item(
-            disorder["title"],
-            "",
-            tuple((tables.label(n), Point(_cells(p))) for n, p in disorder["profiles"].items()),
-        )
-        for disorder in knowledge.read_all("disorders").values()
-    )
+    disorders = knowledge.read_all("disorders").values()
+    profiles = (_figures(each["title"], each["profiles"]) for each in disorders)
     lead = (
         "How common each cause is, and how often its patients give each answer. A figure with no "
         "source is assumed. These order the differential, and never lower the urgency."
     )
-    return Chapter("The ranking", lead, (Item("For all causes", "", tuple(shared)), *profiles))
+    return Chapter("The ranking", lead, (_figures("For all causes", history), *profiles))
+
+
+def _figures(title: str, table: Table) -> Article:
+    rows = ((tables.label(key), Bullet(_cells(value))) for key, value in table.items())
+    return Article(title, "", tuple(rows))
 
 
 def _cells(value: object) -> str:
@@ -307,5 +301,5 @@ def _cells(value: object) -> str:
     )
 
 
-def _bullets(lines: Any) -> Point:
-    return Point("" if lines else "None", tuple(map(Point, lines)))
+def _bullets(lines: Any) -> Bullet:
+    return Bullet("" if lines else "None", tuple(map(Bullet, lines)))

@@ -1,4 +1,4 @@
-"""The review document's shape, and that shape as plain text or as one printable page."""
+"""The structure of the review document, and its rendering as plain text or as HTML."""
 
 import re
 from collections.abc import Iterator
@@ -9,27 +9,27 @@ from cupula.records import Record
 _TERM = re.compile(r"‹([a-z0-9 ]+)›")
 
 
-class Point(Record, frozen=True):
+class Bullet(Record, frozen=True):
     """A line, and the list under it."""
 
     text: str
-    parts: tuple["Point", ...] = ()
+    parts: tuple["Bullet", ...] = ()
 
 
-class Item(Record, frozen=True):
+class Article(Record, frozen=True):
     """One rule, plan or regimen."""
 
     title: str
     name: str
-    """As the knowledge files, and a site's, call it."""
-    rows: tuple[tuple[str, Point], ...]
+    """Its name in the knowledge files, and in a site's."""
+    rows: tuple[tuple[str, Bullet], ...]
     status: str = ""
 
 
 class Chapter(Record, frozen=True):
     title: str
     lead: str
-    items: tuple[Item, ...]
+    items: tuple[Article, ...]
 
 
 class Document(Record, frozen=True):
@@ -68,7 +68,7 @@ def as_text(document: Document) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _bullets(point: Point, indent: str) -> Iterator[str]:
+def _bullets(point: Bullet, indent: str) -> Iterator[str]:
     for part in point.parts:
         yield f"{indent}- {part.text}"
         yield from _bullets(part, f"{indent}  ")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from cupula.consult.review.conditions import in_words, is_condition
-from cupula.consult.review.layout import Item, Point
+from cupula.consult.review.layout import Article, Bullet
 from cupula.consult.views.text import capital
 from cupula.forms.catalogue import ENTRIES
 
@@ -37,8 +37,8 @@ HIDDEN = {"title", "status", "brief", "pose", "scene", "view", "furniture", "hom
 """Shown in the heading, or only about how a picture is drawn."""
 
 
-def items(data: Table) -> Iterator[Item]:
-    """One for each table of a file, after one for its loose values."""
+def items(data: Table) -> Iterator[Article]:
+    """An article for a file's top-level values, and then one for each of its tables."""
     loose = {key: value for key, value in data.items() if not _holds_tables(value)}
     plain = {key: value for key, value in loose.items() if not isinstance(value, dict)}
     if plain:
@@ -52,13 +52,13 @@ def items(data: Table) -> Iterator[Item]:
             yield from (item("", table, table.get("title", label(key))) for table in value)
 
 
-def item(name: str, table: Table, title: str = "", without: Collection[str] = ()) -> Item:
+def item(name: str, table: Table, title: str = "", without: Collection[str] = ()) -> Article:
     heading = title or table.get("title") or table.get("reason") or label(name.split(".")[-1])
     shown = {k: v for k, v in table.items() if k not in {*HIDDEN, *without} and v != heading}
-    return Item(heading, name, rows(shown), table.get("status", ""))
+    return Article(heading, name, rows(shown), table.get("status", ""))
 
 
-def rows(table: Table) -> tuple[tuple[str, Point], ...]:
+def rows(table: Table) -> tuple[tuple[str, Bullet], ...]:
     return tuple((label(key), point(key, value)) for key, value in table.items())
 
 
@@ -67,51 +67,49 @@ def label(key: str) -> str:
     return ENTRIES[key].label if is_question else LABELS.get(key, capital(key.replace("_", " ")))
 
 
-def point(key: str, value: Any) -> Point:
+def point(key: str, value: Any) -> Bullet:
     match value:
         case bool():
-            return Point("yes" if value else "no")
+            return Bullet("yes" if value else "no")
         case str() if key not in NAMES and is_condition(value):
             return in_words(value)
         case str() if value in ENTRIES and key not in NAMES:
-            return Point(ENTRIES[value].label)
+            return Bullet(ENTRIES[value].label)
         case str():
-            return Point(" ".join(value.split()) if " " in value else value.replace("_", " "))
+            return Bullet(" ".join(value.split()) if " " in value else value.replace("_", " "))
         case dict():
             shown = {k: v for k, v in value.items() if k not in HIDDEN - {"title", "status"}}
-            parts = [_labelled(name, each) for name, each in rows(shown)]
-            return _listed(parts)
+            return _listed([_labelled(name, each) for name, each in rows(shown)])
         case [str(first), int(points)] if is_condition(first):
             return _labelled(f"{points:+}", in_words(first))
         case [str(first), second] if is_condition(first) and not _is_name(second):
             return _when(point("text", second), first)
         case [str(text), str(second)] if is_condition(second) and not _is_name(text):
-            return _when(Point(text), second)
+            return _when(Bullet(text), second)
         case list():
             return _listed([point(key, each) for each in value])
-    return Point(str(value))
+    return Bullet(str(value))
 
 
-def _labelled(name: str, inner: Point) -> Point:
-    return Point(f"{name}: {inner.text}".strip(), inner.parts)
+def _labelled(name: str, inner: Bullet) -> Bullet:
+    return Bullet(f"{name}: {inner.text}".strip(), inner.parts)
 
 
-def _when(said: Point, condition: str) -> Point:
-    return Point(said.text, (_labelled("When", in_words(condition)),))
+def _when(said: Bullet, condition: str) -> Bullet:
+    return Bullet(said.text, (_labelled("When", in_words(condition)),))
 
 
-def _listed(parts: list[Point]) -> Point:
+def _listed(parts: list[Bullet]) -> Bullet:
     """On one line, if it is short and has no lists within it."""
-    line = "; ".join(part.text for part in parts)
     if len(parts) == 1:
         return parts[0]
     if not any(part.parts or len(part.text) > 45 for part in parts):
-        return Point(line)
+        return Bullet("; ".join(part.text for part in parts))
     # A table among others is headed by its first value.
     headed = (
-        p if p.text else Point(p.parts[0].text, (*p.parts[0].parts, *p.parts[1:])) for p in parts
+        p if p.text else Bullet(p.parts[0].text, (*p.parts[0].parts, *p.parts[1:])) for p in parts
     )
-    return Point("", tuple(headed))
+    return Bullet("", tuple(headed))
 
 
 def _is_name(value: object) -> bool:

@@ -7,18 +7,17 @@ longer exists.
 from collections.abc import Iterator
 
 from cupula.consult import examination, local
+from cupula.consult.dangers import ALL_RULES
 from cupula.consult.decision import Decision
 from cupula.consult.disorders import DISORDERS
 from cupula.consult.treatment.drugs import PREFIX
 from cupula.consult.treatment.plan import Plan
 from cupula.consult.treatment.steps import GENERAL, RETIRED, SERVICES, SHARED
 
-OF_A_RULE = ("escalation.", "incidental.")
-"""These are followed by the name of a safety rule, which may come from a model."""
-
 
 def known() -> Iterator[str]:
-    """Every other code that a plan can hold, for any patient."""
+    """Every code that a plan can hold, for any patient."""
+    yield from (f"{kind}.{rule}" for kind in ("escalation", "incidental") for rule in ALL_RULES)
     yield from ("settle", "review", "driving", *GENERAL, *SHARED, *RETIRED, *examination.BOOK.tests)
     yield from (f"refer.{service}" for service in SERVICES)
     yield from (PREFIX + name for name in local.current().formulary.regimens)
@@ -28,10 +27,8 @@ def known() -> Iterator[str]:
 
 def unknown(decision: Decision) -> tuple[str, ...]:
     """The codes that name no step or drug, such as mistyped ones."""
-    if not decision.steps:
-        return ()
-    codes = {*known()}
-    return tuple(c for c in decision.steps if c not in codes and not c.startswith(OF_A_RULE))
+    codes = {*known()} if decision.steps else set()
+    return tuple(code for code in decision.steps or () if code not in codes)
 
 
 def not_offered(decision: Decision, plan: Plan) -> tuple[str, ...]:

@@ -5,14 +5,8 @@ from collections.abc import Sequence
 from cupula.consult import overruling
 from cupula.consult.decision import Attempt, Decision, Side, Variant
 from cupula.consult.results import Alert, Repositioning
-from cupula.consult.treatment.manoeuvres import (
-    MANOEUVRES,
-    Next,
-    findings,
-    manoeuvres_for,
-    objection,
-    what_next,
-)
+from cupula.consult.treatment import manoeuvres
+from cupula.consult.treatment.manoeuvres import MANOEUVRES, NextStep, manoeuvres_for, what_next
 from cupula.forms.questions import Answer, Answers
 from cupula.records import Record
 
@@ -23,15 +17,15 @@ class Canal(Record, frozen=True):
     """The course of BPPV in one ear, followed through any canal conversion."""
 
     variant: Variant
-    """Where they were found."""
+    """The variant that was first found."""
     side: Side
     attempts: tuple[Attempt, ...]
-    next: Next
+    next: NextStep
 
 
 def canals(answers: Answers, attempts: Sequence[Attempt]) -> list[Canal]:
-    """Those that the tests show or, once the tests show none, those that were treated."""
-    found = [(sign.variant, sign.side) for sign in findings(answers)]
+    """The canals that the tests show or, once the tests show none, those that were treated."""
+    found = [(sign.variant, sign.side) for sign in manoeuvres.findings(answers)]
     if not found:
         first = {each.side: MANOEUVRES[each.manoeuvre].variant for each in reversed(attempts)}
         return [
@@ -54,10 +48,10 @@ def repositioning(
     answers: Answers, alerts: Sequence[Alert], decision: Decision
 ) -> tuple[Repositioning | None, str]:
     """What the positional tests call for, or else why it must wait."""
-    if not findings(answers) or (canal := current(answers, decision.attempts)) is None:
+    if not manoeuvres.findings(answers) or (canal := current(answers, decision.attempts)) is None:
         return None, ""
     overruled = overruling.standing(decision.overruled, alerts, answers)
-    if reason := objection(answers, overruling.excused(overruled, alerts, answers)):
+    if reason := manoeuvres.objection(answers, overruling.excused(overruled, alerts, answers)):
         return None, reason
     if any(alert.urgency == "emergency" and alert.rule not in overruled for alert in alerts):
         return None, "The emergency comes first."
@@ -71,17 +65,16 @@ def shown_by(answers: Answers, attempts: Sequence[Attempt]) -> dict[str, Answer]
     """What the treatment has shown, as answers that the safety rules read."""
     if attempts and attempts[-1].retest == "atypical":
         return {"atypical_retest": True}
-    stopped = (c for c in canals(answers, attempts) if attempts and c.next.code == "refer")
-    return {
-        "atypical_retest"
-        if each.attempts[-1].retest == "atypical"
-        else "repositioning_failed": True
-        for each in stopped
-    }
+    shown: dict[str, Answer] = {}
+    for canal in canals(answers, attempts) if attempts else ():
+        if canal.next.code == "refer":
+            is_atypical = canal.attempts[-1].retest == "atypical"
+            shown["atypical_retest" if is_atypical else "repositioning_failed"] = True
+    return shown
 
 
 def _canal(variant: Variant, side: Side, attempts: tuple[Attempt, ...], answers: Answers) -> Canal:
-    start = Next("start", "", manoeuvres_for(variant, answers)[0], side)
+    start = NextStep("start", "", manoeuvres_for(variant, answers)[0], side)
     return Canal(variant, side, attempts, what_next(attempts, answers) if attempts else start)
 
 

@@ -10,13 +10,13 @@ from cupula.consult.treatment.regimens import Formulary, Regimen
 from cupula.consult.views.text import capital
 from cupula.errors import listing
 from cupula.forms import medicines
-from cupula.forms.catalogue import that_count, with_implied
+from cupula.forms.catalogue import ALWAYS, that_count, with_implied
 from cupula.forms.medicines import Medicine
 from cupula.forms.questions import Answers
 from cupula.records import Record
 
 PREFIX = "drug."
-"""Of a regimen's code among the steps of a decision."""
+"""The start of a regimen's code among the steps of a decision."""
 FAILED = {"failed": "Tried, and it did not help.", "not_tolerated": "Tried, and not tolerated."}
 NOT_ENOUGH = "A maintenance dose does not treat this: give the dose above, by its route."
 
@@ -37,22 +37,22 @@ class Drug(Record, frozen=True, kw_only=True):
     withheld: tuple[str, ...]
     """What rules it out for this patient."""
     cautions: tuple[str, ...]
-    """Known to apply."""
+    """The cautions that are known to apply."""
     to_exclude: tuple[str, ...]
-    """Would rule it out, and the record does not say."""
+    """Contraindications that are not known to be absent."""
     to_check: tuple[str, ...]
-    """Would call for care, and the record does not say."""
+    """Cautions that are not known to be absent."""
     tried_question: str | None
     in_use: bool
     """It is on their list of medicines, or is said to have helped."""
     is_next: bool
-    """No earlier line is still open, or working."""
+    """Whether it is the next to try: no earlier line is still untried, or is working."""
     was_picked: bool
     for_patient: str
 
     @property
     def chosen(self) -> bool:
-        """Only ever by the clinician. A choice lapses if the record comes to rule it out."""
+        """Only the clinician chooses a drug. A later contraindication cancels the choice."""
         return self.was_picked and not self.withheld
 
 
@@ -64,7 +64,7 @@ def drugs(
     dismissed: Collection[str],
     picked: Collection[str],
 ) -> tuple[Drug, ...]:
-    """The time-critical first, which are offered for `suspected` diagnoses too.
+    """The drugs on offer. Time-critical ones come first, and are for `suspected` causes too.
 
     `dismissed` are those that the clinician has overruled, and `picked` the codes that they ticked.
     """
@@ -79,7 +79,7 @@ def drugs(
     kept = [drug for drug in offered if by_medicine[drug.medicine] is drug]
     purposes = [purpose.title for purpose in formulary.purposes.values()]
     kept.sort(key=lambda drug: (not drug.window, purposes.index(drug.purpose), drug.line))
-    return tuple(_among(drug, kept, formulary) for drug in kept)
+    return tuple(_compared_with_others(drug, kept, formulary) for drug in kept)
 
 
 def _indicated(
@@ -101,15 +101,15 @@ def _indicated(
 
 
 def _is_in_time(regimen: Regimen, diagnosis: str, facts: Answers) -> bool:
-    stage = regimen.stage.get(diagnosis)
-    return diagnosis in regimen.diagnoses and (stage is None or stage.holds(facts) is not False)
+    stage = regimen.stage.get(diagnosis, ALWAYS)
+    return diagnosis in regimen.diagnoses and stage.holds(facts) is not False
 
 
 def _for_patient(name: str, formulary: Formulary, facts: Answers, picked: Collection[str]) -> Drug:
     regimen, risks = formulary.regimens[name], formulary.risks
     purpose, listed = formulary.purposes[regimen.purpose], medicines.listed(facts) or ()
     is_taken = any(each.is_a(regimen.medicine) and not each.maybe_stopped for each in listed)
-    its_own = _only_its_own(regimen, formulary, listed) if is_taken else set()
+    its_own = _risks_from_itself(regimen, formulary, listed) if is_taken else set()
     truth = {
         risk: risk not in its_own and risks[risk].holds(facts)
         for risk in (*regimen.withhold, *regimen.caution)
@@ -157,19 +157,21 @@ def _for_patient(name: str, formulary: Formulary, facts: Answers, picked: Collec
         to_check=unknown(regimen.caution),
         tried_question=regimen.tried_question,
         in_use=not withheld and (outcome == "helped" or is_taken),
-        is_next=not withheld and (regimen.after is None or bool(regimen.after.holds(facts))),
+        is_next=not withheld and bool(regimen.after.holds(facts)),
         was_picked=PREFIX + name in picked,
         for_patient=regimen.for_patient,
     )
 
 
-def _only_its_own(regimen: Regimen, formulary: Formulary, listed: Sequence[Medicine]) -> set[str]:
+def _risks_from_itself(
+    regimen: Regimen, formulary: Formulary, listed: Sequence[Medicine]
+) -> set[str]:
     """The risks that arise only because the patient already takes this very medicine."""
     own: set[str] = set()
     others: set[str] = set()
     for each in listed:
         if each.name and not each.maybe_stopped:
-            brought = _brought_by(each.title, regimen, formulary)
+            brought = _risks_from(each.title, regimen, formulary)
             (own if each.is_a(regimen.medicine) else others).update(brought)
     return own - others
 
@@ -187,30 +189,30 @@ def _quoted(entries: Sequence[Medicine]) -> str:
     return listing([f"“{each.given}”" for each in entries])
 
 
-def _among(drug: Drug, offered: Sequence[Drug], formulary: Formulary) -> Drug:
-    """A drug's standing among its alternatives, and beside the others that are chosen."""
+def _compared_with_others(drug: Drug, offered: Sequence[Drug], formulary: Formulary) -> Drug:
+    """The drug, marked as next or not among its alternatives, and with its interactions."""
     others = [other for other in offered if other.purpose == drug.purpose and other is not drug]
     is_needless = not (drug.in_use or drug.window) and any(other.in_use for other in others)
     is_early = not drug.in_use and any(o.line < drug.line and not o.withheld for o in others)
     chosen = (other for other in offered if other.chosen and drug.chosen and other is not drug)
-    clashes = (clash for other in chosen for clash in _clashes(drug, other, formulary))
+    interactions = (text for other in chosen for text in _interactions(drug, other, formulary))
     return replace(
         drug,
         is_next=drug.is_next and not is_needless and not is_early,
-        cautions=(*clashes, *drug.cautions),
+        cautions=(*interactions, *drug.cautions),
     )
 
 
-def _clashes(drug: Drug, other: Drug, formulary: Formulary) -> Iterator[str]:
+def _interactions(drug: Drug, other: Drug, formulary: Formulary) -> Iterator[str]:
     if other.purpose == drug.purpose:
         yield f"{other.name} is chosen for the same purpose: check that you mean both."
     regimen = formulary.regimens[drug.code.removeprefix(PREFIX)]
-    if risks := _brought_by(other.medicine, regimen, formulary):
+    if risks := _risks_from(other.medicine, regimen, formulary):
         texts = "; ".join(formulary.risks[risk].text for risk in risks)
         yield f"{other.name} is also chosen ({texts})."
 
 
-def _brought_by(medicine: str, regimen: Regimen, formulary: Formulary) -> list[str]:
+def _risks_from(medicine: str, regimen: Regimen, formulary: Formulary) -> list[str]:
     """A regimen's risks that hold for anyone who takes this medicine."""
     facts = with_implied(that_count({medicines.QUESTION: medicine}))
     risks = {name: formulary.risks[name] for name in (*regimen.withhold, *regimen.caution)}

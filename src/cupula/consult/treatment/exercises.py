@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from cupula import knowledge
-from cupula.consult.sources import Status
+from cupula.consult.sources import Sourced
 from cupula.consult.treatment.drawing.canvas import INK, MUTED, WHITE, Canvas, arc, svg
 from cupula.consult.treatment.drawing.figure import HEAD, Figure
 from cupula.consult.treatment.drawing.pictures import EDGE, MOVEMENT, OUTLINE, PANEL, TOP
@@ -57,11 +57,9 @@ class Exercise(Record, frozen=True):
     scene: Scene
 
 
-class Programme(Record, frozen=True):
+class Programme(Sourced, frozen=True):
     title: str
     lead: str
-    source: str
-    status: Status
     doses: dict[str, str]
     """By exercise, in order."""
     progress: tuple[str, ...]
@@ -74,7 +72,7 @@ WHEN_TO_STOP: tuple[str, ...] = tuple(DATA["when_to_stop"])
 
 
 def _paint_target(canvas: Canvas, figure: Figure, prop: str) -> None:
-    """It is turned towards us, so that we see what is on it."""
+    """A card or screen, turned towards the viewer to show what is on it."""
     centre, across = figure.at(-10, 67, 68), canvas.camera.right
     for side in (-1, 1):
         eye = figure.head + figure.trunk.point(6 * side, HEAD, 3)
@@ -115,15 +113,13 @@ def _footprints() -> Canvas:
     floor.panel(290, 165, 70, 150, PANEL)
     for heel, inwards in ((3 * AWAY, ALONG), (-27 * AWAY, -ALONG)):
         ball = heel + 17 * AWAY + inwards
-        floor.solid(
-            ([heel + 2 * AWAY, ball], 9, WHITE), ([ball - 4 * AWAY, ball + AWAY], 12, WHITE)
-        )
+        sole = [heel + 2 * AWAY, ball]
+        floor.solid((sole, 9, WHITE), ([ball - 4 * AWAY, ball + AWAY], 12, WHITE))
     return floor
 
 
 def _paint_path(canvas: Canvas) -> None:
     corners = np.array([(-26, -85, FLOOR), (26, -85, FLOOR), (26, 75, FLOOR), (-26, 75, FLOOR)])
     canvas.patch(corners, TOP)
-    canvas.arrow(
-        [FLOOR * UP - 48 * AWAY + 4 * ALONG, FLOOR * UP - 76 * AWAY + 4 * ALONG], MOVEMENT, 5
-    )
+    start = FLOOR * UP - 48 * AWAY + 4 * ALONG
+    canvas.arrow([start, start - 28 * AWAY], MOVEMENT, 5)

@@ -1,26 +1,23 @@
 """The risk of falls, by the levels of knowledge/falls.toml."""
 
-from cupula import knowledge
-from cupula.consult.sources import Status, cite
-from cupula.forms.catalogue import load
+from cupula.consult.sources import Sourced
+from cupula.forms.catalogue import ALWAYS, load_file
 from cupula.forms.conditions import Condition, unique
 from cupula.forms.questions import Answers
 from cupula.records import Record
 
 
-class Level(Record, frozen=True):
+class FallsLevel(Record, frozen=True):
     steps: tuple[str, ...]
-    when: Condition | None = None
+    when: Condition = ALWAYS
 
 
-class Guideline(Record, frozen=True):
-    source: str
-    status: Status
+class Guideline(Sourced, frozen=True):
     when: Condition
     screen: Condition
     needs_helper: Condition
     questions: tuple[str, ...]
-    levels: dict[str, Level]
+    levels: dict[str, FallsLevel]
     """The highest first. The last has no condition."""
 
 
@@ -39,18 +36,17 @@ class FallsRisk(Record, frozen=True):
         return f"at least {self.level}" if self.missing else self.level
 
 
-GUIDELINE = load(knowledge.read("falls"), Guideline, "falls.toml")
+GUIDELINE = load_file("falls", Guideline)
 
 
 def falls_risk(facts: Answers) -> FallsRisk | None:
     """None for a patient who is not known to be older or unsteady."""
     if not GUIDELINE.when.holds(facts):
         return None
-    source, screened = cite(GUIDELINE.source, GUIDELINE.status), GUIDELINE.screen.holds(facts)
+    source, screened = GUIDELINE.citation, GUIDELINE.screen.holds(facts)
     *higher, (lowest, low) = GUIDELINE.levels.items()
     missing = GUIDELINE.screen.missing(facts)
     for name, level in higher if screened is not False else ():
-        assert level.when
         if screened and level.when.holds(facts):
             return FallsRisk(name, missing, level.steps, source)
         missing = unique([*missing, *level.when.missing(facts)])

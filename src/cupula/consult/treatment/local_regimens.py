@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 
 from cupula import knowledge
-from cupula.consult.treatment.regimens import Formulary, Purpose, Regimen, Risk
+from cupula.consult.treatment.regimens import DrugRisk, Formulary, Purpose, Regimen, bundled
 from cupula.errors import listing, suggestion
 from cupula.forms.catalogue import LANGUAGE
-from cupula.forms.conditions import Condition
+from cupula.forms.conditions import Condition, unique
 from cupula.forms.medicines import read_list
 
 Tables = dict[str, Any]
@@ -19,11 +19,11 @@ CHANGEABLE = (
     "dose", "source", "for_patient", "follow_up", "line", "withhold", "caution", "instead",
     "unavailable",
 )  # fmt: skip
-"""Of a bundled regimen. Another drug or diagnosis would need other contraindications."""
+"""What a site may change in our regimens. Another drug or diagnosis needs its own risks."""
 
 
 def merged(site: str, purposes: Tables, risks: Tables, changes: Tables) -> Formulary:
-    """Raises ValueError, naming the table at fault."""
+    """Our formulary with a site's changes. Raises ValueError, naming the table at fault."""
     ours = knowledge.read("regimens")
     for part, added in (("purposes", purposes), ("risks", risks)):
         for name in added.keys() & ours[part].keys():
@@ -31,27 +31,21 @@ def merged(site: str, purposes: Tables, risks: Tables, changes: Tables) -> Formu
     changed = {
         name: _regimen(name, change, ours["regimens"], site) for name, change in changes.items()
     }
-    whole = {
-        "purposes": ours["purposes"] | purposes,
-        "risks": ours["risks"] | risks,
-        "regimens": ours["regimens"] | changed,
-    }
-    for part, tables, shape in (
-        ("purposes", purposes, Purpose),
-        ("risks", risks, Risk),
-        ("regimens", changed, Regimen),
-    ):
-        for name, table in tables.items():  # one by one, so that the message can name it
-            try:
-                _converted(table, shape)
-            except msgspec.ValidationError as error:
-                raise ValueError(f"{part}.{name}: {error}") from None
-    formulary: Formulary = _converted(whole, Formulary)
-    return formulary
+    return Formulary(
+        bundled().purposes | _converted("purposes", purposes, Purpose),
+        bundled().risks | _converted("risks", risks, DrugRisk),
+        bundled().regimens | _converted("regimens", changed, Regimen),
+    )
 
 
-def _converted(data: object, shape: type) -> Any:
-    return msgspec.convert(data, shape, dec_hook=_condition)
+def _converted(part: str, tables: Tables, shape: type) -> Tables:
+    records: Tables = {}
+    for name, table in tables.items():  # one by one, so that the message can name it
+        try:
+            records[name] = msgspec.convert(table, shape, dec_hook=_condition)
+        except msgspec.ValidationError as error:
+            raise ValueError(f"{part}.{name}: {error}") from None
+    return records
 
 
 def _condition(_: type, text: object) -> Condition:
@@ -68,7 +62,7 @@ def _regimen(name: str, change: dict[str, Any], ours: Mapping[str, Any], site: s
         raise ValueError(f"regimens.{name} has a dose, so it needs a `source`.")
     if not any(character.isdigit() for character in str(change.get("dose", 0))):
         raise ValueError(f"regimens.{name}.dose states no amount.")
-    # Our words for the patient state our dose, so they cannot serve for another.
+    # Our text for the patient states our dose, so it is replaced when the dose is.
     own_dose = {"set_by": site, "for_patient": knowledge.read("handout")["site_medicine"]}
     if name not in ours:
         if isinstance(change.get("medicine"), str):
@@ -92,7 +86,7 @@ def _regimen(name: str, change: dict[str, Any], ours: Mapping[str, Any], site: s
 
 
 def _generic(medicine: str) -> str:
-    """As a patient's list is read, so that a brand or a salt is known for the medicine it is."""
+    """The generic name of a brand or salt, read in the same way as a patient's list."""
     entries = read_list(medicine[:LONGEST_CONDITION])
     generics = [generic for entry in entries for generic in entry.generics]
     return generics[0] if len(generics) == 1 else medicine.strip().lower()
@@ -101,7 +95,7 @@ def _generic(medicine: str) -> str:
 def _same_medicine(change: dict[str, Any], ours: Mapping[str, Any]) -> dict[str, Any]:
     """Our regimen of the same medicine, so that a site's new one keeps its contraindications."""
     same = [each for each in ours.values() if each["medicine"] == change.get("medicine")]
-    # For a purpose of its own, it takes the risks of the strictest.
+    # Prefer the regimen with the same purpose, and then the one with most contraindications.
     return max(
         same,
         key=lambda each: (each["purpose"] == change.get("purpose"), len(each.get("withhold", ()))),
@@ -109,11 +103,11 @@ def _same_medicine(change: dict[str, Any], ours: Mapping[str, Any]) -> dict[str,
     )
 
 
-def _added_to(change: dict[str, Any], ours: dict[str, Any], name: str) -> dict[str, Any]:
+def _added_to(change: Tables, ours: Tables, name: str) -> Tables:
+    """The site's change, with our risks and advice kept in it."""
     try:
-        withhold, caution = (
-            msgspec.convert(change.get(key, []), list[str]) for key in ("withhold", "caution")
-        )
+        withhold = msgspec.convert(change.get("withhold", []), tuple[str, ...])
+        caution = msgspec.convert(change.get("caution", []), tuple[str, ...])
         instead = msgspec.convert(change.get("instead", {}), dict[str, str])
     except msgspec.ValidationError:
         raise ValueError(
@@ -121,13 +115,11 @@ def _added_to(change: dict[str, Any], ours: dict[str, Any], name: str) -> dict[s
         ) from None
     if eased := [risk for risk in caution if risk in ours.get("withhold", ())]:
         raise ValueError(f"regimens.{name} is withheld with {eased[0]!r}, so that is no `caution`.")
-    withhold = list(dict.fromkeys([*ours.get("withhold", ()), *withhold]))
-    caution = list(dict.fromkeys([*ours.get("caution", ()), *caution]))
+    withhold = unique([*ours.get("withhold", ()), *withhold])
+    caution = unique(risk for risk in (*ours.get("caution", ()), *caution) if risk not in withhold)
     for risk, advice in ours.get("instead", {}).items():
         instead[risk] = f"{advice} {instead.get(risk, '')}".strip()
-    caution = [risk for risk in caution if risk not in withhold]
+    added: Tables = {"withhold": withhold, "caution": caution, "instead": instead}
     if isinstance(change.get("follow_up"), str):  # ours may hold a condition of safe use
-        change = change | {
-            "follow_up": f"{ours.get('follow_up', '')} {change['follow_up']}".strip()
-        }
-    return change | {"withhold": withhold, "caution": caution, "instead": instead}
+        added["follow_up"] = f"{ours.get('follow_up', '')} {change['follow_up']}".strip()
+    return change | added

@@ -6,12 +6,12 @@ from typing import Literal
 
 from cupula import knowledge
 from cupula.consult.decision import Attempt, Retest, Side, Variant
-from cupula.consult.sources import Status, cite
+from cupula.consult.sources import Sourced
 from cupula.consult.translation import ENGLISH, translator
 from cupula.consult.treatment.drawing.pictures import Furniture, Move, picture
 from cupula.consult.treatment.drawing.pose import Pose
-from cupula.errors import InputError, suggestion
-from cupula.forms.catalogue import load
+from cupula.errors import InputError
+from cupula.forms.catalogue import load_file, named
 from cupula.forms.conditions import Condition
 from cupula.forms.questions import Answers
 from cupula.records import Record
@@ -44,11 +44,9 @@ class Position(Record, frozen=True):
         return text.format_map(self.pose.for_ear(side).directions())
 
 
-class Manoeuvre(Record, frozen=True):
+class Manoeuvre(Sourced, frozen=True):
     title: str
     variant: Variant
-    source: str
-    status: Status
     steps: tuple[Position, ...]
     view: int = 0
     furniture: Furniture = "couch"
@@ -90,7 +88,7 @@ class PositionalSign(Record, frozen=True):
     when: Condition
 
 
-class Next(Record, frozen=True):
+class NextStep(Record, frozen=True):
     code: Literal["start", "retest", "done", "repeat", "change", "refer"]
     text: str
     manoeuvre: str | None = None
@@ -98,26 +96,19 @@ class Next(Record, frozen=True):
 
 
 DATA = knowledge.read("manoeuvres")
-MANOEUVRES = load(DATA["manoeuvres"], dict[str, Manoeuvre], "manoeuvres.toml")
-FINDINGS = load(DATA["findings"], list[PositionalSign], "manoeuvres.toml")
-WITHHELD = load(DATA["withheld"], list[tuple[Condition, str]], "manoeuvres.toml")
+MANOEUVRES = load_file("manoeuvres", dict[str, Manoeuvre], "manoeuvres")
+FINDINGS = load_file("manoeuvres", list[PositionalSign], "findings")
+WITHHELD = load_file("manoeuvres", list[tuple[Condition, str]], "withheld")
 AVOID: tuple[str, ...] = tuple(DATA["avoid"])
 CAUTION: tuple[str, ...] = tuple(DATA["caution"])
 
 
-def manoeuvre_named(name: str) -> Manoeuvre:
-    if name not in MANOEUVRES:
-        raise InputError(f"There is no manoeuvre named {name!r}. {suggestion(name, MANOEUVRES)}")
-    return MANOEUVRES[name]
-
-
 def described(name: str, side: Side) -> str:
-    """With its variant, where two manoeuvres have one title."""
+    """The title and the ear, with the variant if two manoeuvres have the same title."""
     manoeuvre = MANOEUVRES[name]
     is_shared = sum(each.title == manoeuvre.title for each in MANOEUVRES.values()) > 1
-    return f"{manoeuvre.title} for the {side} ear" + (
-        f" ({manoeuvre.variant})" if is_shared else ""
-    )
+    words = f"{manoeuvre.title} for the {side} ear"
+    return f"{words} ({manoeuvre.variant})" if is_shared else words
 
 
 def manoeuvres_for(variant: Variant, answers: Answers, at_home: bool = False) -> tuple[str, ...]:
@@ -143,7 +134,7 @@ def objection(answers: Answers, excused: Collection[str] = ()) -> str:
 @cache
 def guide(name: str, side: Side, language: str = ENGLISH, at_home: bool = False) -> Guide:
     """`side` is the affected ear."""
-    manoeuvre, _ = manoeuvre_named(name), translator(language)
+    manoeuvre, _ = named("manoeuvre", name, MANOEUVRES), translator(language)
     if side not in ("left", "right"):
         raise InputError(f"The affected ear is {side!r}. It must be left or right.")
     furniture = manoeuvre.home_furniture if at_home else manoeuvre.furniture
@@ -161,36 +152,36 @@ def guide(name: str, side: Side, language: str = ENGLISH, at_home: bool = False)
         side=side,
         steps=tuple(steps),
         retest=DATA["retest"][manoeuvre.variant],
-        source=cite(manoeuvre.source, manoeuvre.status),
+        source=manoeuvre.citation,
     )
 
 
-def what_next(attempts: Sequence[Attempt], answers: Answers) -> Next:
-    """After at least one attempt. Crystals that change canal stay in the same ear."""
+def what_next(attempts: Sequence[Attempt], answers: Answers) -> NextStep:
+    """What to do after the last attempt. After a canal conversion, the ear is the same."""
     *earlier, last = attempts
     variant, advice = MANOEUVRES[last.manoeuvre].variant, DATA["after_retest"]
     if last.retest is None:
-        return Next("retest", DATA["retest"][variant])
+        return NextStep("retest", DATA["retest"][variant])
     if last.retest == "resolved":
-        return Next("done", advice["resolved"])
+        return NextStep("done", advice["resolved"])
     if last.retest == "atypical":
-        return Next("refer", advice["atypical"])
+        return NextStep("refer", advice["atypical"])
     failures = sum(attempt.side == last.side and _has_failed(attempt) for attempt in attempts)
     if _has_failed(last) and failures >= DATA["attempts_before_referral"]:
-        return Next("refer", advice["resistant"].format(failures=failures))
+        return NextStep("refer", advice["resistant"].format(failures=failures))
     names = manoeuvres_for(last.retest, answers)
     if last.retest != variant:
         text = advice["other_canal"].format(canal=CANALS[last.retest], side=last.side)
-        return Next("change", text, names[0], last.side)
+        return NextStep("change", text, names[0], last.side)
     if reason := MANOEUVRES[last.manoeuvre].objection(answers):
-        return Next("change", advice["unsuitable"].format(reason=reason), names[0], last.side)
+        return NextStep("change", advice["unsuitable"].format(reason=reason), names[0], last.side)
     untried = [name for name in names if all(a.manoeuvre != name for a in attempts)]
     if last in earlier and untried:
-        return Next("change", advice["failed_twice"], untried[0], last.side)
-    return Next("repeat", advice["still_positive"], last.manoeuvre, last.side)
+        return NextStep("change", advice["failed_twice"], untried[0], last.side)
+    return NextStep("repeat", advice["still_positive"], last.manoeuvre, last.side)
 
 
 def _has_failed(attempt: Attempt) -> bool:
-    """Conversion from apogeotropic to geotropic is the manoeuvre's aim, and is no failure."""
+    """Conversion from apogeotropic to geotropic is the aim, so it is not a failure."""
     change = MANOEUVRES[attempt.manoeuvre].variant, attempt.retest
     return attempt.retest != "resolved" and change != ("apogeotropic", "geotropic")

@@ -12,8 +12,8 @@ from cupula.consult.safety import PRESSING
 from cupula.consult.treatment import course, falls, manoeuvres, sides
 from cupula.consult.treatment.drugs import PREFIX, Drug, drugs
 from cupula.consult.treatment.falls import FallsRisk
-from cupula.consult.treatment.referrals import Referral, referrals
-from cupula.consult.treatment.steps import DRIVING, GENERAL, RETIRED, SHARED, Step, StepKind
+from cupula.consult.treatment.referrals import PlannedReferral, referrals
+from cupula.consult.treatment.steps import DRIVING, GENERAL, RETIRED, SHARED, CareStep, StepKind
 from cupula.forms.catalogue import with_implied
 from cupula.forms.conditions import unique
 from cupula.forms.questions import Answers
@@ -40,11 +40,11 @@ class PlanStep(Record, frozen=True):
     suggested: bool = True
     chosen: bool = False
     is_new: bool = False
-    """It has come to be suggested since the clinician made the plan."""
+    """It was first suggested after the clinician made the plan."""
     fixed: bool = False
-    """A warning's own action leaves the plan only by being overruled."""
+    """A warning's action, which leaves the plan only if the warning is overruled."""
     can_wait: bool = False
-    """The action of a lesser warning, beside a more pressing one."""
+    """It is the action of a less urgent warning, and a more urgent one also applies."""
     for_patient: str = ""
     """In English, for the handout to translate."""
     causes: tuple[str, ...] = ()
@@ -55,17 +55,17 @@ class PlanStep(Record, frozen=True):
     withheld: str = ""
     """Why it cannot be chosen for this patient."""
     cautions: tuple[str, ...] = ()
-    referral: Referral | None = None
+    referral: PlannedReferral | None = None
     exercises: str = ""
     taught: tuple[Attempt, ...] = ()
-    """The manoeuvres whose sheets go home."""
+    """The manoeuvres for which the patient is given a sheet."""
     needs_helper: bool = False
     """Its sheet is not safe for this patient alone."""
 
 
 class Plan(Record, frozen=True, kw_only=True):
     diagnoses: tuple[str, ...]
-    """The clinician's. Until they say: the leader, and any benign cause whose criteria are met."""
+    """The clinician's, or else the leading cause and any benign one whose criteria are met."""
     confirmed: bool
     urgency: Urgency
     """Without the warnings that are overruled."""
@@ -75,7 +75,7 @@ class Plan(Record, frozen=True, kw_only=True):
     steps: tuple[PlanStep, ...]
     """All that are on offer."""
     is_suggestion: bool
-    """Whether the clinician has yet to look at it."""
+    """Whether the clinician has not yet reviewed it."""
     review_weeks: int | None
     drugs: tuple[Drug, ...]
     """All that are on offer or withheld, the time-critical first."""
@@ -101,7 +101,7 @@ class Plan(Record, frozen=True, kw_only=True):
         return tuple(step for step in self.steps if step.is_new)
 
     @property
-    def referrals(self) -> tuple[Referral, ...]:
+    def referrals(self) -> tuple[PlannedReferral, ...]:
         return tuple(step.referral for step in self.chosen if step.referral)
 
     @property
@@ -121,15 +121,15 @@ def plan(assessment: Assessment) -> Plan:
     may_start = urgency in SAFE or (bool(decision.diagnoses) and urgency != "emergency")
     risk = falls.falls_risk(facts)
     suggestions = _merged(
-        [
-            *_omitted_tests(facts, (*standing, *open_points), urgency),
-            *_suggestions(assessment, facts, causes, standing, urgency, may_start),
-            *_against_falls(risk, facts, urgency),
-        ]
+        *_omitted_tests(facts, (*standing, *open_points), urgency),
+        *_suggestions(assessment, facts, causes, standing, urgency, may_start),
+        *_against_falls(risk, facts, urgency),
     )
-    steps = _without_replaced([_decided(step, decision) for step in suggestions])
+    decided = [_decided(step, decision) for step in suggestions]
+    replaced = {code for step in decided if step.chosen for code in step.replaces}
+    steps = [step for step in decided if step.code not in replaced]
     steps.sort(key=lambda step: list(HEADINGS).index(step.kind))
-    is_bare = "clinician_diagnosis" in facts  # a name, and no plan
+    is_bare = "clinician_diagnosis" in facts  # a diagnosis was given without a plan
     is_seen = decision.steps is not None or decision.plan_accepted
     is_reviewed = any(step.chosen for step in steps if step.code == "review")
     return Plan(
@@ -154,16 +154,11 @@ def plan(assessment: Assessment) -> Plan:
 
 
 def _proposed(assessment: Assessment) -> tuple[str, ...]:
-    met = (
-        each.diagnosis
-        for each in assessment.differential
-        if each.criteria == "definite" and not each.dangerous
-    )
+    benign = (each for each in assessment.differential if not each.dangerous)
+    met = (each.diagnosis for each in benign if each.criteria == "definite")
     is_treated = bool(assessment.decision.attempts)
     treated = (name for name, each in DISORDERS.items() if is_treated and each.plan.repositions)
-    return unique(
-        name for name in (assessment.leader, *met, *treated) if name and name in DISORDERS
-    )
+    return unique(name for name in (assessment.leader or "", *met, *treated) if name in DISORDERS)
 
 
 def _urgency(
@@ -178,10 +173,10 @@ def _urgency(
 
 
 def _omitted_tests(facts: Answers, alerts: Iterable[Alert], urgency: Urgency) -> Iterator[PlanStep]:
-    """A test that was not done, and that the urgency turns on. It never delays an emergency."""
+    """A test that was not done, and that the urgency depends on. It never delays an emergency."""
     if urgency != "emergency":
         for code, test in examination.omitted(facts, alerts).items():
-            step = SHARED.get(code, Step(test.title))
+            step = SHARED.get(code, CareStep(test.title))
             yield replace(_offered(code, step, facts), kind="escalation")
 
 
@@ -199,11 +194,9 @@ def _suggestions(
     if urgency == "incomplete":
         yield PlanStep("settle", "escalation", "First settle the open points", fixed=True)
     for place, alert in enumerate(alerts):
-        code, can_wait = (
-            f"escalation.{alert.rule}",
-            urgency in PRESSING and alert.urgency != urgency,
-        )
-        # A lesser warning about the same cause adds nothing to what is to be done about it.
+        code = f"escalation.{alert.rule}"
+        can_wait = urgency in PRESSING and alert.urgency != urgency
+        # A less urgent warning about the same cause adds no action.
         if not (can_wait and alert.covers and alert.covers in (a.covers for a in alerts[:place])):
             yield PlanStep(code, "escalation", alert.action, fixed=True, can_wait=can_wait)
     for name in causes:
@@ -243,7 +236,7 @@ def _against_falls(risk: FallsRisk | None, facts: Answers, urgency: Urgency) -> 
 
 
 def _for_cause(assessment: Assessment, facts: Answers, name: str) -> Iterator[PlanStep]:
-    # A warning about this cause gives its first action. So did one that is overruled.
+    # A warning about this cause, even an overruled one, replaces its first step.
     is_warned = any(alert.covers == name for alert in assessment.safety.escalations)
     for key, step in DISORDERS[name].plan.steps.items():
         if step.refer or not step.applies(facts) or (key == "first" and is_warned):
@@ -260,7 +253,7 @@ def _for_cause(assessment: Assessment, facts: Answers, name: str) -> Iterator[Pl
             yield replace(part, causes=(name,), suggested=part.suggested and not step.optional)
 
 
-def _offered(code: str, step: Step, facts: Answers) -> PlanStep:
+def _offered(code: str, step: CareStep, facts: Answers) -> PlanStep:
     withheld = " ".join(reason for when, reason in step.withheld if when.holds(facts))
     return PlanStep(
         code,
@@ -318,7 +311,7 @@ def _for_home(step: PlanStep, done: Sequence[Attempt], answers: Answers) -> Plan
     return replace(step, taught=tuple(taught), cautions=unique(cautions), suggested=not cautions)
 
 
-def _merged(steps: Iterable[PlanStep]) -> list[PlanStep]:
+def _merged(*steps: PlanStep) -> list[PlanStep]:
     """A step that several diagnoses call for is listed once."""
     by_code: dict[str, PlanStep] = {}
     for step in steps:
@@ -341,17 +334,12 @@ def _decided(step: PlanStep, decision: Decision) -> PlanStep:
         return replace(step, chosen=choice == "chosen" or (choice == "accepted" and step.suggested))
     if step.referral and step.referral.service in decision.referrals:
         return replace(step, chosen=True)
-    # A file that only chooses a drug has not struck out the rest of the plan.
+    # A file that only chooses drugs keeps the suggested steps.
     if decision.steps is None or (choices and all(code.startswith(PREFIX) for code in choices)):
         return replace(step, chosen=step.suggested)
-    # Nothing enters their plan unseen, but a warning that stands always has somewhere to go.
+    # A new suggestion stays out until the clinician sees it, unless it is a warning's referral.
     is_for_warning = step.referral is not None and step.referral.for_warning and not step.causes
     return replace(step, chosen=step.suggested and is_for_warning, is_new=step.suggested)
-
-
-def _without_replaced(steps: Sequence[PlanStep]) -> list[PlanStep]:
-    replaced = {code for step in steps if step.chosen for code in step.replaces}
-    return [step for step in steps if step.code not in replaced]
 
 
 def _review_weeks(causes: tuple[str, ...]) -> int | None:

@@ -2,10 +2,9 @@
 
 from functools import cache
 
-from cupula import knowledge
 from cupula.consult.sources import cite
 from cupula.errors import suggestion
-from cupula.forms.catalogue import QUESTIONS, load
+from cupula.forms.catalogue import ALWAYS, QUESTIONS, load_file
 from cupula.forms.conditions import Condition, Truth
 from cupula.forms.questions import Answers
 from cupula.records import Record
@@ -17,7 +16,7 @@ class Purpose(Record, frozen=True):
     """By when to start. Only time-critical treatment has one."""
 
 
-class Risk(Record, frozen=True):
+class DrugRisk(Record, frozen=True):
     text: str
     when: Condition | None = None
     asked: bool = True
@@ -39,7 +38,7 @@ class Regimen(Record, frozen=True, kw_only=True):
     source: str
     seen: str = ""
     line: int = 1
-    after: Condition | None = None
+    after: Condition = ALWAYS
     diagnoses: tuple[str, ...] = ()
     stage: dict[str, Condition] = {}  # noqa: RUF012
     finding: Condition | None = None
@@ -77,7 +76,7 @@ class Regimen(Record, frozen=True, kw_only=True):
 
 class Formulary(Record, frozen=True):
     purposes: dict[str, Purpose]
-    risks: dict[str, Risk]
+    risks: dict[str, DrugRisk]
     regimens: dict[str, Regimen]
 
     def __post_init__(self) -> None:
@@ -101,4 +100,4 @@ class Formulary(Record, frozen=True):
 
 @cache
 def bundled() -> Formulary:
-    return load(knowledge.read("regimens"), Formulary, "regimens.toml")
+    return load_file("regimens", Formulary)

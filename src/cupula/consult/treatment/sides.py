@@ -11,7 +11,7 @@ from cupula.forms.questions import Answers
 
 SIDES: tuple[Sides, ...] = get_args(Sides)
 GENERAL = "affected_side"
-"""The one question that names a side without saying of what."""
+"""The only question that gives a side without saying which diagnosis it belongs to."""
 
 
 def with_side(diagnoses: Sequence[str]) -> list[str]:
@@ -22,17 +22,17 @@ def shown(answers: Answers, diagnoses: Sequence[str]) -> dict[str, Sides]:
     """Each diagnosis's side, by the findings. `affected_side` is used only if unambiguous."""
     sided, stated = with_side(diagnoses), _first(answers, [GENERAL])
     tested = {name: side for name in sided if (side := _by_its_tests(answers, name))}
-    claiming = [name for name in sided if not DISORDERS[name].plan.repositions]
-    if len(claiming) > 1:
-        claiming = [name for name in claiming if name not in tested]
+    candidates = [name for name in sided if not DISORDERS[name].plan.repositions]
+    if len(candidates) > 1:
+        candidates = [name for name in candidates if name not in tested]
     is_taken = answers.get("dix_hallpike_side") == "both"  # it then names the worse ear in BPPV
-    return tested | (
-        {claiming[0]: stated} if stated and len(claiming) == 1 and not is_taken else {}
-    )
+    if stated and len(candidates) == 1 and not is_taken:
+        return tested | {candidates[0]: stated}
+    return tested
 
 
 def disputed(answers: Answers, decision: Decision, diagnoses: Sequence[str]) -> dict[str, str]:
-    """Each diagnosis whose side is in doubt, with why. No paper for the patient names its ear."""
+    """Each diagnosis whose side is in doubt, with the reason. The handout then names no ear."""
     found, doubts = shown(answers, diagnoses), {}
     for name in with_side(diagnoses):
         given, examined = decision.sides.get(name), found.get(name)

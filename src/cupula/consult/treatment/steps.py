@@ -1,11 +1,11 @@
-"""The steps that a plan is made of, as the knowledge writes them. plan.toml explains each key."""
+"""The steps of care as the knowledge files define them. plan.toml explains each key."""
 
 from typing import Literal
 
 from cupula import knowledge
 from cupula.consult.decision import Timing
-from cupula.consult.sources import Status
-from cupula.forms.catalogue import load
+from cupula.consult.sources import Sourced
+from cupula.forms.catalogue import ALWAYS, load_file
 from cupula.forms.conditions import Condition
 from cupula.forms.questions import Answers
 from cupula.records import Record
@@ -14,15 +14,14 @@ StepKind = Literal[
     "escalation", "time_critical", "care", "tests", "medicines", "referral", "review", "safety",
     "incidental",
 ]  # fmt: skip
-DATA = knowledge.read("plan")
 
 
 def _check(names: tuple[str, ...], table: str, file: str = "plan") -> None:
     if strays := {*names} - {"", *knowledge.read(file)[table]}:
-        raise ValueError(f"{file}.toml has nothing under [{table}] by the name {strays}")
+        raise ValueError(f"{file}.toml has nothing named {strays} under [{table}]")
 
 
-class Refer(Record, frozen=True):
+class ReferralStep(Record, frozen=True):
     to: str
     when: Timing
     question: str
@@ -33,10 +32,10 @@ class Refer(Record, frozen=True):
         _check((self.to,), "services")
 
 
-class Step(Record, frozen=True):
+class CareStep(Record, frozen=True):
     text: str = ""
     kind: StepKind = "care"
-    when: Condition | None = None
+    when: Condition = ALWAYS
     unless: Condition | None = None
     optional: bool = False
     for_patient: str = ""
@@ -45,7 +44,7 @@ class Step(Record, frozen=True):
     replaces: tuple[str, ...] = ()
     withheld: tuple[tuple[Condition, str], ...] = ()
     cautions: tuple[tuple[Condition, str], ...] = ()
-    refer: Refer | None = None
+    refer: ReferralStep | None = None
     repositions: bool = False
     """Its text and sheet follow the positional tests and the manoeuvres done."""
 
@@ -56,21 +55,18 @@ class Step(Record, frozen=True):
         _check((self.exercises,), "programmes", "exercises")
 
     def applies(self, facts: Answers) -> bool:
-        is_wanted = self.when is None or self.when.holds(facts)
-        return bool(is_wanted) and not (self.unless and self.unless.holds(facts))
+        return bool(self.when.holds(facts)) and not (self.unless and self.unless.holds(facts))
 
 
-class Care(Record, frozen=True):
+class CarePlan(Sourced, frozen=True):
     """One disorder's plan."""
 
-    steps: dict[str, Step]
+    steps: dict[str, CareStep]
     driving: str
-    source: str
-    status: Status
     review_weeks: int | None = None
     has_side: bool = False
     tried: tuple[str, ...] = ()
-    """The questions about earlier treatment, other than drugs, that its steps turn on."""
+    """The questions about earlier treatment, other than drugs, that its steps depend on."""
 
     def __post_init__(self) -> None:
         _check((self.driving,), "driving")
@@ -99,9 +95,9 @@ class Service(Record, frozen=True):
     for_patient: str
 
 
-GENERAL = load(DATA["steps"], dict[str, Step], "plan.toml")
-SHARED = load(DATA["shared"], dict[str, Step], "plan.toml")
-DRIVING = load(DATA["driving"], dict[str, Step], "plan.toml")
+GENERAL = load_file("plan", dict[str, CareStep], "steps")
+SHARED = load_file("plan", dict[str, CareStep], "shared")
+DRIVING = load_file("plan", dict[str, CareStep], "driving")
 """From the mildest advice to the strictest."""
-RETIRED = load(DATA["retired"], dict[str, str], "plan.toml")
-SERVICES = load(DATA["services"], dict[str, Service], "plan.toml")
+RETIRED = load_file("plan", dict[str, str], "retired")
+SERVICES = load_file("plan", dict[str, Service], "services")

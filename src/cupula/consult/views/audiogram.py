@@ -25,12 +25,12 @@ LEFT, TOP, MARGIN, WIDTH = 42, 40, 22, 358
 
 
 def summary(audiogram: Audiogram, may_be_sudden: bool = True) -> list[str]:
-    """Sentences for the note, the letter and the page. What is undecided says what it lacks."""
+    """Sentences for the note, the letter and the page. An open finding says what it needs."""
     averages = {"right": audiogram.average_right, "left": audiogram.average_left}
     known = [f"{ear} {_graded(level)}" for ear, level in averages.items() if level is not None]
-    lines = (
-        [f"Audiogram, average by air (0.5, 1, 2 and 4 kHz): {', '.join(known)}."] if known else []
-    )
+    lines = []
+    if known:
+        lines.append(f"Audiogram, average by air (0.5, 1, 2 and 4 kHz): {', '.join(known)}.")
     if any(NO_RESPONSE in tones.values() for tones in audiogram.air.values()):
         lines.append(f"No response counts as {NO_RESPONSE} dB.")
     lines += [_asymmetry(audiogram), *_gaps(audiogram), *_low_tone(audiogram)]
@@ -52,10 +52,6 @@ def thresholds(audiogram: Audiogram) -> list[str]:
         for ear in EARS
         if ears[ear]
     ]
-
-
-def in_detail(audiogram: Audiogram) -> list[str]:
-    return [*thresholds(audiogram), *summary(audiogram)]
 
 
 def _graded(level: float) -> str:
@@ -95,9 +91,8 @@ def _low_tone(audiogram: Audiogram) -> Iterator[str]:
 
 def drawing(audiogram: Audiogram) -> str:
     """An SVG element that needs no style sheet. It holds only numbers and our own words."""
-    levels = [
-        x for ears in (audiogram.air, audiogram.bone) for t in ears.values() for x in t.values()
-    ]
+    series = (*audiogram.air.values(), *audiogram.bone.values())
+    levels = [level for tones in series for level in tones.values()]
     chart = _Chart(quietest=-20 if min(levels) < -10 else -10)
     parts = list(chart.grid())
     for ear in EARS:

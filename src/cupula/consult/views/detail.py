@@ -4,18 +4,11 @@ from collections.abc import Iterator
 
 from cupula.consult.disorders import short_name
 from cupula.consult.record import record
-from cupula.consult.results import Assessment, Candidate, Safety, Score, SecondOpinion
+from cupula.consult.results import Assessment, Candidate, PointsScore, Safety, SecondOpinion
 from cupula.consult.treatment.falls import FallsRisk
-from cupula.consult.views import audiogram, drugs, medicines
+from cupula.consult.views import audiogram, drugs, medicines, prose
 from cupula.consult.views.outlook import outlook_lines
 from cupula.consult.views.pressures import paired
-from cupula.consult.views.prose import (
-    codes_text,
-    diagnosis_words,
-    origins,
-    treatment,
-    unknown_codes,
-)
 from cupula.consult.views.text import bullets, page
 from cupula.forms.catalogue import labels
 from cupula.version import VERSION
@@ -25,20 +18,21 @@ IN_DETAIL = 3
 
 def detail(assessment: Assessment) -> str:
     a, case = assessment, record(assessment)
-    planned = case.plan
+    planned, decided = case.plan, case.diagnoses if case.is_decided else ()
     asked_next = [f"{a.next_question_text} ({a.next_question})"] if a.next_question else []
     overruled = (f"{alert.reason}. Reason: {reason}" for alert, reason in planned.overruled)
+    hearing = a.audiogram and (*audiogram.thresholds(a.audiogram), *audiogram.summary(a.audiogram))
     return page(
         safety_lines(a.safety),
         drugs.time_critical(planned),
-        ["SIMULATED PATIENT"] if a.simulated else [],
-        origins(case),
+        "SIMULATED PATIENT" if a.simulated else "",
+        prose.origins(case),
         bullets("Overruled by the clinician", overruled),
         bullets("Answers that conflict", (item.text for item in a.contradictions)),
         bullets("Advice", (*a.advice, a.repositioning_withheld)),
         bullets("Findings", _findings(a)),
         bullets("Medicines", medicines.in_detail(a)),
-        bullets("Audiogram, in dB HL", audiogram.in_detail(a.audiogram) if a.audiogram else ()),
+        bullets("Audiogram, in dB HL", hearing or ()),
         *map(_score, a.scores.values()),
         _differential(a),
         bullets("Criteria and ranking disagree", a.disagreements),
@@ -46,13 +40,15 @@ def detail(assessment: Assessment) -> str:
         bullets("Second opinions", map(_opinion, a.second_opinions)),
         ["Prognosis", *outlook_lines(a.prognosis)] if a.prognosis else [],
         bullets("No prognosis", [a.prognosis_withheld]),
-        bullets(
-            "Clinician’s diagnosis", map(diagnosis_words, case.diagnoses if case.is_decided else ())
-        ),
-        bullets("Treatment", treatment(case)),
+        bullets("Clinician’s diagnosis", map(prose.diagnosis_words, decided)),
+        bullets("Treatment", [prose.treatment(case)]),
         bullets(
             "Suggested plan" if planned.is_suggestion else "Plan",
-            (*(step.text for step in planned.chosen), unknown_codes(case), a.decision.comment),
+            (
+                *(step.text for step in planned.chosen),
+                prose.unknown_codes(case),
+                a.decision.comment,
+            ),
         ),
         bullets("Drugs", drugs.in_full(planned)),
         bullets("Falls", _falls(planned.falls) if planned.falls else ()),
@@ -62,7 +58,7 @@ def detail(assessment: Assessment) -> str:
             f"Prepared with Cupula {VERSION} (knowledge {a.knowledge_version}), which supports a "
             "clinician's care of adults and is not a certified medical device. Criteria also need "
             "that no other diagnosis fits better.",
-            *filter(None, [a.knowledge_site]),
+            a.knowledge_site,
         ],
     )
 
@@ -97,7 +93,7 @@ def _findings(assessment: Assessment) -> Iterator[str]:
             yield f"{heading}: {'; '.join(named)}"
 
 
-def _score(score: Score) -> list[str]:
+def _score(score: PointsScore) -> list[str]:
     needs = f"Needs: {labels(score.missing)}." if score.missing else ""
     return bullets(score.title, [score.summary, needs, f"{score.caution} [{score.source}]"])
 
@@ -138,5 +134,5 @@ def _details(candidate: Candidate) -> dict[str, str]:
         "Ask": " ".join(c.to_ask) if c.rank == 1 else "",
         "To settle it": "" if c.criteria == "definite" else c.bedside_test,
         "Care": c.care and f"{c.care} [{c.care_source}]",
-        "Codes": codes_text(c.codes) if c.codes else "",
+        "Codes": prose.codes_text(c.codes) if c.codes else "",
     }

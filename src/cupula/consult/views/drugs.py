@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from cupula.consult.treatment.drugs import Drug
 from cupula.consult.treatment.plan import Plan
-from cupula.consult.views.text import capital, lower, paragraph, sentence
+from cupula.consult.views.text import capital, headed, lower, paragraph, sentence
 
 
 def time_critical(plan: Plan) -> list[str]:
-    """Chosen or not, since whoever reads the paper next may have to give it."""
+    """Every time-critical drug, chosen or not, since the next reader may have to give it."""
     due = [
-        paragraph(
+        headed(
             f"Time-critical. {drug.purpose} ({lower(drug.window)}):",
             f"{_regimen(drug)}.",
             "Chosen." if drug.chosen else "Not recorded as given.",
@@ -26,7 +26,7 @@ def time_critical(plan: Plan) -> list[str]:
 def prescribed(plan: Plan) -> list[str]:
     """The other drugs that the clinician chose, and any choice that has lapsed."""
     return [
-        paragraph("", sentence([_regimen(drug)]), drug.follow_up, *_warnings(drug))
+        paragraph(sentence([_regimen(drug)]), drug.follow_up, *_warnings(drug))
         if drug.chosen
         else f"Chosen earlier, but now {_withheld(drug)}"
         for drug in plan.drugs
@@ -35,7 +35,7 @@ def prescribed(plan: Plan) -> list[str]:
 
 
 def options(plan: Plan) -> list[str]:
-    """The next step for each purpose."""
+    """For each purpose, the drugs to try next and those that are withheld."""
     by_purpose: dict[str, list[Drug]] = {}
     for drug in plan.drugs:
         if not drug.window and (drug.is_next or drug.withheld):
@@ -50,7 +50,7 @@ def in_full(plan: Plan) -> Iterator[str]:
             yield f"{heading} {_withheld(drug)}"
             continue
         state = "Chosen." if drug.chosen else "Not chosen." if drug.is_next else "A later step."
-        yield paragraph(
+        yield headed(
             heading,
             f"{_regimen(drug)}.",
             state,
@@ -65,7 +65,7 @@ def in_full(plan: Plan) -> Iterator[str]:
 def _option(drug: Drug) -> str:
     if drug.withheld:
         return sentence([_withheld(drug)])
-    return paragraph("", sentence([_regimen(drug)]), *_warnings(drug))
+    return paragraph(sentence([_regimen(drug)]), *_warnings(drug))
 
 
 def _regimen(drug: Drug) -> str:
@@ -73,11 +73,11 @@ def _regimen(drug: Drug) -> str:
 
 
 def _withheld(drug: Drug) -> str:
-    return paragraph(f"{lower(drug.name)} is withheld. Reason:", lower(" ".join(drug.withheld)))
+    return headed(f"{lower(drug.name)} is withheld. Reason:", lower(" ".join(drug.withheld)))
 
 
 def _warnings(drug: Drug) -> list[str]:
     return [
-        paragraph("Caution:", lower(" ".join(drug.cautions))),
+        headed("Caution:", lower(" ".join(drug.cautions))),
         sentence(drug.to_exclude, "First exclude:", joint="; "),
     ]

@@ -1,4 +1,4 @@
-"""A paper that the clinician may reword, and what becomes of their wording as the visit changes."""
+"""A note or letter that the clinician may edit. If the visit changes, the edit is not used."""
 
 from cupula.consult.record import CaseRecord
 from cupula.consult.views import prose
@@ -12,7 +12,7 @@ class Paper(Record, frozen=True, kw_only=True):
     title: str
     head: str
     drafted: str
-    """The body as Cupula words it now."""
+    """The body that Cupula writes for the visit as it is now."""
     foot: str
     """No edit can remove the head or the foot, so a model's origin stays on the paper."""
     figure: str = ""

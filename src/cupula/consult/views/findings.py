@@ -4,7 +4,7 @@ from cupula.consult.record import CaseRecord
 from cupula.consult.results import Assessment, Finding
 from cupula.consult.views import audiogram
 from cupula.consult.views.medicines import allergies, as_given, suspects
-from cupula.consult.views.text import lower, paragraph, sentence
+from cupula.consult.views.text import headed, lower, sentence
 from cupula.forms.audiogram import audiogram_answers
 from cupula.forms.catalogue import ENTRIES, SCREEN, in_group, is_normal
 from cupula.forms.medicines import settled
@@ -70,18 +70,15 @@ def history(case: CaseRecord, with_person: bool = True) -> list[str]:
 
 
 def medicines(assessment: Assessment) -> list[str]:
-    """The list as it was given, and each tick that adds to it."""
+    """The list as it was given, and each class that was answered yes and is not on the list."""
     ticked = [each for each in assessment.findings if each.value and _group(each) == "medicines"]
     listed = settled({"medicines": assessment.answers.get("medicines")})
     others = [phrase(each) for each in ticked if not listed.get(each.name)]
     named = as_given(assessment.medicines)
     is_none = listed and not named and not any(each.name in listed for each in ticked)
+    joint = "; " if named or is_none else ", "
     return [
-        sentence(
-            ["none" if is_none else "", *named, *others],
-            "Medicines:",
-            joint="; " if named or is_none else ", ",
-        ),
+        sentence(["none" if is_none else "", *named, *others], "Medicines:", joint=joint),
         sentence(allergies(assessment.medicines), "Allergies:", joint="; "),
         sentence(suspects(assessment), "May be adding to it:", joint="; "),
     ]
@@ -92,8 +89,8 @@ def examination(case: CaseRecord) -> list[str]:
     assessment = case.assessment
     found = {f.name: f for f in assessment.findings if f.value is not None and _is_examined(f)}
     if (side := found.get("affected_side")) and side.value in [d.side for d in case.diagnoses]:
-        del found[side.name]  # the diagnosis says it, and says of what
-    if assessment.audiogram:  # its own sentences say these
+        del found[side.name]  # the diagnosis already gives the side
+    if assessment.audiogram:  # the audiogram's summary gives these
         settled = audiogram_answers(assessment.audiogram)
         found = {name: each for name, each in found.items() if settled.get(name) != each.value}
     words = {name: _examined(each) for name, each in found.items()}
@@ -113,7 +110,7 @@ def examination(case: CaseRecord) -> list[str]:
     return [
         sentence(words[name] for name in words if name not in examined),
         sentence((words[name] for name in examined), joint="; "),
-        paragraph("The head impulse test cautions:", cautions),
+        headed("The head impulse test cautions:", cautions),
         *(audiogram.summary(assessment.audiogram, may_be_sudden) if assessment.audiogram else ()),
     ]
 
@@ -122,9 +119,9 @@ def _examined(finding: Finding) -> str:
     entry = ENTRIES[finding.name]
     if finding.value is not False:
         return phrase(finding)
-    return (
-        (entry.denial or f"no {phrase(finding)}") if entry.group in (*MEASURED, *EXAMINED) else ""
-    )
+    if entry.group not in (*MEASURED, *EXAMINED):
+        return ""
+    return entry.denial or f"no {phrase(finding)}"
 
 
 def phrase(finding: Finding) -> str:
@@ -151,14 +148,14 @@ def _ago(finding: Finding) -> str:
 
 
 def _negatives(case: CaseRecord) -> list[str]:
-    """The red flags that were denied, and the few other denials that speak for the diagnosis."""
+    """The red flags that were denied, and a few other denials that support the diagnosis."""
     assessment = case.assessment
     denied = {each.name: each for each in assessment.findings if each.value is False}
-    # What the patient denied and the examination then found is not to be denied here.
+    # Leave out a sign that the patient denied, if the examination then found it.
     raised = {alert.rule for alert in assessment.safety.escalations}
     flags = [denied[name] for name in in_group("safety") if name in denied and name not in raised]
     main = case.diagnoses[0].name if case.diagnoses else ""
-    telling = [
+    supporting = [
         each
         for candidate in assessment.differential
         if candidate.diagnosis == main
@@ -166,9 +163,9 @@ def _negatives(case: CaseRecord) -> list[str]:
         if each.name in denied and _group(each) in ("symptoms", "screen")
     ]
     if all(name in denied and name not in raised for name in SCREEN):
-        others = [each for each in telling if each.name not in SCREEN]
+        others = [each for each in supporting if each.name not in SCREEN]
         return [*ALL_CLEAR, *map(phrase, others[:NEGATIVES_SHOWN]), "other warning symptom"]
-    return [*map(phrase, [*flags, *telling[:NEGATIVES_SHOWN]])]
+    return [*map(phrase, [*flags, *supporting[:NEGATIVES_SHOWN]])]
 
 
 def _group(finding: Finding) -> str:

@@ -14,69 +14,62 @@ from cupula.consult.treatment.plan import PlanStep
 from cupula.consult.treatment.steps import SERVICES
 from cupula.consult.views import sheets
 from cupula.consult.views.sheets import Handout, Section
-from cupula.consult.views.text import capital
+from cupula.consult.views.text import capital, paragraph
 from cupula.forms.conditions import unique
 
 WORDS = knowledge.read("handout")
 SECTIONS = {"care": "helps", "safety": "safe"}
-"""Where a kind of step is told. The other kinds are arrangements."""
+"""The section for each kind of step. Any other kind goes under "Your plan"."""
 
 
 def handout(assessment: Assessment, language: str | None = None) -> Handout:
     """In the patient's language, unless another is given."""
-    return sheets_of(record(assessment), language, only_handout=True)["handout"]
+    return _handout(record(assessment), translator(language or assessment.decision.language))
 
 
 def handouts(assessment: Assessment, language: str | None = None) -> dict[str, Handout]:
     return sheets_of(record(assessment), language)
 
 
-def sheets_of(
-    case: CaseRecord, language: str | None = None, only_handout: bool = False
-) -> dict[str, Handout]:
+def sheets_of(case: CaseRecord, language: str | None = None) -> dict[str, Handout]:
     """The handout, and the illustrated sheet of each chosen step that has one."""
     _ = translator(language or case.assessment.decision.language)
-    pages = {"handout": _handout(case, _)}
-    for step in () if only_handout else _told(case):
+    pages: dict[str, Handout] = {}
+    for step in _steps_to_tell(case):
+        helper = step.needs_helper
         for place, done in enumerate(step.taught):
             name = "other_ear" if place else "home_manoeuvre"
-            pages[name] = sheets.home_manoeuvre(
-                done.manoeuvre, done.side, _.language, step.needs_helper
-            )
+            pages[name] = sheets.home_manoeuvre(done.manoeuvre, done.side, _.language, helper)
         if step.exercises:
-            pages.setdefault(
-                "exercises", sheets.exercises(step.exercises, _.language, step.needs_helper)
-            )
-    site = [f"({local.current().name})"] if local.current().name else []
-    footer = " ".join([*_simulations(case.assessment, _), sheets.footer(_), *site])
-    return {name: _with_number(replace(page, footer=footer), _) for name, page in pages.items()}
+            pages.setdefault("exercises", sheets.exercises(step.exercises, _.language, helper))
+    finished = {name: _finished(page, case, _) for name, page in pages.items()}
+    return {"handout": _handout(case, _), **finished}
 
 
-def _with_number(page: Handout, _: Translator) -> Handout:
-    """The site's emergency number, wherever the sheet says when to call for help."""
-    if not (number := local.current().emergency_number):
-        return page
-    line = _("Emergency number: {number}").format(number=number)
-    sections = (
-        replace(each, heading=f"{each.heading} · {line}") if each.kind == "warning" else each
-        for each in page.sections
-    )
-    return replace(page, sections=tuple(sections))
+def _finished(page: Handout, case: CaseRecord, _: Translator) -> Handout:
+    """With the full footer, and the site's emergency number beside each warning."""
+    site, sections = local.current(), page.sections
+    name = f"({site.name})" if site.name else ""
+    footer = paragraph(*_simulations(case.assessment, _), sheets.footer(_), name)
+    if site.emergency_number:
+        line = _("Emergency number: {number}").format(number=site.emergency_number)
+        sections = tuple(
+            replace(each, heading=f"{each.heading} · {line}") if each.kind == "warning" else each
+            for each in sections
+        )
+    return replace(page, footer=footer, sections=sections)
 
 
 def _handout(case: CaseRecord, _: Translator) -> Handout:
     assessment, planned = case.assessment, case.plan
     page, is_emergency = WORDS["pages"][planned.urgency], planned.urgency == "emergency"
     causes = [each for each in case.diagnoses if each.is_for_patient]
-    # Ease of mind about a benign cause must not hold up someone who is being sent in.
-    explained = [
-        DISORDERS[each.name].patient
-        for each in causes
-        if DISORDERS[each.name].danger or not is_emergency
-    ]
+    # In an emergency, reassurance about a benign cause could delay the patient.
+    disorders = (DISORDERS[each.name] for each in causes)
+    explained = [each.patient for each in disorders if each.danger or not is_emergency]
     told = [WORDS["tell"][alert.tell] for alert in planned.escalations if alert.tell]
     points: dict[str, list[str]] = {"helps": [], "plan": [], "safe": []}
-    for step in _told(case):
+    for step in _steps_to_tell(case):
         points[SECTIONS.get(step.kind, "plan")] += _words(step, case, _)
     points["helps"] += [_(line) for words in explained for line in words.self_care]
     points["safe"] += [] if is_emergency else map(_, WORDS["keeping_safe"])
@@ -84,27 +77,23 @@ def _handout(case: CaseRecord, _: Translator) -> Handout:
     given = assessment.prognosis
     outlook = given if given and given.published and given.chance else None
     first = unique(map(_, (*page.get("steps", ()), *told)))
+    explanations = (
+        Section(capital(_(each.name)) if explained[1:] else _("What it is"), (_(each.explanation),))
+        for each in explained
+    )
+    warning_signs = tuple(map(_, WORDS["warning_signs"]))
     sections = [
         Section(_("What to do"), first),
-        *(
-            Section(
-                capital(_(each.name)) if explained[1:] else _("What it is"), (_(each.explanation),)
-            )
-            for each in explained
-        ),
+        *explanations,
         Section(_("Your medicine"), _medicines(case, _)),
         Section(_("What helps"), unique(points["helps"])),
         *([_outlook(outlook, _)] if outlook else []),
         Section(_("Your plan"), unique(line for line in points["plan"] if line not in first)),
         Section(_("Keeping safe"), unique(points["safe"])),
         Section(_("From your clinician"), tuple(filter(None, [assessment.decision.for_patient]))),
-        Section(
-            _("Call an ambulance if any of these starts"),
-            tuple(map(_, WORDS["warning_signs"])),
-            "warning",
-        ),
+        Section(_("Call an ambulance if any of these starts"), warning_signs, "warning"),
     ]
-    return Handout(
+    sheet = Handout(
         title=_(page["title"]),
         urgency=planned.urgency,
         lead=" ".join(_lead(case, causes, _)),
@@ -113,6 +102,7 @@ def _handout(case: CaseRecord, _: Translator) -> Handout:
         footer="",
         language=_.language,
     )
+    return _finished(sheet, case, _)
 
 
 def _medicines(case: CaseRecord, _: Translator) -> tuple[str, ...]:
@@ -121,7 +111,7 @@ def _medicines(case: CaseRecord, _: Translator) -> tuple[str, ...]:
     return (*lines, _(WORDS["prescription_prevails"])) if lines else ()
 
 
-def _told(case: CaseRecord) -> list[PlanStep]:
+def _steps_to_tell(case: CaseRecord) -> list[PlanStep]:
     """The steps for the handout. An unconfirmed plan gives only safety advice and self-care."""
     if not case.plan.is_suggestion:
         return list(case.plan.chosen)

@@ -11,6 +11,7 @@ from cupula.consult.views.handout import sheets_of
 from cupula.consult.views.note import note_paper
 from cupula.consult.views.referral import letters
 from cupula.consult.views.risk_assessment import resource
+from cupula.consult.views.sheets import Handout
 from cupula.records import Record
 
 
@@ -18,7 +19,7 @@ class Printed(Record, frozen=True):
     title: str
     text: str
     html: str
-    """An article, for a page that has the `style`."""
+    """An <article> element, which needs the stylesheet in `Papers.style`."""
 
 
 class Papers(Record, frozen=True, kw_only=True):
@@ -26,12 +27,12 @@ class Papers(Record, frozen=True, kw_only=True):
     letters: dict[str, Printed]
     """One for each chosen referral, or else one that names no service."""
     sheets: dict[str, Printed]
-    """The patient's, in their language."""
+    """The patient's sheets, in their language."""
     detail: str
     fhir: dict[str, Any]
     style: str
     stale: tuple[str, ...]
-    """The titles of papers whose edits are out of date. They need settling before a signature."""
+    """The titles of papers whose edits are out of date. A visit with any cannot be signed."""
 
 
 def papers(assessment: Assessment, patient: str = "", date: str = "") -> Papers:
@@ -40,14 +41,7 @@ def papers(assessment: Assessment, patient: str = "", date: str = "") -> Papers:
     return Papers(
         note=_printed(note),
         letters={letter.name: _printed(letter) for letter in written},
-        sheets={
-            name: Printed(
-                sheet.title,
-                printing.as_text(sheet, patient, date),
-                str(printing.as_html(sheet, patient, date)),
-            )
-            for name, sheet in sheets_of(case).items()
-        },
+        sheets={name: _sheet(each, patient, date) for name, each in sheets_of(case).items()},
         detail=detail(assessment),
         fhir=resource(case),
         style=printing.STYLESHEET.read_text(encoding="utf-8"),
@@ -65,5 +59,10 @@ def stale(case: CaseRecord) -> tuple[str, ...]:
     return tuple(paper.title for paper in edited if paper.is_stale)
 
 
+def _sheet(sheet: Handout, patient: str, date: str) -> Printed:
+    html = str(printing.as_html(sheet, patient, date))
+    return Printed(sheet.title, printing.as_text(sheet, patient, date), html)
+
+
 def _printed(paper: Paper) -> Printed:
-    return Printed(paper.title, paper.text, str(printing.paper_html(paper)))
+    return Printed(paper.title, paper.text, printing.paper_html(paper))

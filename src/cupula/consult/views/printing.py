@@ -19,16 +19,13 @@ STYLESHEET = FOLDER / "sheet.css"
 
 def as_text(handout: Handout, name: str = "", date: str = "") -> str:
     _ = translator(handout.language)
-    cards = (
-        [f"{number}. {card.title}", card.text, *filter(None, [card.dose])]
-        for number, card in enumerate(handout.cards, 1)
-    )
+    cards = ([f"{n}. {x.title}", x.text, x.dose] for n, x in enumerate(handout.cards, 1))
     return page(
         [handout.title.upper(), handout.lead],
-        [f"{_('Name')}: {name or BLANK}  {_('Date')}: {date or BLANK}"],
+        f"{_('Name')}: {name or BLANK}  {_('Date')}: {date or BLANK}",
         *cards,
         *(bullets(section.heading, section.points) for section in handout.sections),
-        [handout.footer],
+        handout.footer,
     )
 
 
@@ -38,9 +35,8 @@ def as_html(handout: Handout, name: str = "", date: str = "") -> "Markup":
     return html
 
 
-def paper_html(paper: Paper) -> "Markup":
-    html: Markup = _macros().paper(paper)
-    return html
+def paper_html(paper: Paper) -> str:
+    return str(_macros().paper(paper))
 
 
 def as_document(handouts: Iterable[Handout], name: str = "", date: str = "") -> str:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
+from cupula.consult import dangers
 from cupula.consult.disorders import short_name
 from cupula.consult.record import CaseRecord, Diagnosis
 from cupula.consult.results import Codes
 from cupula.consult.safety import PRESSING
 from cupula.consult.treatment import manoeuvres
 from cupula.consult.treatment.plan import Plan, PlanStep
-from cupula.consult.views.text import lower, paragraph, sentence
+from cupula.consult.views.text import headed, lower, paragraph, sentence
 from cupula.forms.catalogue import labels
 from cupula.forms.conditions import unique
 
@@ -29,7 +30,7 @@ COHORTS = {
 
 
 def name_of(diagnosis: Diagnosis) -> str:
-    """With its side, and the canal in BPPV."""
+    """The diagnosis with its side and, for BPPV, its canal."""
     name, canals = short_name(diagnosis.name), manoeuvres.CANALS
     variants = unique(variant for variant, _ in diagnosis.canals)
     if len(variants) > 1 and not diagnosis.is_side_disputed:
@@ -85,26 +86,25 @@ def origins(case: CaseRecord) -> list[str]:
     return lines
 
 
-def treatment(case: CaseRecord) -> list[str]:
+def treatment(case: CaseRecord) -> str:
     done = []
     for attempt, alike in groupby(case.assessment.decision.attempts):
         title, count = manoeuvres.described(attempt.manoeuvre, attempt.side), len([*alike])
         times = f", {count} times" if count > 1 else ""
         done.append(f"{title}{times}, {RETESTS[attempt.retest]}")
-    return [sentence(done, joint="; ")]
+    return sentence(done, joint="; ")
 
 
-def falls(plan: Plan) -> list[str]:
-    if (risk := plan.falls) is None or not risk.level:
-        return []
-    return [f"Risk of falls: {risk.words} (World Falls Guidelines)."]
+def falls(plan: Plan) -> str:
+    risk = plan.falls
+    return f"Risk of falls: {risk.words} (World Falls Guidelines)." if risk and risk.level else ""
 
 
 def still_open(case: CaseRecord) -> list[str]:
     missing = unique(name for alert in case.plan.open_points for name in alert.missing)
     return [
         sentence((lower(labels([name])) for name in missing), "Still needed:"),
-        paragraph("Answers conflict:", *(item.text for item in case.assessment.contradictions)),
+        headed("Answers conflict:", *(item.text for item in case.assessment.contradictions)),
     ]
 
 
@@ -115,16 +115,22 @@ def overruled(case: CaseRecord) -> list[str]:
 
 
 def unknown_codes(case: CaseRecord) -> str:
-    codes = (f"“{code[:60]}”" for code in case.unknown_codes)
-    return sentence(codes, "Not a known step or drug, and so ignored:")
+    steps = (f"“{code[:60]}”" for code in case.unknown_codes)
+    rules = (f"“{code[:60]}”" for code in case.unknown_rules)
+    return paragraph(
+        sentence(steps, "Not a known step or drug, and so ignored:"),
+        sentence(rules, "Not a known warning, and so not overruled:"),
+    )
 
 
 def actions(steps: Sequence[PlanStep]) -> list[str]:
     """The steps as sentences, a kind at a time. What a warning's action says is not said again."""
     fixed = [step for step in steps if step.fixed]
     parts = [(part, step) for step in fixed for part in step.text.rstrip(".").split(". ")]
-    pressing = once(part for part, step in parts if not step.can_wait)
-    later = once(part for part, step in parts if step.can_wait and not _is_within(part, pressing))
+    pressing = without_repeats(part for part, step in parts if not step.can_wait)
+    later = without_repeats(
+        part for part, step in parts if step.can_wait and not _is_within(part, pressing)
+    )
     urged = [*pressing, *later]
     rest = [step for step in steps if not step.fixed and not _is_within(step.text, urged)]
 
@@ -140,21 +146,23 @@ def actions(steps: Sequence[PlanStep]) -> list[str]:
         sentence(of("medicines"), joint="; "),
         sentence(of("referral", "review"), joint="; "),
         sentence(of("safety"), joint="; "),
-        # It comes late, so that a referral cannot be read as part of it.
-        paragraph("Also:", *(sentence([text]) for text in later)),
-        paragraph("Apart from the dizziness:", *(s.text for s in rest if s.kind == "incidental")),
+        # Less urgent actions come late, so that the referral does not seem to belong to them.
+        headed("Also:", *(sentence([text]) for text in later)),
+        headed("Apart from the dizziness:", *(s.text for s in rest if s.kind == "incidental")),
     ]
     return [each for each in sentences if each]
 
 
 def warnings(case: CaseRecord) -> list[str]:
-    """Those that stand, without one that only repeats the clinician's own diagnosis."""
-    own = {f"cause.{each.name}" for each in case.diagnoses if each.certainty == "confirmed"}
-    return once(lower(alert.brief) for alert in case.plan.escalations if alert.rule not in own)
+    """The warnings in force, without any that only repeats the clinician's own diagnosis."""
+    own = {dangers.PREFIX + each.name for each in case.diagnoses if each.certainty == "confirmed"}
+    return without_repeats(
+        lower(alert.brief) for alert in case.plan.escalations if alert.rule not in own
+    )
 
 
-def once(texts: Iterable[str]) -> list[str]:
-    """Without any that another repeats, or holds word for word."""
+def without_repeats(texts: Iterable[str]) -> list[str]:
+    """The texts, without any that is the same as another or is part of another."""
     distinct = unique(text.rstrip(".") for text in texts)
     return [text for text in distinct if not _is_within(text, {*distinct} - {text})]
 

@@ -3,10 +3,10 @@
 from cupula.consult.disorders import short_name
 from cupula.consult.record import CaseRecord, record
 from cupula.consult.results import Assessment
-from cupula.consult.treatment.referrals import HOW_SOON, OPINION, Referral
+from cupula.consult.treatment.referrals import HOW_SOON, OPINION, PlannedReferral
 from cupula.consult.views import audiogram, drugs, findings, prose
 from cupula.consult.views.editing import Paper, paper
-from cupula.consult.views.text import BLANK, bullets, capital, page, paragraph, sentence
+from cupula.consult.views.text import BLANK, bullets, capital, headed, page, paragraph, sentence
 
 OPEN_LETTER = "letter.open"
 
@@ -21,50 +21,41 @@ def letters(case: CaseRecord, patient: str = "", date: str = "") -> list[Paper]:
     return [_letter(case, each, patient, date) for each in case.plan.referrals or [None]]
 
 
-def _letter(case: CaseRecord, asked: Referral | None, patient: str, date: str) -> Paper:
+def _letter(case: CaseRecord, asked: PlannedReferral | None, patient: str, date: str) -> Paper:
     planned = case.plan
     when = asked.timing if asked else HOW_SOON.get(planned.urgency, "")
     request = f"Please see this {findings.who(case.assessment)} {when}".strip()
     concerns = prose.warnings(case)
     unsided = [short_name(each.name) for each in case.diagnoses if each.lacks_side]
     others = [step for step in planned.chosen if asked is None or step.referral != asked]
-    heard = case.assessment.audiogram
+    hearing = case.assessment.audiogram
+    heading = "Diagnosis:" if planned.confirmed else "Impression:"
+    overruled = (f"{alert.brief}: {reason}" for alert, reason in planned.overruled)
     body = page(
-        ["Dear colleague,"],
-        [paragraph("", sentence([request]), sentence([asked.question if asked else OPINION]))],
-        _lines(
-            paragraph(
-                "Diagnosis:" if planned.confirmed else "Impression:", *prose.conclusion(case)
-            ),
+        "Dear colleague,",
+        paragraph(sentence([request]), sentence([asked.question if asked else OPINION])),
+        [
+            headed(heading, *prose.conclusion(case)),
             sentence(unsided, "The side is not recorded for", last="or"),
             sentence(concerns, "My concerns:" if concerns[1:] else "My concern:", joint="; "),
-            paragraph("", *prose.still_open(case), *prose.outlook(case)),
-        ),
+            paragraph(*prose.still_open(case), *prose.outlook(case)),
+        ],
         drugs.time_critical(planned),
-        _lines(paragraph("History:", *findings.history(case, with_person=False))),
-        _lines(*findings.medicines(case.assessment)),
-        _lines(paragraph("Examination:", *findings.examination(case))),
-        _lines(paragraph("", *prose.falls(planned))),
-        bullets("Audiogram, in dB HL", audiogram.thresholds(heard) if heard else ()),
-        _lines(paragraph("Treatment so far:", *prose.treatment(case))),
+        headed("History:", *findings.history(case, with_person=False)),
+        findings.medicines(case.assessment),
+        headed("Examination:", *findings.examination(case)),
+        prose.falls(planned),
+        bullets("Audiogram, in dB HL", audiogram.thresholds(hearing) if hearing else ()),
+        headed("Treatment so far:", prose.treatment(case)),
         bullets("Prescribed", drugs.prescribed(planned)),
         bullets("Suggested plan" if planned.is_suggestion else "My plan", prose.actions(others)),
-        bullets(
-            "Warnings that I considered and overruled",
-            (f"{alert.brief}: {reason}" for alert, reason in planned.overruled),
-        ),
-        _lines(case.assessment.decision.comment),
-        [f"Yours sincerely, {BLANK}"],
+        bullets("Warnings that I considered and overruled", overruled),
+        case.assessment.decision.comment,
+        f"Yours sincerely, {BLANK}",
     )
     to = capital(asked.to.removeprefix("a ")) if asked else BLANK
     head = f"To: {to}\nPatient: {patient or BLANK}\nDate: {date or BLANK}\n\n"
-    figure = audiogram.drawing(heard) if heard else ""
-    if asked is None:
-        return paper(case, OPEN_LETTER, "Referral letter", body.rstrip(), head, figure)
-    return paper(
-        case, f"letter.{asked.service}", f"Letter to {asked.to}", body.rstrip(), head, figure
-    )
-
-
-def _lines(*texts: str) -> list[str]:
-    return [text for text in texts if text]
+    figure = audiogram.drawing(hearing) if hearing else ""
+    name = f"letter.{asked.service}" if asked else OPEN_LETTER
+    title = f"Letter to {asked.to}" if asked else "Referral letter"
+    return paper(case, name, title, body.rstrip(), head, figure)

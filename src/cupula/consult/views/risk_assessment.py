@@ -33,16 +33,15 @@ def resource(case: CaseRecord, subject: str | None = None) -> Json:
         predictions = [_diagnosis(each) for each in assessment.differential if each.rank]
         conclusion = []
         suggestions = (*assessment.advice, assessment.ranking_note, *assessment.disagreements)
+    is_routine_by_overruling = planned.urgency == "routine" and planned.overruled
     notes = [
         *conclusion,
-        f"{wording.headline}. {wording.summary}"
-        if planned.urgency != "routine" or not planned.overruled
-        else "",
+        "" if is_routine_by_overruling else f"{wording.headline}. {wording.summary}",
         *(f"{alert.reason}. Source: {alert.source}." for alert in planned.escalations),
         *(f"Overruled by the clinician: {a.reason}. Reason: {why}" for a, why in planned.overruled),
         *(f"Not yet ruled out: {alert.reason}." for alert in planned.open_points),
         *(contradiction.text for contradiction in assessment.contradictions),
-        *treatment(case),
+        treatment(case),
         assessment.decision.comment,
         *origins(case),
         assessment.knowledge_site,
@@ -50,8 +49,10 @@ def resource(case: CaseRecord, subject: str | None = None) -> Json:
         "Simulated patient." if assessment.simulated else "",
     ]
     patient = "Simulated patient" if assessment.simulated else "Patient not identified"
-    opening = [wording.headline] if planned.urgency != "routine" else []
-    opening += drugs.time_critical(planned)
+    steps = [wording.headline] if planned.urgency != "routine" else []
+    steps += [*drugs.time_critical(planned), *actions(planned.chosen), *drugs.prescribed(planned)]
+    if assessment.prognosis:
+        predictions.append(_recovery(assessment.prognosis))
     method = f"Cupula {VERSION}, model {assessment.model}, knowledge {assessment.knowledge_version}"
     parts = {
         "resourceType": "RiskAssessment",
@@ -59,42 +60,34 @@ def resource(case: CaseRecord, subject: str | None = None) -> Json:
         "method": {"text": method},
         "code": {"text": "Assessment of dizziness"},
         "subject": {"reference": subject} if subject else {"display": patient},
-        "prediction": predictions
-        + ([_recovery(assessment.prognosis)] if assessment.prognosis else []),
-        "mitigation": " ".join(
-            sentence([x]) for x in (*opening, *actions(planned.chosen), *drugs.prescribed(planned))
-        ),
+        "prediction": predictions,
+        "mitigation": " ".join(sentence([text]) for text in steps),
         "note": [{"text": text} for text in notes if text],
     }
     return {key: value for key, value in parts.items() if value}
 
 
 def _concluded(diagnosis: Diagnosis) -> Json:
-    text = sentence([name_of(diagnosis)]).removesuffix(".")
+    title = sentence([name_of(diagnosis)]).removesuffix(".")
     return {
-        "outcome": {"coding": _coding(diagnosis.name, diagnosis.codes), "text": text},
+        "outcome": _outcome(diagnosis.name, title, diagnosis.codes),
         "qualitativeRisk": {"text": "The clinician’s diagnosis"},
     }
 
 
-def _coding(diagnosis: str, codes: Codes | None) -> list[Json]:
-    """FHIR has no mark for a code that is only the nearest, so we define one."""
+def _outcome(diagnosis: str, title: str, codes: Codes | None) -> Json:
     coding: list[Json] = [{"system": DIAGNOSES, "code": " ".join(diagnosis.split())}]
     for key, system in {"icd10": ICD_10, "icd11": ICD_11}.items():
         if codes and (code := getattr(codes, key)):
-            mark = {"extension": [{"url": APPROXIMATE, "valueBoolean": True}]}
-            coding.append(
-                {"system": system, "code": code} | (mark if key in codes.approximate else {})
-            )
-    return coding
+            coding.append({"system": system, "code": code})
+            if key in codes.approximate:  # FHIR has no way to say this, so we define one
+                coding[-1]["extension"] = [{"url": APPROXIMATE, "valueBoolean": True}]
+    return {"coding": coding, "text": title}
 
 
 def _diagnosis(candidate: Candidate) -> Json:
     prediction: Json = {
-        "outcome": {
-            "coding": _coding(candidate.diagnosis, candidate.codes),
-            "text": candidate.title,
-        },
+        "outcome": _outcome(candidate.diagnosis, candidate.title, candidate.codes),
         "qualitativeRisk": {"text": candidate.likelihood},
         "rationale": f"Rank {candidate.rank}. {candidate.criteria_summary}".strip(),
     }

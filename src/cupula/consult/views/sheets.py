@@ -9,7 +9,7 @@ from cupula.consult.translation import ENGLISH, Translator, translator
 from cupula.consult.treatment import exercises as programmes
 from cupula.consult.treatment import manoeuvres
 from cupula.consult.treatment.drawing.pictures import initial
-from cupula.errors import InputError, suggestion
+from cupula.forms.catalogue import named
 from cupula.records import Record
 
 
@@ -29,14 +29,14 @@ class Card(Record, frozen=True):
     dose: str = ""
 
 
-class Handout(Record, frozen=True):
+class Handout(Record, frozen=True, kw_only=True):
     """One page for the patient, in the patient's words."""
 
     title: str
-    urgency: Urgency
+    urgency: Urgency = "routine"
     lead: str
     sections: tuple[Section, ...]
-    prognosis: Prognosis | None
+    prognosis: Prognosis | None = None
     """For the icon array; its wording is among the sections."""
     footer: str
     language: str = ENGLISH
@@ -52,31 +52,24 @@ def home_manoeuvre(
     how_often = [*words["how_often"], *([words["with_helper"]] if needs_helper else [])]
     ear = _("left ear") if side == "left" else _("right ear")
     legend = _(words["legend"]).format(left=initial("left", _), right=initial("right", _))
-    cards = tuple(
-        Card(step.title, step.text, step.picture, _hold(step.seconds, _)) for step in guide.steps
-    )
+    cards = (Card(x.title, x.text, x.picture, _hold(x.seconds, _)) for x in guide.steps)
     return Handout(
         title=_(words["title"]).format(manoeuvre=guide.title, ear=ear),
-        urgency="routine",
         lead=f"{_(words['lead'])} {legend}",
         sections=(
             Section(_("How often"), tuple(map(_, how_often))),
             Section(_("When to stop"), tuple(map(_, words["when_to_stop"])), "warning"),
         ),
-        prognosis=None,
         footer=footer(_),
         language=language,
         kind="manoeuvre",
-        cards=cards,
+        cards=tuple(cards),
     )
 
 
 @cache
 def exercises(name: str, language: str = ENGLISH, needs_helper: bool = False) -> Handout:
-    if (programme := programmes.PROGRAMMES.get(name)) is None:
-        raise InputError(
-            f"There is no programme named {name!r}. {suggestion(name, programmes.PROGRAMMES)}"
-        )
+    programme = named("programme", name, programmes.PROGRAMMES)
     _, cards = translator(language), []
     for key, dose in programme.doses.items():
         exercise = programmes.EXERCISES[key]
@@ -87,15 +80,11 @@ def exercises(name: str, language: str = ENGLISH, needs_helper: bool = False) ->
     advice = Section(_("Making it harder"), tuple(map(_, programme.progress)))
     if needs_helper:
         advice = Section(_("Keeping safe"), (_(programmes.DATA["with_helper"]),))
+    stop = Section(_("When to stop"), tuple(map(_, programmes.WHEN_TO_STOP)), "warning")
     return Handout(
         title=_(programme.title),
-        urgency="routine",
         lead=_(programme.lead),
-        sections=(
-            advice,
-            Section(_("When to stop"), tuple(map(_, programmes.WHEN_TO_STOP)), "warning"),
-        ),
-        prognosis=None,
+        sections=(advice, stop),
         footer=footer(_),
         language=language,
         kind="exercises",

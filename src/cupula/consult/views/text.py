@@ -7,9 +7,10 @@ BLANK = "_" * 24
 EPONYMS = ("Epley", "Semont", "Lempert", "Gufoni", "Dix", "Menière", "Wernicke", "Weber", "Rinne")
 
 
-def page(*blocks: list[str]) -> str:
-    """Blocks of lines, with a blank line between those that have any."""
-    return "\n\n".join("\n".join(lines) for lines in blocks if lines) + "\n"
+def page(*blocks: str | Iterable[str]) -> str:
+    """Blocks with a blank line between them. A block is a text or lines. Empty ones are skipped."""
+    texts = (each if isinstance(each, str) else "\n".join(filter(None, each)) for each in blocks)
+    return "\n\n".join(filter(None, texts)) + "\n"
 
 
 def bullets(heading: str, points: Iterable[str]) -> list[str]:
@@ -28,9 +29,13 @@ def sentence(items: Iterable[str], opening: str = "", joint: str = ", ", last: s
     return text if text.endswith((".", "?", "!")) else f"{text}."
 
 
-def paragraph(heading: str, *sentences: str) -> str:
-    text = " ".join(filter(None, sentences))
-    return f"{heading} {text}".strip() if text else ""
+def paragraph(*sentences: str) -> str:
+    return " ".join(filter(None, sentences)).strip()
+
+
+def headed(heading: str, *sentences: str) -> str:
+    """A paragraph after its heading. Without any sentence, the heading is left out too."""
+    return paragraph(heading, *sentences) if any(sentences) else ""
 
 
 def capital(text: str) -> str:

@@ -51,11 +51,9 @@ class Canvas:
         for margin in (2 * OUTLINE, 0):
             for points, thickness, colour in parts:
                 paint, closed = edge if margin else colour, len(points) > 2
-                width = thickness * self.scale + margin
+                stroke = f'stroke="{paint}" stroke-width="{thickness * self.scale + margin:.1f}"'
                 fill = f' fill="{paint}"' if closed else ""
-                self._path(
-                    self.flat(points), f'stroke="{paint}" stroke-width="{width:.1f}"{fill}', closed
-                )
+                self._path(self.flat(points), stroke + fill, closed)
 
     def disc(self, centre: Floats, radius: float, colour: str, edge: str = "none") -> None:
         x, y = self.flat(centre)
@@ -94,9 +92,8 @@ class Canvas:
 
     def _path(self, flat: Floats, attributes: str, closed: bool = False) -> None:
         points = " ".join(f"{x:.1f},{y:.1f}" for x, y in flat.tolist())
-        self.shapes.append(
-            f'<{"polygon" if closed else "polyline"} points="{points}" {attributes}/>'
-        )
+        tag = "polygon" if closed else "polyline"
+        self.shapes.append(f'<{tag} points="{points}" {attributes}/>')
 
 
 def arc(centre: Floats, start: Floats, towards: Floats, first: float, last: float) -> Floats:
@@ -118,7 +115,5 @@ def svg(width: int, height: int, label: str, *canvases: Canvas) -> str:
 def _arrowhead(path: Floats, width: float) -> Floats:
     along = (path[-1] - path[-2]) / np.linalg.norm(path[-1] - path[-2])
     across = np.array([-along[1], along[0]])
-    size = 4 + 1.2 * width
-    return np.array(
-        [path[-1] + 1.6 * size * along, path[-1] + size * across, path[-1] - size * across]
-    )
+    end, size = path[-1], 4 + 1.2 * width
+    return np.array([end + 1.6 * size * along, end + size * across, end - size * across])

@@ -67,10 +67,8 @@ def _swings(before: Pose, pose: Pose) -> bool:
 
 
 def _paint_furniture(room: Canvas, furniture: Furniture, sign: int) -> None:
-    foot, head = (
-        -92 * sign * ALONG,
-        (SHOULDERS + 5 if furniture == "short_couch" else 92) * sign * ALONG,
-    )
+    head_end = SHOULDERS + 5 if furniture == "short_couch" else 92
+    foot, head = -92 * sign * ALONG, head_end * sign * ALONG
     near, far = -HALF_WIDTH * AWAY, HALF_WIDTH * AWAY
     for corner in (foot + far, foot + near, head + near):
         leg = 0.9 * corner
@@ -119,14 +117,13 @@ def _clock(x: float, seconds: int) -> Canvas:
     face.panel(x, 8, 132, 42, PANEL)
     face.disc(0 * UP, 12, WHITE, INK)
     face.line([7 * UP, 0 * UP, 5 * ALONG - 3 * UP], INK, 2.2)
-    face.text(
-        (x + 16, 29), f"{seconds // 60} min" if seconds % 60 == 0 else f"{seconds} s", 22, INK
-    )
+    time = f"{seconds // 60} min" if seconds % 60 == 0 else f"{seconds} s"
+    face.text((x + 16, 29), time, 22, INK)
     return face
 
 
 def _close_up(x: float, pose: Pose, _: Translator) -> Canvas:
-    """The top of the head, with the shoulders behind it, so that its turn is seen true."""
+    """The head and shoulders from the top, where the head's turn is seen at its true angle."""
     trunk, centre, turn = pose.trunk, np.zeros(3), pose.sign * pose.turn
     camera = Frame(trunk.top, UP if pose.is_down else -trunk.front)
     view = Canvas(camera, (x, 100), 1.6)
