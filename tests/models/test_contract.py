@@ -235,3 +235,13 @@ def test_a_damaged_file_is_refused_or_still_gives_probabilities(name, data):
         return
     found = damaged.predict(patients(damaged, rows=20))
     assert found.probabilities[~found.declined].sum(axis=1) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("name", ["version-3/cox", "version-2/regression"])
+def test_a_file_without_its_version_is_never_given_another_task(name):
+    document = json.loads((Path(__file__).parent / f"{name}.json").read_text())
+    del document["version"]
+    assert parse_model(json.dumps(document).encode(), name).task == "risk"
+    del document["task"]
+    with pytest.raises(cupula.InputError, match="task"):
+        parse_model(json.dumps(document).encode(), name)

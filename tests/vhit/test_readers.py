@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from cupula import InputError, read_vhit
 from cupula.simulate.impulses import trace_table
 from cupula.vhit.read import Source, analyse_sources
+from cupula.vhit.read.table_columns import UNNAMED
 from cupula.vhit.recording import Reading
 
 TABLE = pd.read_csv(io.StringIO(trace_table()))
@@ -195,3 +196,14 @@ def test_the_options_that_messages_advise_work(run, simulated, tmp_path):
     assert "SIM00001" in run("vhit", tmp_path / "two.xlsx", "--sheet", "second").stdout
     simulated.write_text(simulated.read_text().replace("SIM00001", "검사1"), encoding="cp949")
     assert "검사1" in run("vhit", simulated, "--encoding", "cp949").stdout
+
+
+def test_a_stray_label_is_refused_by_its_row():
+    table = TABLE.assign(recording=TABLE.recording.mask(TABLE.index == 10, "stray"))
+    with pytest.raises(InputError, match=r"row 11\b"):
+        read_vhit(table)
+
+
+def test_a_patient_named_in_only_some_rows_gives_a_caution():
+    table = TABLE.assign(patient=TABLE.side.where(TABLE.index == 0))
+    assert read_vhit(table).tests[0].cautions == (UNNAMED,)

@@ -235,3 +235,28 @@ def test_only_an_earlier_run_is_replaced_unless_forced(run, save, tmp_path, name
     assert (out / name).read_text() == edited
     run("vhit", tmp_path / "a.xml", "--out", out, "--force")
     assert (out / name).read_text() != edited
+
+
+def onsets_of(*onsets, **columns):
+    return pd.DataFrame(
+        {"file": [f"{at}.xml" for at in range(len(onsets))], "onset": onsets, **columns}
+    )
+
+
+@pytest.mark.parametrize("onset", ["2031-02-25", "25-02-2031", "02-25-2031", "2/25/31", 47904])
+def test_an_onset_may_be_written_in_any_form_with_one_reading(save, onset):
+    (patient,) = read_vhit(save("0.xml", (0, 0.4, 0.96)), onsets=onsets_of(onset)).patients
+    assert patient.course[0].day == 4
+
+
+@pytest.mark.parametrize("onset", [4, 2031, "01-02-2031", "25/02/28"])
+def test_an_onset_that_is_no_date_or_has_two_readings_is_refused(save, onset):
+    with pytest.raises(InputError, match="2024-03-28"):
+        read_vhit(save("0.xml", (0, 0.4, 0.96)), onsets=onsets_of(onset))
+
+
+@pytest.mark.parametrize("cell", ["about 70.5", "#DIV/0!"])
+def test_an_unreadable_number_beside_an_onset_is_not_copied_as_a_blank(save, cell):
+    onsets = onsets_of(*["2031-02-25"] * 8, weight=[cell, *map(str, range(61, 68))])
+    with pytest.raises(InputError, match=r"weight .* row 1\b"):
+        read_vhit(save("0.xml", (0, 0.4, 0.96)), onsets=onsets)

@@ -58,25 +58,25 @@ def parse_model(data: bytes, name: str) -> Model:
             f"up to version {FORMAT_VERSION}. Upgrade Cupula to open it."
         )
     try:
-        if header.version in (None, 1):
-            return msgspec.convert(_from_version_1(msgspec.json.decode(text)), Model)
-        if header.version == 2:  # version 3 only added kinds and optional fields
-            return msgspec.convert(msgspec.json.decode(text) | {"version": FORMAT_VERSION}, Model)
+        if header.version in (None, 1, 2):
+            return msgspec.convert(_upgraded(msgspec.json.decode(text)), Model)
         return msgspec.json.decode(text, type=Model)
     except ValueError as error:
         raise InputError(f"{name} is damaged: {error}. Get a fresh copy of it.") from None
 
 
-def _from_version_1(document: dict[str, object]) -> dict[str, object]:
-    """Version 1 had no task or interview. A probit was a prognosis, and `history` was elicited."""
-    match document:
-        case {"predictor": {"kind": "probit"}}:
-            task, interview = "prognosis", "own"
-        case {"predictor": {"kind": "bayes"}, "provenance": {"cohort": "none"}}:
-            task, interview = "diagnosis", "consultation"
-        case _:
-            task, interview = "diagnosis", "own"
-    return document | {"version": FORMAT_VERSION, "task": task, "interview": interview}
+def _upgraded(document: dict[str, object]) -> dict[str, object]:
+    """Version 2 added the task and the interview. Version 3 added kinds and optional fields."""
+    implied = {}
+    if document.get("version") != 2:
+        match document:
+            case {"predictor": {"kind": "probit"}}:
+                implied = {"task": "prognosis"}
+            case {"predictor": {"kind": "bayes"}, "provenance": {"cohort": "none"}}:
+                implied = {"task": "diagnosis", "interview": "consultation"}
+            case {"predictor": {"kind": "tree" | "linear_svm" | "kernel_svm" | "bayes"}}:
+                implied = {"task": "diagnosis"}
+    return implied | document | {"version": FORMAT_VERSION}
 
 
 @cache

@@ -1,4 +1,4 @@
-"""A table of each patient's onset, which no export holds, and of anything else known about them."""
+"""The table of onsets: the date when each patient's illness began, and other facts about them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,12 +6,17 @@ from datetime import datetime
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from cupula.errors import InputError
+from cupula.records import Ints
 from cupula.vhit.visits import Filed
 
 if TYPE_CHECKING:
     from cupula.cohort.column import Column
     from cupula.tables.read import GridSource
+
+MOST_DAYS_ILL = 36_500
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,11 @@ class Onset:
 
     def days_to(self, test: datetime | None) -> int | None:
         days = (test.date() - self.date.date()).days if test else -1
+        if days > MOST_DAYS_ILL:  # a count of days, or a year, was read as a spreadsheet's date
+            raise InputError(
+                "An onset is over 100 years before its test. In the table of onsets, write each "
+                "onset as a date such as 2024-03-28, not as a number of days."
+            )
         return days if days >= 0 else None
 
 
@@ -39,8 +49,11 @@ class Onsets:
         rows = (key.cells.filled & ~onset.missing).nonzero()[0]
         found = dates(cohort.grid, onset.cells.take(rows)) if len(rows) else None
         if found is None:
-            raise InputError("The onsets are not plainly dates. Write each such as 2024-03-28.")
-        others = {c.name: _answers(c) for c in cohort.columns if c not in (key, onset)}
+            raise InputError(
+                "The onsets are not all dates, or their day and month could be swapped. Write each "
+                "onset as a date such as 2024-03-28."
+            )
+        others = {c.name: _answers(c, rows) for c in cohort.columns if c not in (key, onset)}
         self._rows: dict[str, list[Onset]] = {}
         for row, at in zip(rows.tolist(), found.rows.tolist(), strict=True):
             background = {name: answers[row] for name, answers in others.items() if answers}
@@ -61,11 +74,19 @@ class Onsets:
         return found[0] if found else None
 
 
-def _answers(column: "Column") -> list[str | float | None]:
+def _answers(column: "Column", used: Ints) -> list[str | float | None]:
     """Empty for names, dates, record numbers and free text, which must reach no output."""
+    from cupula.tables.problems import rows_phrase
+
     question = column.question
     if question is None or 2 * len(question.levels) > len(column.cells):
         return []
+    unread = used[np.isnan(column.codes[used]) & ~column.missing[used]]
+    if len(unread):
+        raise InputError(
+            f"In the table of onsets, {column.name} is not {question.allowed} in "
+            f"{rows_phrase(column.row_numbers[unread])}. Correct it, or leave the cell empty."
+        )
     if question.type == "number":
         answers = [*column.codes.tolist()]
     else:

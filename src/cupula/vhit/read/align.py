@@ -34,6 +34,7 @@ class Trace:
     time_ms: Floats
     head: Floats
     eye: Floats
+    first_row: int
 
 
 def align(
@@ -78,8 +79,6 @@ def align(
 def _step_ms(traces: list[Trace]) -> float:
     """The mean time between samples, leaving out dropped frames. Times may have been rounded."""
     steps = np.concatenate([np.diff(trace.time_ms) for trace in traces])
-    if not len(steps):
-        raise InputError("Each impulse has one row. A trace table has a row for every sample.")
     step = float(steps[steps <= 1.6 * np.median(steps)].mean())
     if not 1000 / HIGHEST_HZ <= step <= 1000 / LOWEST_HZ:
         raise InputError(

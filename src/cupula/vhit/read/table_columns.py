@@ -19,6 +19,7 @@ SIDE_NAMED: dict[str, SideName] = {
     **dict.fromkeys(("left", "l", "leftward"), "left"),
     **dict.fromkeys(("right", "r", "rightward"), "right"),
 }
+PATIENT_COLUMNS = ("patient", "patient_id", "subject", "subject_id")
 PARADIGMS = {"himp", "shimp", "suppression"}
 CANALS: dict[str, Plane] = {
     **dict.fromkeys(("ll", "rl", "lh", "rh", "llrl"), "lateral"),
@@ -28,10 +29,12 @@ CANALS: dict[str, Plane] = {
 _NAMES_THE_CANAL = re.compile(r".*(canal|kanal|bogengang|plane|ebene|scc).*")
 _NAMES_THE_TEST = re.compile(r"(test|exam)(type|name|kind)?|type|protocol|paradigma?")
 _SAYS_NO_PLANE = r"\d*|(v|video )?(s?himp|hit|head ?impulse|suppression)( test)?"
-_DATES = ("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y",
-          "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y")  # fmt: skip
+_DATES = ("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y",
+          "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y", "%y/%m/%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y",
+          "%d-%b-%y", "%b %d, %Y", "%B %d, %Y")  # fmt: skip
 _ORIGIN = datetime(1899, 12, 30)
 MOST_DAYS = 100_000
+UNNAMED = "Tests are not paired, because some rows name no patient. Name the patient in every row."
 UNDATED = (
     "A patient's tests are not paired, since the table does not plainly date them. Give every row "
     "a date such as 2024-03-28, or a number in a column named day."
@@ -53,6 +56,8 @@ def of_test(grid: Grid, file: str) -> tuple[list[Labels], list[str]]:
     is_undated = times.values == [None] and patients.values != [None]
     if not readable or (is_undated and tests > len(patients.values)):
         doubts.append(UNDATED)
+    if patients.values == [None] and any(_filled(grid, name) for name in PATIENT_COLUMNS):
+        doubts.append(UNNAMED)
     return [patients, times, names, _paradigms(grid, file), planes], doubts
 
 
@@ -169,7 +174,7 @@ def _in_words(grid: Grid) -> list[tuple[str, Cells]]:
 
 
 def _patients(grid: Grid) -> Labels:
-    for name in ("patient", "patient_id", "subject", "subject_id"):
+    for name in PATIENT_COLUMNS:
         if (cells := _filled(grid, name)) and cells.filled.all():
             return _read(cells, str.casefold)
     return _everywhere(grid, None)

@@ -54,7 +54,7 @@ def read_trace_table(table: bytes | Any, reading: Reading, file: str = "") -> li
                 f"The times repeat in the impulse at row {grid.row_numbers[rows.min()]}. "
                 "Give each impulse of a recording its own number."
             )
-        tests[key].append(Trace(id, side, time, head, eye))
+        tests[key].append(Trace(id, side, time, head, eye, grid.row_numbers[rows.min()]))
         for name, bad in zip(REQUIRED[1:], damage, strict=True):
             if bad[rows].any():
                 cautions[key].append(f"{_not_numbers(grid, name, rows[bad[rows]])}, so it is lost.")
@@ -65,6 +65,11 @@ def read_trace_table(table: bytes | Any, reading: Reading, file: str = "") -> li
 
     recordings, simulated = [], table_columns.is_simulated(grid)
     for number, (key, traces) in enumerate(tests.items(), 1):
+        if all(len(trace.time_ms) == 1 for trace in traces):
+            raise InputError(
+                f"In the recording at row {traces[0].first_row}, each impulse has only one row. "
+                "Give a row for every sample, with the same labels throughout an impulse."
+            )
         patient, started, name, paradigm, plane = key
         found = align(name or str(number), paradigm, plane, traces, reading.positive)
         said = (*cautions[key], *doubts, *found.cautions)
