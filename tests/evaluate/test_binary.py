@@ -86,12 +86,9 @@ def test_there_is_no_slope_where_none_fits_best(chances):
 
 def test_net_benefit_counts_a_tie_as_positive_as_dcurves_does():
     chances, labels = np.array([0.9, 0.2, 0.2, 0.1]), np.array([1, 1, 0, 0])
-    curve = decision_curve(chances, labels, (0, 0.2))
-    assert curve.model == pytest.approx((0.5, 0.4375))
-    assert curve.standardised[1] == pytest.approx(0.875)
-    assert decision_curve(chances, labels).model[20] == pytest.approx(0.4375)
-    with pytest.raises(InputError, match="below 1"):
-        decision_curve(chances, labels, (1,))
+    curve = decision_curve(chances, labels)
+    assert (curve.model[0], curve.model[20]) == pytest.approx((0.5, 0.4375))
+    assert curve.standardised[20] == pytest.approx(0.875)
 
 
 # From the tests of pmsampsize 1.1.3 and pmvalsampsize 0.1.0.

@@ -9,14 +9,15 @@ from scipy.special import entr
 from cupula.cohort.dataset import Dataset, FollowUp
 from cupula.evaluate.calibration import Calibration, calibration, slope_of
 from cupula.evaluate.discrimination import auc
-from cupula.evaluate.intervals import Z, wilson
+from cupula.evaluate.intervals import count_patients, wilson
 from cupula.evaluate.survival import c_index, censoring_weights, observed_rate
+from cupula.models.odds import Z
 from cupula.records import Estimate, Floats, Ints, Record
 
-DOUBT = 0.01
-"""The part of each probability that is given over to guessing, so that no log loss is infinite."""
+SMOOTHING = 0.01
+"""Each probability is mixed with this share of the base rate, so that no log loss is infinite."""
 LEAST_LIKELIHOOD_RATIO = 5
-"""Over guessing. With it, noise passes in 2 to 3% of simulated cohorts, as for a 95% interval."""
+"""Against guessing. Pure noise reaches it in 2 to 3% of simulated cohorts."""
 
 
 class BinaryValidation(Record, frozen=True):
@@ -31,7 +32,7 @@ class BinaryValidation(Record, frozen=True):
     auc: Estimate | None
     brier: Estimate
     baseline_brier: float
-    """What giving everyone the cohort's own rate scores."""
+    """The Brier score of giving everyone the cohort's event rate."""
     skill: Estimate
     """The part of the uncertainty that the chances remove: 0 is guessing, and 1 perfect."""
     observed: Estimate
@@ -43,14 +44,15 @@ class BinaryValidation(Record, frozen=True):
 
     @property
     def figures(self) -> dict[str, Estimate]:
-        """For a model's record. With censoring, counts of patients do not give the `risk`."""
+        """The figures saved in a model. With censoring, `risk` is the Kaplan-Meier estimate."""
         timed = {"c_index": self.c_index, "risk": self.observed} if self.c_index else {}
         return ({"auc": self.auc} if self.auc else {}) | {"brier": self.brier} | timed
 
     @property
     def verdict(self) -> Literal["better", "ranks only", "no evidence"]:
-        """An interval of skill above 0 is enough, but asks for about four times the patients that
-        a test of no effect does. So a clear AUC, with chances that beat guessing, is enough too."""
+        """A skill whose confidence interval is above 0 is "better". That test needs about four
+        times as many patients as a test of no effect, so a significant AUC together with a high
+        likelihood ratio is "better" too."""
         if self.auc is None:
             return "no evidence"
         if self.skill.low > 0:
@@ -83,8 +85,8 @@ def score_chances(
     guessed = np.where(labels, observed.estimate, 1 - observed.estimate).clip(1e-12)
     gains = log_score_gains(np.where(labels, chances, 1 - chances), guessed, weights)
     return BinaryValidation(
-        patients=int(np.count_nonzero(np.bincount(patients))),
-        events=int(np.count_nonzero(np.bincount(patients, labels))),
+        patients=count_patients(patients),
+        events=count_patients(patients[labels == 1]),
         auc=auc(chances, labels, patients, folds, weights if follow_up else None),
         brier=_brier(weights * squared_errors(chances, labels), patients),
         baseline_brier=observed.estimate * (1 - observed.estimate),
@@ -99,7 +101,7 @@ def score_chances(
 
 
 def score_dataset(chances: Floats, dataset: Dataset, folds: Ints | None = None) -> BinaryValidation:
-    """For the second of its two classes."""
+    """Score the chances of the dataset's second class."""
     return score_chances(chances, dataset.labels, dataset.patients, folds, dataset.follow_up)
 
 
@@ -108,13 +110,14 @@ def log_score_gains(given: Floats, guessed: Floats, weights: Floats | float = 1.
 
     Both are probabilities of what happened, and `given` has a row per repeat.
     """
-    gains = weights * np.log((1 - DOUBT) * given / guessed + DOUBT).mean(axis=0)
-    return np.asarray(gains / ((weights * np.log((1 - DOUBT) / guessed + DOUBT)).mean() or 1))
+    gains = weights * np.log((1 - SMOOTHING) * given / guessed + SMOOTHING).mean(axis=0)
+    perfect = (weights * np.log((1 - SMOOTHING) / guessed + SMOOTHING)).mean()
+    return np.asarray(gains / (perfect or 1))
 
 
 def mean_with_interval(gains: Floats, patients: Ints, z: float = Z) -> Estimate:
-    """The interval is at least one patient's share wide, however alike the patients are."""
-    error = math.hypot(standard_error(gains, patients), 1 / len(np.unique(patients)))
+    """The standard error is at least 1 / n, even if all patients have the same value."""
+    error = math.hypot(standard_error(gains, patients), 1 / count_patients(patients))
     mean, half = float(gains.mean()), z * error
     return Estimate(mean, mean - half, min(max(1.0, mean), mean + half))
 
@@ -125,14 +128,13 @@ def squared_errors(chances: Floats, labels: Ints) -> Floats:
 
 
 def standard_error(values: Floats, patients: Ints) -> float:
-    """Of the mean over rows, with each patient's rows taken together."""
-    totals = np.bincount(patients, values - values.mean())
-    count = np.count_nonzero(np.bincount(patients))
+    """The cluster-robust standard error of the mean, with patients as clusters."""
+    totals, count = np.bincount(patients, values - values.mean()), count_patients(patients)
     return math.sqrt((totals**2).sum() * count / max(1, count - 1)) / len(values)
 
 
 def chance_interval(chance: float, patients: float, low: float, high: float) -> Estimate:
-    """A curve's interval, widened if need be to that of a proportion among its band's patients.
+    """A curve's confidence interval, widened to at least Wilson's for its band's patients.
 
     Resamples of a band in which everyone recovered all agree, however few patients it holds.
     """

@@ -13,13 +13,13 @@ from msgspec.structs import replace
 from scipy.special import betainc, ndtr
 
 from cupula.cohort.dataset import FollowUp
-from cupula.evaluate.cox import hazard_slope
-from cupula.evaluate.intervals import Z, rows_per_patient, wilson
-from cupula.evaluate.logistic import calibration_slope
+from cupula.evaluate.cox import CoxLikelihood
+from cupula.evaluate.intervals import rows_per_patient, wilson
+from cupula.evaluate.logistic import free_line
 from cupula.evaluate.newton import regress
 from cupula.evaluate.steps import Steps
 from cupula.evaluate.survival import censoring_weights, observed_rate, regression_weights
-from cupula.models.odds import expit, log_odds
+from cupula.models.odds import Z, expit, log_hazard, log_odds, variance_of
 from cupula.models.splines import KNOT_SHARES, spline_columns
 from cupula.records import Estimate, Floats, Ints, Record
 
@@ -27,12 +27,12 @@ FEWEST_FOR_CURVE, FEWEST_FOR_FOUR_KNOTS = 10, 100
 """Patients with the rarer outcome."""
 CURVE_POINTS, CURVE_CELLS = 30, 400
 
-# These limits are our own, and no standard. Each is a factor, either way.
+# These limits are our own choice. Each is a factor, above or below 1.
 LITTLE_RATIO, MUCH_RATIO = 1.25, 1.5
 LITTLE_SLOPE, MUCH_SLOPE = 1 / 0.7, 1 / 0.6
 NEGLIGIBLE = 0.05
-"""Gaps that add up to less than this share of the rarer outcome excuse any slope."""
-FALSE_ALARMS, GROUPS = 0.05, 6
+"""The slope is ignored if the gaps add up to less than this share of the rarer outcome."""
+ALPHA, GROUPS = 0.05, 6
 
 Verdict = Literal["holds", "fails", "inconclusive"]
 
@@ -43,7 +43,7 @@ class CalibrationBin(Record, frozen=True):
     share: float
 
 
-class CurvePoint(Record, frozen=True):
+class CalibrationPoint(Record, frozen=True):
     predicted: float
     observed: Estimate
 
@@ -54,10 +54,10 @@ class Calibration(Record, frozen=True):
     """The average gap between predicted and observed."""
     verdict: Verdict
     held: bool
-    curve: tuple[CurvePoint, ...]
+    curve: tuple[CalibrationPoint, ...]
     """Empty where the patients are too few, or their chances too alike, for a smooth one."""
     classes: dict[str, Verdict] = {}  # noqa: RUF012
-    """Of a model of diagnoses: the verdict on each one's probability."""
+    """For a model of diagnoses: the verdict on the probability of each diagnosis."""
     failures: dict[str, tuple[CalibrationBin, ...]] = {}  # noqa: RUF012
     """The bins of each diagnosis that failed, which the pooled bins can hide."""
 
@@ -72,7 +72,7 @@ def calibration(
     verdict: Verdict | None = None,
     follow_up: FollowUp | None = None,
 ) -> Calibration:
-    """Of one event's chances. The three arrays match, entry for entry."""
+    """The calibration of one event's chances. The three arrays have an entry per row."""
     bins = _bins(predicted, happened, patients, follow_up)
     error = sum(each.share * abs(each.predicted - each.observed.estimate) for each in bins)
     verdict = verdict or judge(predicted, happened, patients, follow_up=follow_up)
@@ -83,9 +83,16 @@ def calibration(
 def slope_of(
     predicted: Floats, labels: Ints, patients: Ints, follow_up: FollowUp | None
 ) -> Estimate | None:
-    if follow_up:
-        return hazard_slope(predicted, follow_up, patients)
-    return calibration_slope(predicted, labels, patients)
+    """The calibration slope. Under 1, the chances are too extreme."""
+    slope = variance = math.nan
+    if follow_up:  # up to the horizon only
+        times = np.minimum(follow_up.times, follow_up.horizon)
+        truncated = FollowUp(times, follow_up.by_horizon, follow_up.horizon)
+        slope, variance = CoxLikelihood(truncated).slope(log_hazard(predicted))
+    elif line := free_line(predicted, labels):
+        slope, variance = line.slope, line.covariance[1, 1]
+    half = Z * math.sqrt(variance * rows_per_patient(patients))
+    return None if math.isnan(slope) else Estimate(slope, slope - half, slope + half)
 
 
 def _bins(
@@ -93,13 +100,13 @@ def _bins(
 ) -> tuple[CalibrationBin, ...]:
     bin_of = Steps(predicted, happened, patients).bins
     groups = _summaries(bin_of, predicted, happened, patients, follow_up)
-    return tuple(CalibrationBin(said, wilson(seen, n), share) for said, seen, share, n in groups)
+    return tuple(CalibrationBin(mean, wilson(rate, n), share) for mean, rate, share, n in groups)
 
 
 def calibration_by_class(
     probabilities: Floats, named: Ints, truth: Ints, patients: Ints, classes: Sequence[str]
 ) -> Calibration:
-    """It holds only if it does for every class. The bins are of the class that was named."""
+    """Calibration must hold for every class. The bins are those of the predicted class."""
     judged = np.union1d(truth, np.flatnonzero(probabilities.sum(axis=0) >= 1)).tolist()
     verdicts: Mapping[str, Verdict]
     if len(classes) == 2:  # each mirrors the other
@@ -128,35 +135,33 @@ def judge(
     classes: int = 1,
     follow_up: FollowUp | None = None,
 ) -> Verdict:
-    """By three tests that share the 5% of false alarms: in the large, by slope, and by group."""
+    """Three tests share a 5% significance level: in the large, by slope, and by risk group."""
     observed, size = observed_rate(happened, patients, follow_up)
-    expected, alarms = float(predicted.mean()), FALSE_ALARMS / 3 / classes
+    expected, alpha = float(predicted.mean()), ALPHA / 3 / classes
     groups = _summaries(_risk_groups(predicted), predicted, happened, patients, follow_up)
     if expected > 0.5:  # a ratio shows little of an outcome that nearly everyone has
         expected, observed = 1 - expected, 1 - observed
     expected = max(expected, 0.5 / size)
-    if _beyond(observed / expected, LITTLE_RATIO) and _p_value(observed, expected, size) < alarms:
+    if _beyond(observed / expected, LITTLE_RATIO) and _p_value(observed, expected, size) < alpha:
         return "fails"
 
-    gaps = sum(size * share * abs(seen - said) for said, seen, share, _ in groups)
+    gaps = sum(size * share * abs(rate - mean) for mean, rate, share, _ in groups)
     slope = slope_of(predicted, happened.astype(np.intp), patients, follow_up)
     slope_is_off = slope is not None and _beyond(slope.estimate, LITTLE_SLOPE)
     if gaps > NEGLIGIBLE * expected * size:
         if slope and slope_is_off:
             z = Z * abs(slope.estimate - 1) / (slope.high - slope.estimate)
-            if 2 * ndtr(-z) < alarms:
+            if 2 * ndtr(-z) < alpha:
                 return "fails"
-        for said, seen, _, count in groups:
-            said = min(max(said, 0.25 / count), 1 - 0.25 / count)
-            is_off = _beyond(seen / said, MUCH_RATIO) or _beyond(
-                (1 - seen) / (1 - said), MUCH_RATIO
-            )
-            if is_off and _p_value(seen, said, count) < alarms / len(groups):
+        for mean, rate, _, count in groups:
+            mean = min(max(mean, 0.25 / count), 1 - 0.25 / count)
+            is_off = any(_beyond(x, MUCH_RATIO) for x in (rate / mean, (1 - rate) / (1 - mean)))
+            if is_off and _p_value(rate, mean, count) < alpha / len(groups):
                 return "fails"
 
-    rate = wilson(observed, size)
+    overall = wilson(observed, size)
     if _beyond(observed / expected, LITTLE_RATIO) or any(
-        _beyond(limit / expected, MUCH_RATIO) for limit in (rate.low, rate.high)
+        _beyond(limit / expected, MUCH_RATIO) for limit in (overall.low, overall.high)
     ):
         return "inconclusive"
     if slope and not slope_is_off and slope.low > 1 / MUCH_SLOPE and slope.high < MUCH_SLOPE:
@@ -170,17 +175,15 @@ def judge(
 
 def smooth_curve(
     predicted: Floats, happened: Floats, patients: Ints, follow_up: FollowUp | None = None
-) -> tuple[CurvePoint, ...]:
+) -> tuple[CalibrationPoint, ...]:
     """A spline of the log odds, over the chances of all but the outermost patients."""
     rows_each = rows_per_patient(patients)
     weights = regression_weights(follow_up, len(happened))
     rarer = min(happened @ weights, (1 - happened) @ weights) / rows_each
     if rarer < FEWEST_FOR_CURVE:
         return ()
-    scores, tail = (
-        log_odds(predicted.clip(1e-4, 1 - 1e-4)),
-        max(0.01, 5 * rows_each / len(patients)),
-    )
+    scores = log_odds(predicted.clip(1e-4, 1 - 1e-4))
+    tail = max(0.01, 5 * rows_each / len(patients))
     shares = KNOT_SHARES[4 if rarer >= FEWEST_FOR_FOUR_KNOTS else 3]
     low, *knots, high = np.quantile(scores, [tail, *shares, 1 - tail]).tolist()
     if min(np.diff(knots)) < 0.01:
@@ -189,29 +192,29 @@ def smooth_curve(
     def design(values: Floats) -> Floats:
         return np.column_stack([np.ones(len(values)), spline_columns(values, np.array(knots))])
 
-    # Rows of one outcome and nearly one chance are fitted as one, so that length costs nothing.
+    # Rows of one outcome and nearly one chance are fitted as one, for speed.
     cell = ((scores - scores.min()) * (CURVE_CELLS / np.ptp(scores))).astype(np.intp)
     cell = 2 * cell + happened.astype(np.intp)
     filled = np.flatnonzero(rows := np.bincount(cell, weights))
     middles = np.bincount(cell, scores * weights)[filled] / rows[filled]
-    slight = np.array([0, *[0.01] * (len(knots) - 1)])  # keeps it finite if the outcomes separate
+    # A slight penalty keeps the fit finite if the outcomes are separated.
+    penalties = np.array([0, *[0.01] * (len(knots) - 1)])
     coefficients, covariance = regress(
-        design(middles), filled % 2, rows[filled] / rows_each, penalties=slight
+        design(middles), filled % 2, rows[filled] / rows_each, penalties=penalties
     )
     least, most = expit(np.array([low, high]))
     grid = np.unique(np.linspace(least, most, CURVE_POINTS).round(3))
     at = design(log_odds(grid.clip(1e-4, 1 - 1e-4)))
-    fitted, half = at @ coefficients, Z * np.sqrt(((at @ covariance) * at).sum(axis=1))
+    fitted, half = at @ coefficients, Z * np.sqrt(variance_of(at, covariance))
     points = np.column_stack([grid, expit(fitted), expit(fitted - half), expit(fitted + half)])
-    return tuple(CurvePoint(x, Estimate(*rest)) for x, *rest in points.round(4).tolist())
+    return tuple(CalibrationPoint(x, Estimate(*rest)) for x, *rest in points.round(4).tolist())
 
 
 def _risk_groups(predicted: Floats) -> Ints:
     """Groups that each expect a fair part of both outcomes. Groups of equal size would put all of
     a rare outcome into one."""
     ordered = np.sort(predicted)
-    mass = sum(part / max(part.sum(), 1e-12) for part in (ordered, 1 - ordered))
-    mass = np.cumsum(mass)
+    mass = np.cumsum(sum(part / max(part.sum(), 1e-12) for part in (ordered, 1 - ordered)))
     tops = ordered[np.searchsorted(mass, mass[-1] * np.arange(1, GROUPS) / GROUPS)]
     return np.searchsorted(tops, predicted)
 

@@ -1,4 +1,4 @@
-"""Cox regression with Efron's ties. A library's overhead would be most of each resample."""
+"""Cox regression with Efron's ties. Compiled here, because a library is too slow to resample."""
 
 import math
 
@@ -8,14 +8,17 @@ from scipy.special import chdtrc
 from cupula.cohort.dataset import FollowUp
 from cupula.compiled import kernel
 from cupula.errors import FitError
-from cupula.evaluate.intervals import Z, rows_per_patient
+from cupula.evaluate.intervals import rows_per_patient
 from cupula.evaluate.newton import CLOSE, EXACT, NO_ANSWER, information, invert
 from cupula.evaluate.survival import exit_order, kaplan_meier, outranked
 from cupula.models.odds import cumulative_risk, log_hazard
 from cupula.models.regression import Cox
-from cupula.records import Estimate, Floats, Ints
+from cupula.records import Floats, Ints
 
 MOST_STEPS = 30
+
+Exits = tuple[Ints, Floats, Ints]
+"""The order of the rows from the latest time to the earliest, then each row's time and event."""
 
 
 class CoxLikelihood:
@@ -31,7 +34,7 @@ class CoxLikelihood:
     def __init__(self, follow_up: FollowUp, row_weight: float = 1.0) -> None:
         self.follow_up, self.row_weight = follow_up, row_weight
         self._keys = exit_order(follow_up)
-        self._latest_first = self._keys.argsort()[::-1].copy()
+        self._exits = self._keys.argsort()[::-1].copy(), follow_up.times, follow_up.events
         self._once = np.ones(len(self._keys))
 
     def regress(
@@ -51,18 +54,18 @@ class CoxLikelihood:
 
     def residuals(self, scores: Floats, counts: Floats) -> tuple[Floats, Floats]:
         """Each row's martingale residual, and its variance."""
-        expected = self._risk_sets(np.empty((len(scores), 0)), scores, counts, self._once)[0]
+        no_inputs = np.empty((len(scores), 0))
+        expected = _risk_sets(no_inputs, scores, self._exits, counts, self._once)[0]
         return self.follow_up.events - expected, expected
 
     def figures(self, scores: Floats, counts: Floats) -> Floats:
         """`figure_names` in the resample, then in the whole cohort."""
-        times, events = self.follow_up.times, self.follow_up.events
-        return _figures(
-            scores, scores.argsort(), self._latest_first, self._keys, times, events, counts
-        )
+        return _figures(scores, scores.argsort(), self._exits, self._keys, counts)
 
     def slope(self, scores: Floats) -> tuple[float, float]:
         """The calibration slope of some log hazards, and its variance. NaN if it has none."""
+        if np.ptp(scores) < 1e-6:
+            return math.nan, math.nan
         slope, inputs = np.ones(1), (scores - scores.mean())[:, None]
         variance, _, total, _ = self._solve(inputs, self._once, np.zeros(1), slope, EXACT)
         return (math.nan, math.nan) if math.isnan(total) else (slope.item(), variance.item())
@@ -77,9 +80,9 @@ class CoxLikelihood:
         inputs, events = np.ascontiguousarray(design[:, 1:]), self.follow_up.events
         clock = kaplan_meier(self.follow_up, np.nextafter(self.follow_up.times, -np.inf))[0]
         clock -= clock[events == 1].mean()
-        moments = []
+        moments, once = [], self._once
         for power in range(3):
-            expected, means, _, rows = self._risk_sets(inputs, scores, self._once, clock**power)
+            expected, means, _, rows = _risk_sets(inputs, scores, self._exits, once, clock**power)
             gradient = self.row_weight * (events * clock**power - expected) @ inputs
             information = (inputs.T * expected) @ inputs - (means.T * clock[rows] ** power) @ means
             moments.append((gradient, self.row_weight * information))
@@ -94,58 +97,23 @@ class CoxLikelihood:
     def _solve(
         self, inputs: Floats, counts: Floats, penalties: Floats, start: Floats, tolerance: float
     ) -> tuple[Floats, Floats, float, float]:
-        times, events, horizon = self.follow_up.times, self.follow_up.events, self.follow_up.horizon
-        return _newton(
-            inputs,
-            self._latest_first,
-            times,
-            events,
-            counts,
-            self.row_weight,
-            penalties,
-            start,
-            tolerance,
-            horizon,
-        )
-
-    def _risk_sets(
-        self, inputs: Floats, scores: Floats, counts: Floats, clock: Floats
-    ) -> tuple[Floats, Floats, Floats, Ints]:
-        times, events = self.follow_up.times, self.follow_up.events
-        return _risk_sets(inputs, scores, self._latest_first, times, events, counts, clock)
-
-
-def hazard_slope(chances: Floats, follow_up: FollowUp, patients: Ints) -> Estimate | None:
-    """The calibration slope up to the horizon, on the complementary log-log scale."""
-    scores, horizon = log_hazard(chances), follow_up.horizon
-    if np.ptp(scores) < 1e-6:
-        return None
-    truncated = FollowUp(np.minimum(follow_up.times, horizon), follow_up.by_horizon, horizon)
-    slope, variance = CoxLikelihood(truncated).slope(scores)
-    half = Z * math.sqrt(variance * rows_per_patient(patients))
-    return None if math.isnan(slope) else Estimate(slope, slope - half, slope + half)
+        weight, horizon = self.row_weight, self.follow_up.horizon
+        return _newton(inputs, self._exits, counts, weight, penalties, start, tolerance, horizon)
 
 
 def proportional_hazards_of(chances: Floats, follow_up: FollowUp, patients: Ints) -> float | None:
-    """The p value for a model's predicted log hazard as the one predictor, if that varies."""
+    """Test proportional hazards, with a model's log hazard as the only predictor."""
     scores, once = log_hazard(chances), np.ones(len(chances))
     likelihood = CoxLikelihood(follow_up, 1 / rows_per_patient(patients))
-    if np.ptp(scores) < 1e-6 or math.isnan(slope := likelihood.slope(scores)[0]):
+    if math.isnan(slope := likelihood.slope(scores)[0]):
         return None
     design = np.column_stack([once, scores - scores.mean()])
     return likelihood.proportional_hazards(design, slope * scores, np.zeros(2), [np.array([1])])[0]
 
 
 @kernel
-def _figures(
-    scores: Floats,
-    order: Ints,
-    latest_first: Ints,
-    keys: Ints,
-    times: Floats,
-    events: Ints,
-    counts: Floats,
-) -> Floats:
+def _figures(scores: Floats, order: Ints, exits: Exits, keys: Ints, counts: Floats) -> Floats:
+    latest_first, _, events = exits
     ranks, found = np.zeros(len(scores), np.intp), np.empty((2, 2))
     for place in range(1, len(order)):
         row, before = order[place], order[place - 1]
@@ -154,20 +122,16 @@ def _figures(
     for way, weights in enumerate((counts, np.ones(len(scores)))):
         concordant, pairs = np.dot(outranked(ranks, keys, latest_first, weights), weights * events)
         slope, none = np.ones(1), np.zeros(1)
-        fit = _newton(inputs, latest_first, times, events, weights, 1.0, none, slope, CLOSE, 0.0)
-        found[way, 0], found[way, 1] = (
-            concordant / pairs,
-            math.nan if math.isnan(fit[2]) else slope[0],
-        )
+        fit = _newton(inputs, exits, weights, 1.0, none, slope, CLOSE, 0.0)
+        found[way, 0] = concordant / pairs
+        found[way, 1] = math.nan if math.isnan(fit[2]) else slope[0]
     return found
 
 
 @kernel
 def _newton(
     inputs: Floats,
-    latest_first: Ints,
-    times: Floats,
-    events: Ints,
+    exits: Exits,
     counts: Floats,
     row_weight: float,
     penalties: Floats,
@@ -175,16 +139,17 @@ def _newton(
     tolerance: float,
     horizon: float,
 ) -> tuple[Floats, Floats, float, float]:
-    """Moves `coefficients` to the maximum, and gives their covariance. Then, for the baseline
-    cumulative hazard at the horizon: the risk sets' mean inputs, itself (NaN if there is no
-    maximum), and the variance of its logarithm were the coefficients known."""
+    """Move `coefficients` to the maximum, in place, and give their covariance.
+
+    The other results describe the baseline cumulative hazard at the horizon: the risk sets' mean
+    inputs, its value (NaN if there is no maximum), and the variance of its logarithm.
+    """
+    latest_first, times, events = exits
     drawn = latest_first[counts[latest_first] > 0]
-    once, width = np.ones(len(times)), len(coefficients)
+    drawn_exits, once = (drawn, times, events), np.ones(len(times))
     for _ in range(MOST_STEPS):
         scores = np.dot(inputs, coefficients)
-        expected, means, hazards, rows = _risk_sets(
-            inputs, scores, drawn, times, events, counts, once
-        )
+        expected, means, hazards, rows = _risk_sets(inputs, scores, drawn_exits, counts, once)
         variances, residuals = np.zeros(len(times)), np.zeros(len(times))
         for row in drawn:
             variances[row] = row_weight * counts[row] * expected[row]
@@ -201,28 +166,19 @@ def _newton(
             total = hazards.sum()
             centre, variance = np.dot(hazards, means) / total, np.dot(hazards, hazards) / total**2
             # The hazards are from before the last step, which moves their sum by this much.
-            return (
-                matrix,
-                centre,
-                total * math.exp(-np.dot(centre, step)) if total else 0.0,
-                variance,
-            )
-    return matrix, np.zeros(width), math.nan, math.nan
+            total = total * math.exp(-np.dot(centre, step)) if total else 0.0
+            return matrix, centre, total, variance
+    return matrix, np.zeros(len(coefficients)), math.nan, math.nan
 
 
 @kernel
 def _risk_sets(
-    inputs: Floats,
-    scores: Floats,
-    latest_first: Ints,
-    times: Floats,
-    events: Ints,
-    counts: Floats,
-    clock: Floats,
+    inputs: Floats, scores: Floats, exits: Exits, counts: Floats, clock: Floats
 ) -> tuple[Floats, Floats, Floats, Ints]:
     """Each row's expected events, with the hazard at each time multiplied by `clock`. Then, for
     each event: its risk set's mean inputs, the step in the baseline hazard, and a row at its time.
     """
+    latest_first, times, events = exits
     size, width = len(latest_first), inputs.shape[1]
     total = 0
     for row in latest_first:

@@ -1,4 +1,4 @@
-"""The one cross-validation: what models say of patients that they were not fitted to."""
+"""Cross-validation: each model's predictions for patients that it was not fitted to."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class HeldOut:
         return fold_numbers(self.plan, len(self.dataset))
 
     def chances(self, model: str) -> Floats:
-        """Repeats by rows, for the second of two classes. With none, a row gets its fold's rate."""
+        """The chance of the second class, by repeat and row. A gap gets the training rate."""
         chances = self.guesses[model].probabilities[..., 1].copy()
         for split in self.plan if np.isnan(chances).any() else ():
             rate = self.dataset.labels[split.train].sum() / max(1, len(split.train))

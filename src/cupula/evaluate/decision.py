@@ -2,34 +2,27 @@
 
 import numpy as np
 
-from cupula.errors import InputError
 from cupula.evaluate.steps import THRESHOLDS, Steps
 from cupula.records import Floats, Ints, Record
 
 
 class DecisionCurve(Record, frozen=True):
-    """Net benefit at each threshold. Acting on no one has none."""
+    """Net benefit at each threshold. Acting on no one has a net benefit of 0."""
 
     thresholds: tuple[float, ...]
     model: tuple[float | None, ...]
     everyone: tuple[float, ...]
     standardised: tuple[float | None, ...]
-    """The model's, divided by the prevalence, so that 1 is perfect."""
+    """The model's net benefit divided by the prevalence, so that 1 is perfect."""
     shown: tuple[float, ...]
     """The thresholds that lie five patients apart. A shared file has None at the others."""
 
 
 def decision_curve(
-    chances: Floats,
-    labels: Ints,
-    thresholds: tuple[float, ...] = THRESHOLDS,
-    weights: Floats | None = None,
-    steps: Steps | None = None,
+    chances: Floats, labels: Ints, weights: Floats | None = None, steps: Steps | None = None
 ) -> DecisionCurve:
     """A chance equal to the threshold counts as positive. `steps` choose those to show."""
-    cuts = np.array(thresholds, float)
-    if ((cuts < 0) | (cuts >= 1)).any():
-        raise InputError("A decision threshold must be at least 0 and below 1.")
+    cuts = np.array(THRESHOLDS)
     weights = np.ones(len(labels)) if weights is None else weights
     order = chances.argsort()
     below = np.searchsorted(chances[order], cuts)
@@ -39,5 +32,5 @@ def decision_curve(
     model, everyone = true - false * odds, prevalence - (1 - prevalence) * odds
     curves = (model, everyone, model / prevalence)
     own, of_all, standardised = (tuple(curve.tolist()) for curve in curves)
-    shown = tuple(sorted(steps.thresholds)) if steps else thresholds
-    return DecisionCurve(thresholds, own, of_all, standardised, shown)
+    shown = tuple(sorted(steps.thresholds)) if steps else THRESHOLDS
+    return DecisionCurve(THRESHOLDS, own, of_all, standardised, shown)

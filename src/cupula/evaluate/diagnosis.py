@@ -40,7 +40,7 @@ class Guesses:
         return np.where(np.isnan(self.probabilities), shares, self.probabilities)
 
     def gains(self, dataset: Dataset) -> Floats:
-        """Each row's part in the skill."""
+        """Each row's contribution to the skill score."""
         guessed = (dataset.class_counts / len(dataset))[dataset.labels]
         given = self.or_guessing(dataset)[:, np.arange(len(dataset)), dataset.labels]
         return log_score_gains(given, guessed)
@@ -56,7 +56,7 @@ class Rates(Record, frozen=True):
     ppv: float | None
     npv: float | None
     intervals: dict[str, Estimate]
-    """Those four again, by name."""
+    """The same four rates by name, with confidence intervals."""
 
 
 class CentreAccuracy(Record, frozen=True):
@@ -72,12 +72,12 @@ class DiagnosisValidation(Record, frozen=True):
     skill: Estimate | None
     """The part of the uncertainty that its probabilities remove: 0 is guessing, and 1 perfect."""
     auc: Estimate | None
-    """With two diagnoses."""
+    """Only with two diagnoses."""
     top_three_accuracy: Estimate | None
-    """With more than three."""
+    """Only with more than three diagnoses."""
     commonest: str
     baseline_accuracy: float
-    """What always guessing the commonest diagnosis scores."""
+    """The accuracy of always guessing the commonest diagnosis."""
     baseline_balanced_accuracy: float
     declined: float
     brier: float | None

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from cupula.compiled import kernel
-from cupula.evaluate.intervals import Z, effective_patients
+from cupula.evaluate.intervals import effective_patients
 from cupula.evaluate.steps import Steps
+from cupula.models.odds import Z
 from cupula.records import Estimate, Floats, Ints, Record
 
 SMOOTH_POINTS = 41

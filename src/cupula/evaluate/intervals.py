@@ -1,13 +1,12 @@
-"""Intervals whose width follows the number of patients, not the number of resamples."""
+"""Confidence intervals whose width follows the number of patients, not the number of resamples."""
 
 import math
 
 import numpy as np
 from scipy.special import stdtrit
 
+from cupula.models.odds import Z as Z
 from cupula.records import Estimate, Floats, Ints
-
-Z = 1.959963984540054
 
 
 def wilson(share: float, patients: float) -> Estimate:
@@ -25,6 +24,10 @@ def effective_patients(weights: Floats, patients: Ints) -> float:
     """
     per_patient = np.bincount(patients, weights)
     return float(per_patient.sum() ** 2 / (per_patient**2).sum())
+
+
+def count_patients(patients: Ints) -> int:
+    return int(np.count_nonzero(np.bincount(patients)))
 
 
 def rows_per_patient(patients: Ints) -> float:

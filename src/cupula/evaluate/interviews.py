@@ -27,7 +27,7 @@ class ShortListCheck(Record, frozen=True):
 
 @dataclass(frozen=True)
 class Interviews:
-    """One fold's, with an entry per patient in each array."""
+    """One fold's interviews. Each array has an entry per patient."""
 
     patients: Ints
     labels: Ints

@@ -5,21 +5,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cupula.compiled import inner, kernel
 from cupula.errors import FitError
-from cupula.evaluate.intervals import Z, rows_per_patient
+from cupula.evaluate.discrimination import concordance
 from cupula.evaluate.newton import regress
-from cupula.evaluate.optimism import FIGURES, figures
 from cupula.models.model import Recalibration
-from cupula.models.odds import expit, log_odds
+from cupula.models.odds import Z, expit, log_odds, variance_of
 from cupula.models.regression import Regression
-from cupula.records import Estimate, Floats, Ints
+from cupula.records import Floats, Ints
+
+MOST_STEPS, TOLERANCE = 30, 2e-3
 
 
 class LogisticLikelihood:
     """For one set of outcomes. `counts` say how often each row was drawn in a resample."""
 
     predictor, chances = Regression, staticmethod(expit)
-    figure_names = FIGURES
+    figure_names = ("auc", "brier", "calibration_slope")
 
     def __init__(self, labels: Ints, row_weight: float) -> None:
         self.labels, self.row_weight = labels, row_weight
@@ -40,11 +42,14 @@ class LogisticLikelihood:
         return self.labels - chances, chances * (1 - chances)
 
     def figures(self, scores: Floats, counts: Floats) -> Floats:
-        return figures(scores, self.labels, counts)
+        """`figure_names` in the resample, then in the whole cohort."""
+        return _figures(scores, scores.argsort(), self.labels, counts)
 
 
 @dataclass(frozen=True)
 class Line:
+    """A calibration line: observed log odds = intercept + slope × predicted log odds."""
+
     intercept: float
     slope: float
     covariance: Floats
@@ -58,7 +63,7 @@ class Line:
         """The new chances, with their lower and upper 95% limits."""
         design = np.column_stack([np.ones(len(old)), log_odds(old)])
         scores = design @ (self.intercept, self.slope)
-        half = Z * np.sqrt(((design @ self.covariance) * design).sum(axis=1))
+        half = Z * np.sqrt(variance_of(design, self.covariance))
         return expit(scores), expit(scores - half), expit(scores + half)
 
 
@@ -71,7 +76,7 @@ def separates(values: Floats, labels: Ints) -> bool:
 
 
 def free_line(chances: Floats, labels: Ints, weights: Floats | None = None) -> Line | None:
-    """Both terms by maximum likelihood, or None where that has no answer."""
+    """The intercept and slope by maximum likelihood, or None if there is no maximum."""
     scores = log_odds(chances)
     if separates(scores.round(6), labels):
         return None
@@ -91,9 +96,41 @@ def shifted_line(chances: Floats, labels: Ints, weights: Floats | None = None) -
     return Line(float(intercept), 1.0, np.diag([variance.item(), 0.0]))
 
 
-def calibration_slope(chances: Floats, labels: Ints, patients: Ints) -> Estimate | None:
-    """On the logit scale: under 1, the chances are too extreme."""
-    if (line := free_line(chances, labels)) is None:
-        return None
-    half = Z * math.sqrt(line.covariance[1, 1] * rows_per_patient(patients))
-    return Estimate(line.slope, line.slope - half, line.slope + half)
+@kernel
+def _figures(scores: Floats, order: Ints, labels: Ints, drawn: Floats) -> Floats:
+    rows, found = len(scores), np.empty((2, 3))
+    chances = np.empty(rows)
+    for row in range(rows):
+        chances[row] = 1 / (1 + math.exp(-scores[row]))
+    for way, weights in enumerate((drawn, np.ones(rows))):
+        counts, errors = np.zeros((rows, 2), np.intp), 0.0
+        for row in range(rows):
+            counts[row, labels[row]] = weights[row]
+            errors += weights[row] * (labels[row] - chances[row]) ** 2
+        right, pairs = concordance(scores, order, counts)
+        found[way, 0], found[way, 1] = right / pairs, errors / weights.sum()
+        found[way, 2] = _slope(scores, chances, labels, weights)
+    return found
+
+
+@inner
+def _slope(scores: Floats, chances: Floats, labels: Ints, weights: Floats) -> float:
+    """The calibration slope, by Newton's method without matrices, which is much faster."""
+    intercept, slope = 0.0, 1.0
+    for steps in range(MOST_STEPS):
+        g0 = g1 = h00 = h01 = h11 = 0.0  # the gradient and the Hessian
+        for row, score in enumerate(scores):
+            chance = 1 / (1 + math.exp(-intercept - slope * score)) if steps else chances[row]
+            residual = weights[row] * (labels[row] - chance)
+            variance = weights[row] * chance * (1 - chance)
+            g0, g1 = g0 + residual, g1 + residual * score
+            h00, h01, h11 = h00 + variance, h01 + variance * score, h11 + variance * score**2
+        determinant = h00 * h11 - h01**2
+        if not determinant > 1e-11 * h00 * h11:
+            break
+        step0, step1 = (h11 * g0 - h01 * g1) / determinant, (h00 * g1 - h01 * g0) / determinant
+        moved = math.sqrt(max(step0 * g0 + step1 * g1, 0) / h00)
+        intercept, slope = intercept + step0 / max(1.0, moved), slope + step1 / max(1.0, moved)
+        if moved < TOLERANCE:
+            return slope
+    return math.nan

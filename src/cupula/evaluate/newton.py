@@ -1,4 +1,4 @@
-"""Logistic regression by Newton's method. A library's overhead would be most of each resample."""
+"""Logistic regression by Newton's method. Compiled here, because a library is too slow."""
 
 import math
 
@@ -12,7 +12,7 @@ from cupula.records import Floats, Ints
 MOST_STEPS, NEARLY_THERE = 200, 20
 BLOCK = 256  # rows at a time, so that they stay in the processor's cache
 EXACT, CLOSE = 1e-8, 1e-2
-"""How little the last step may move any log odds. The error left is about its square."""
+"""Tolerances: the most that the last step may move a log odds. The error is about its square."""
 NO_ANSWER = (
     "Without a penalty the regression has no answer: some answers separate the outcomes "
     "completely, or one predictor repeats others. Leave --penalty out, or use fewer."

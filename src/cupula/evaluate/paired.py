@@ -10,7 +10,8 @@ from cupula.cohort.dataset import Dataset
 from cupula.cohort.groups import patients_in
 from cupula.evaluate.binary import mean_with_interval, standard_error
 from cupula.evaluate.diagnosis import Guesses
-from cupula.evaluate.intervals import Z, effective_patients
+from cupula.evaluate.intervals import effective_patients
+from cupula.models.odds import Z
 from cupula.records import Estimate, Floats, Ints, Record
 
 
@@ -22,7 +23,7 @@ class Difference(Record, frozen=True):
 def paired_difference(
     dataset: Dataset, first: Guesses, second: Guesses, balanced: bool = False
 ) -> Difference:
-    """The first's accuracy less the second's, with its 95% interval.
+    """The first's accuracy minus the second's, with its 95% interval.
 
     The interval is Bonett and Price's, for paired proportions. Repeats of cross-validation
     steady the estimate but do not narrow it, since they bring no new patients.
@@ -42,21 +43,21 @@ def paired_difference(
 
 
 def skill_difference(dataset: Dataset, first: Guesses, second: Guesses, pairs: int) -> Difference:
-    """The first's skill less the second's, with an interval that holds for `pairs` at once."""
+    """The first's skill minus the second's, with an interval that holds for `pairs` at once."""
     gaps = first.gains(dataset) - second.gains(dataset)
     gap = mean_with_interval(gaps, dataset.patients, NormalDist().inv_cdf(1 - 0.025 / pairs))
     return Difference(gap, exceeds_noise=gap.low > 0 or gap.high < 0)
 
 
 def auc_difference(first: Floats, second: Floats, labels: Ints, patients: Ints) -> Difference:
-    """The first's AUC less the second's, with DeLong's variance."""
+    """The first's AUC minus the second's, with DeLong's variance."""
     gaps = _placements(first, labels) - _placements(second, labels)
     errors = (standard_error(gaps[labels == side], patients[labels == side]) for side in (0, 1))
     return _t_interval(float(gaps[labels == 1].mean()), math.hypot(*errors), labels, patients)
 
 
 def brier_difference(first: Floats, second: Floats, labels: Ints, patients: Ints) -> Difference:
-    """The first's Brier score less the second's, so that below 0 the first is better."""
+    """The first's Brier score minus the second's, so that below 0 the first is better."""
     gaps = (first - labels) ** 2 - (second - labels) ** 2
     return _t_interval(float(gaps.mean()), standard_error(gaps, patients), labels, patients)
 

@@ -5,7 +5,6 @@ Every plan keeps one patient's rows together, and gives each split its own rando
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import overload
 
 import numpy as np
 
@@ -27,7 +26,7 @@ def root_seed(seed: int) -> Seed:
 
 
 def stream(seed: Seed, *key: int) -> Seed:
-    """The child that `spawn` would give, by position, so that order of use cannot matter."""
+    """A child seed, chosen by its key, so that the order of use does not matter."""
     return Seed(seed.entropy, spawn_key=(*seed.spawn_key, *key))
 
 
@@ -107,14 +106,8 @@ class Bootstrap(Sequence[Split]):
     def __len__(self) -> int:
         return self._resamples
 
-    @overload
-    def __getitem__(self, index: int) -> Split: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Split]: ...
-    def __getitem__(self, index: int | slice) -> Split | list[Split]:
+    def __getitem__(self, index: int) -> Split:  # type: ignore[override]  # it is never sliced
         number = range(self._resamples)[index]
-        if isinstance(number, range):
-            return [self[each] for each in number]
         seed = stream(self._seed, number)
         drawn = np.random.default_rng(seed).integers(self._patients, size=self._patients)
         times = np.bincount(drawn, minlength=self._patients)[self._patient_of]

@@ -1,4 +1,4 @@
-"""The one resampling engine: fit, then measure, for each step of a plan.
+"""The resampling engine: fit, then measure, for each step of a plan.
 
 Work goes through joblib, on threads unless the caller has chosen a backend such as Dask. Each
 step carries its own seed, so the numbers do not depend on where or in what order it runs.

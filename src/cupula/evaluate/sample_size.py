@@ -11,7 +11,7 @@ from cupula.evaluate.discrimination import auc_variance
 from cupula.models.odds import expit
 from cupula.records import Estimate, Floats, Record
 
-Z = 1.96  # as rounded in the published formulas
+Z_ROUNDED = 1.96  # as rounded in the published formulas
 SHRINKAGE, OPTIMISM, MARGIN = 0.9, 0.05, 0.05
 RATIO_WIDTH, SLOPE_WIDTH, AUC_WIDTH = 0.2, 0.2, 0.1
 AUCS = (0.51, 0.9999)
@@ -32,7 +32,7 @@ class DevelopmentSize(Record, frozen=True):
 
 
 class ValidationSize(Record, frozen=True):
-    """The patients needed for each figure's 95% interval to be no wider than is usual."""
+    """The patients needed for each figure's 95% confidence interval to have its target width."""
 
     observed_expected: int
     calibration_slope: int | None
@@ -58,14 +58,14 @@ def development_size(r_squared: float, parameters: int, prevalence: float) -> De
     return DevelopmentSize(
         for_shrinkage(SHRINKAGE),
         for_shrinkage(r_squared / (r_squared + OPTIMISM * most)),
-        math.ceil((Z / MARGIN) ** 2 * prevalence * (1 - prevalence)),
+        math.ceil((Z_ROUNDED / MARGIN) ** 2 * prevalence * (1 - prevalence)),
     )
 
 
 def size_for_auc(
     auc: Estimate | None, prevalence: float, parameters: int
 ) -> DevelopmentSize | None:
-    """For a study that has been done. None if its model is all but useless."""
+    """The size that a finished study needed. None if its AUC is too low to say."""
     if auc is None or auc.estimate < USEFUL_AUCS[0]:
         return None
     r_squared = r_squared_of_auc(min(auc.estimate, USEFUL_AUCS[1]), prevalence)
@@ -73,7 +73,7 @@ def size_for_auc(
 
 
 def normal_points(mean: float, sd: float) -> tuple[Floats, Floats]:
-    """Values and their shares, which stand for a normal distribution in any smooth average."""
+    """A grid of values and weights, for integrating over a normal distribution."""
     steps = np.linspace(-8, 8, 1_601)
     heights = np.exp(-(steps**2) / 2)
     return mean + sd * steps, heights / heights.sum()
@@ -94,7 +94,7 @@ def rate_of(log_odds: Floats, shares: Floats) -> float:
 
 
 def r_squared_of_auc(auc: float, prevalence: float) -> float:
-    """Cox and Snell's."""
+    """The Cox-Snell R² of a model with this AUC."""
     scores, shares = log_odds_of_auc(auc, prevalence)
     fitted = (expit(scores) * scores - np.logaddexp(0, scores)) @ shares
     return 1 - math.exp(2 * (_null_likelihood(prevalence) - fitted))
@@ -119,11 +119,11 @@ def validation_size(
     shares: Floats | None = None,
 ) -> ValidationSize:
     """`log_odds` are the model's, for the patients that it will meet, in these `shares`."""
-    ratio_error = math.asinh(ratio_width / 2) / Z
+    ratio_error = math.asinh(ratio_width / 2) / Z_ROUNDED
     weights = expit(log_odds) * expit(-log_odds) * (1 / len(log_odds) if shares is None else shares)
     information = weights @ (log_odds - np.average(log_odds, weights=weights)) ** 2
     is_measurable = information > LEAST_INFORMATION * prevalence * (1 - prevalence)
-    slope_variance, auc_target = ((width / 2 / Z) ** 2 for width in (SLOPE_WIDTH, AUC_WIDTH))
+    slope_variance, auc_target = ((x / 2 / Z_ROUNDED) ** 2 for x in (SLOPE_WIDTH, AUC_WIDTH))
 
     def auc_is_precise(patients: int) -> bool:
         events = patients * prevalence

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from cupula.cohort.groups import FEWEST
+from cupula.evaluate.intervals import count_patients
 from cupula.records import Floats, Ints
 
 PATIENTS_PER_BIN, MOST_BINS, MOST_CORNERS = 25, 10, 200
@@ -24,7 +25,7 @@ class Steps:
     """
 
     def __init__(self, scores: Floats, labels: Ints | Floats, patients: Ints) -> None:
-        self._scores, self._count = scores, np.count_nonzero(np.bincount(patients))
+        self._scores, self._count = scores, count_patients(patients)
         order = scores.argsort()
         self.ordered, self._events = scores[order], np.append(0, labels[order].cumsum())
         self._cuts = [0, len(scores)]
@@ -43,7 +44,7 @@ class Steps:
 
     @cached_property
     def thresholds(self) -> set[float]:
-        """Those at which a net benefit may be given."""
+        """The thresholds at which a net benefit may be shown."""
         cuts = self._at_thresholds.tolist()
         kept = {*self._keep([*cuts[::10], *cuts[::5], *cuts])}  # round ones first
         return {0.0} | {at for at, cut in zip(THRESHOLDS, cuts, strict=True) if cut in kept}
@@ -51,7 +52,7 @@ class Steps:
     @property
     def corners(self) -> Floats:
         """The lowest score above each cut, from the highest down."""
-        if self.thresholds:  # they choose first
+        if self.thresholds:  # reading this makes their cuts first
             self._keep(self._even(MOST_CORNERS))
         return self.ordered[self._cuts[-2::-1]]
 

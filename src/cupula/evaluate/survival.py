@@ -6,8 +6,8 @@ import numpy as np
 
 from cupula.cohort.dataset import FollowUp
 from cupula.compiled import kernel
-from cupula.evaluate.intervals import Z, effective_patients, rows_per_patient
-from cupula.models.odds import expit, log_odds
+from cupula.evaluate.intervals import effective_patients, rows_per_patient
+from cupula.models.odds import Z, expit, log_odds
 from cupula.records import Estimate, Floats, Ints
 
 
@@ -55,7 +55,7 @@ def censoring_weights(follow_up: FollowUp | None, rows: int) -> Floats:
 
 
 def regression_weights(follow_up: FollowUp | None, rows: int) -> Floats:
-    """Censoring weights, scaled to their effective sample size so that variances are honest."""
+    """Censoring weights, scaled to their effective sample size, for correct variances."""
     weights = censoring_weights(follow_up, rows)
     return weights * float(weights.sum() / ((weights**2).sum() or 1))
 
@@ -70,7 +70,7 @@ def _risk_table(follow_up: FollowUp) -> tuple[Floats, Floats, Floats, Floats]:
 def c_index(
     scores: Floats, follow_up: FollowUp, patients: Ints, folds: Ints | None = None
 ) -> Estimate | None:
-    """Harrell's, over the whole follow-up. `scores` and `folds` have a row per repeat.
+    """Harrell's C, over the whole follow-up. `scores` and `folds` have a row per repeat.
 
     As for the AUC, only patients of one fold are compared. The variance is the infinitesimal
     jackknife's, as in R's survival::concordance, and the interval is on the logit scale.

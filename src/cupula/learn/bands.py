@@ -37,7 +37,7 @@ class Candidates(NamedTuple):
     lines: Floats
     """By candidate and band: an intercept and a slope, in the measurement's own units."""
     improvement: float
-    """B's penalised log-likelihood, less A's."""
+    """B's penalised log-likelihood minus A's."""
 
     @property
     def banded(self) -> bool:
@@ -73,7 +73,7 @@ class BandLearner:
 
     @cached_property
     def decimals(self) -> int:
-        """Of a threshold: just enough to tell the grid's values apart."""
+        """A threshold's decimals: just enough to tell the grid's values apart."""
         return max(0, math.ceil(-math.log10(2 * self.window / (GRID - 1))))
 
     @cached_property
@@ -100,9 +100,8 @@ class BandLearner:
 
     def fit_without_prior(self) -> Candidates:
         """Model A alone, by plain maximum likelihood. The values must not separate the outcomes."""
-        return Candidates(
-            *_fit(self.values, self.counts(), self.window, 1.0, len(self.labels), 0.0)
-        )
+        fewest = len(self.labels)  # so that no three bands are possible
+        return Candidates(*_fit(self.values, self.counts(), self.window, 1.0, fewest, 0.0))
 
 
 @kernel

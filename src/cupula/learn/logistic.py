@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from cupula.cohort.dataset import Dataset
 from cupula.evaluate.plans import Seed, sample_rows, stratified_folds, stream
 from cupula.learn.svm import features_of, fewest_answers
+from cupula.models.predictor import as_matrix
 from cupula.models.svm import Multinomial, standardise
 from cupula.records import Floats, Ints
 
@@ -24,7 +25,8 @@ def fit_logistic(train: Dataset, seed: Seed) -> Multinomial:
     for fold in stratified_folds(labels, train.patients[rows], stream(seed, 1), TUNING_FOLDS):
         if len(np.unique(labels[fold.train])) > 1:
             for index, regression in enumerate(_path(inputs[rows[fold.train]], labels[fold.train])):
-                chances = _probabilities(regression, inputs[rows[fold.test]], len(train.classes))
+                chances = np.zeros((len(fold.test), len(train.classes)))
+                chances[:, regression.classes_] = regression.predict_proba(inputs[rows[fold.test]])
                 fits[index] += np.log(chances[range(len(chances)), labels[fold.test]] + 1e-12).sum()
     best = next(_path(inputs, train.labels, [COSTS[fits.argmax()]]))
     lines = np.column_stack([best.intercept_, best.coef_])
@@ -34,7 +36,7 @@ def fit_logistic(train: Dataset, seed: Seed) -> Multinomial:
     return Multinomial(
         features,
         tuple(train.classes[label] for label in best.classes_),
-        tuple(map(tuple, pairs[:, 1:].tolist())),
+        as_matrix(pairs[:, 1:]),
         tuple(pairs[:, 0].tolist()),
         fewest_answers(features, train.sheet),
     )
@@ -47,9 +49,3 @@ def _path(
     regression = LogisticRegression(tol=1e-3, max_iter=2_000, warm_start=True)
     for cost in costs:  # as a weight, since scikit-learn 1.10 renames the parameter C
         yield regression.fit(inputs, labels, np.full(len(labels), cost))
-
-
-def _probabilities(regression: LogisticRegression, inputs: Floats, classes: int) -> Floats:
-    probabilities = np.zeros((len(inputs), classes))
-    probabilities[:, regression.classes_] = regression.predict_proba(inputs)
-    return probabilities

@@ -1,4 +1,4 @@
-"""Patients as points on a page: PCA with what its axes mean, and t-SNE as a picture only."""
+"""Two-dimensional maps of patients: PCA with its loadings, and t-SNE for display only."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from cupula.cohort.dataset import Dataset
 from cupula.errors import FitError
 from cupula.evaluate.plans import Seed
 from cupula.learn.svm import features_of
+from cupula.models.predictor import Matrix, as_matrix
 from cupula.models.svm import standardise
 from cupula.records import Floats, Record
 
@@ -28,7 +29,7 @@ class Cloud(Record, frozen=True):
     """Where one diagnosis's patients lie."""
 
     centre: tuple[float, ...]
-    covariance: tuple[tuple[float, ...], ...]
+    covariance: Matrix
 
 
 class PatientMap(Record, frozen=True):
@@ -60,8 +61,7 @@ def pca_map(dataset: Dataset) -> tuple[PatientMap, Floats] | None:
     for label in np.unique(dataset.labels):
         own = points[dataset.labels == label]
         centre, covariance = own.mean(axis=0).round(2), np.cov(own.T).round(2)
-        cloud = Cloud(tuple(centre.tolist()), tuple(map(tuple, covariance.tolist())))
-        clouds[dataset.classes[label]] = cloud
+        clouds[dataset.classes[label]] = Cloud(tuple(centre.tolist()), as_matrix(covariance))
     return PatientMap(tuple(axes), clouds), points
 
 

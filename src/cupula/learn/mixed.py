@@ -38,7 +38,7 @@ def fit_mixed(
 ) -> Mixed:
     """Each patient's rows are together. `slopes` is what a random slope would multiply.
 
-    A `final` fit is statsmodels', unless its random effects are singular, which that cannot fit.
+    A `final` fit is made by statsmodels, unless the random effects are singular.
     """
     likelihood = _Likelihood(design, values, patients, slopes)
     try:
@@ -58,7 +58,7 @@ class _Likelihood:
     def __init__(self, design: Floats, values: Floats, patients: Ints, slopes: Floats):
         rows = len(values)
         self._patients, self._unit = patients, float(values.std())
-        # Orthogonal columns of one size, so that the optimiser is not at the mercy of the units.
+        # Orthogonal columns of one size, so that the units do not affect the optimiser.
         orthogonal, self._triangle = np.linalg.qr(design / math.sqrt(rows))
         self._table = np.column_stack([orthogonal * math.sqrt(rows), values / self._unit])
         self._may_slope = bool(np.ptp(slopes) > 0)

@@ -44,9 +44,8 @@ def _repeats(sheet: Sheet) -> dict[str, str]:
     close &= owner[:, None] != owner
     names, blanks = list(sheet.position), np.isnan(sheet.codes).sum(axis=0)
     kept, repeats = np.zeros(len(features), bool), {}
-    for column in sorted(
-        set(owner[close.any(axis=1)]), key=lambda column: (blanks[column], column)
-    ):
+    correlated = set(owner[close.any(axis=1)])
+    for column in sorted(correlated, key=lambda column: (blanks[column], column)):
         twins = close[owner == column] & kept
         if twins.any(axis=1).all():
             repeats[names[column]] = names[owner[twins[0].argmax()]]

@@ -20,7 +20,7 @@ Gram = NDArray[np.float32]
 
 
 class Machines(NamedTuple):
-    """For each cost in turn."""
+    """The fitted machines. The first axis of each array is the cost."""
 
     duals: Floats
     """Rows by classes: each row's dual coefficient in the machine against that class."""
@@ -34,16 +34,13 @@ def solve(gram: Gram, labels: Ints, rows: Ints, costs: Floats, classes: int) -> 
     The two classes of a pair weigh the same. Otherwise, with a weak signal, the best SVM has no
     weights at all and always names the commoner.
     """
-    machines = Machines(
-        np.zeros((len(costs), len(labels), classes)),
-        np.full((len(costs), classes, classes), np.nan),
-    )
     by_class = rows[np.argsort(labels[rows], kind="stable")]
     starts = np.searchsorted(labels[by_class], np.arange(classes + 1))
-    most = np.sort(np.diff(starts))[-2:].sum()
-    work = np.empty(most, np.uintp), np.empty((most, most), np.float32), np.empty((4, most))
-    _solve_pairs(gram, by_class, starts, costs, *work, *machines)
-    return machines
+    most_rows = np.sort(np.diff(starts))[-2:].sum()
+    duals = np.zeros((len(costs), len(labels), classes))
+    intercepts = np.full((len(costs), classes, classes), np.nan)
+    _solve_pairs(gram, by_class, starts, costs, most_rows, duals, intercepts)
+    return Machines(duals, intercepts)
 
 
 def own_margins(gram: Gram, labels: Ints, rows: Ints, machines: Machines) -> Floats:
@@ -59,12 +56,12 @@ def _solve_pairs(
     by_class: Ints,
     starts: Ints,
     costs: Floats,
-    rows: NDArray[np.uintp],
-    block: Gram,
-    work: Floats,
+    most_rows: int,
     duals: Floats,
     intercepts: Floats,
 ) -> None:
+    rows, block = np.empty(most_rows, np.uintp), np.empty((most_rows, most_rows), np.float32)
+    work = np.empty((4, most_rows))
     errors, room_up, room_down, diagonal = work[0], work[1], work[2], work[3]
     for first in range(len(starts) - 1):
         for second in range(first + 1, len(starts) - 1):

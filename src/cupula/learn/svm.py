@@ -13,14 +13,8 @@ from cupula.evaluate.plans import Seed, sample_rows, stratified_folds, stream
 from cupula.forms.questions import Question, Sheet
 from cupula.learn.smo import Gram, own_margins, solve
 from cupula.models.odds import expit
-from cupula.models.svm import (
-    Feature,
-    KernelSvm,
-    LinearSvm,
-    Matrix,
-    gaussian_kernel,
-    standardise,
-)
+from cupula.models.predictor import Matrix, as_matrix
+from cupula.models.svm import Feature, KernelSvm, LinearSvm, gaussian_kernel, standardise
 from cupula.records import Floats, Ints
 
 # Kernels are scaled by the inputs' total variance, so that one grid suits any questionnaire.
@@ -36,19 +30,20 @@ SLOPES, INTERCEPT_STEPS = np.geomspace(0.02, 20, 40), 4
 
 
 def features_of(sheet: Sheet, steps: bool = False) -> tuple[Feature, ...]:
-    """With `steps`, a line can bend at each point of a scale, as it can at each named level."""
+    """A model's standardised inputs. With `steps`, a short scale gets an indicator per point."""
     features = []
     for question, codes in zip(sheet.questions, np.sort(sheet.codes.T), strict=True):
         answers = codes[: np.searchsorted(codes, np.inf)]
         if len(answers) and answers[0] < answers[-1]:
             is_scale = steps and question.type == "number"
-            features += (is_scale and _steps(question, answers)) or _whole(question, answers)
+            stepped = _step_features(question, answers) if is_scale else []
+            features += stepped or _plain_features(question, answers)
     if not features:
         raise FitError("Every patient gave the same answers, so there is nothing to learn.")
     return tuple(features)
 
 
-def _whole(question: Question, answers: Floats) -> list[Feature]:
+def _plain_features(question: Question, answers: Floats) -> list[Feature]:
     """The answer as a number, or an indicator of each level."""
     count, spread = len(answers), float(answers.std())
     if question.type == "number":
@@ -61,12 +56,12 @@ def _whole(question: Question, answers: Floats) -> list[Feature]:
 
 
 def _share(size: int, count: int) -> float:
-    """Rounded, so that it gives no small count away, and never 0 or 1."""
+    """A proportion that is rounded, so that it reveals no small count. It is never 0 or 1."""
     least = min(FEWEST / count, 0.5)
     return min(max(coarse(size / count, 1, count), least), 1 - least)
 
 
-def _steps(question: Question, answers: Floats) -> list[Feature]:
+def _step_features(question: Question, answers: Floats) -> list[Feature]:
     """An indicator of passing each point of a short scale. Together they weigh as one answer."""
     values, counts = np.unique(answers, return_counts=True)
     points = values[counts >= FEWEST].tolist()
@@ -95,10 +90,10 @@ class Tuner:
     """Finds the best SVM of either kind for one training set, on the same inner folds."""
 
     def __init__(self, train: Dataset, seed: Seed) -> None:
-        kept, thinning = _undersampled(train, stream(seed, 3))
+        kept, correction = _undersampled(train, stream(seed, 3))
         train = train.take(kept[sample_rows(train.labels[kept], stream(seed, 0), MOST_ROWS_TO_FIT)])
         present, self.labels = np.unique(train.labels, return_inverse=True)
-        self.thinning = thinning[present]
+        self.correction = correction[present]
         self.contenders = tuple(train.classes[index] for index in present)
         self.features = features_of(train.sheet, steps=True)
         self.fewest_answers = fewest_answers(self.features, train.sheet)
@@ -119,13 +114,13 @@ class Tuner:
         assert gamma is not None
         support = weights.any(axis=0)
         fields = self._common_fields(weights[:, support], intercepts)
-        return KernelSvm(*fields, gamma, _rows(self.inputs[support]))
+        return KernelSvm(*fields, gamma, as_matrix(self.inputs[support]))
 
     def _common_fields(
         self, weights: Floats, intercepts: Floats
     ) -> tuple[tuple[Feature, ...], tuple[str, ...], Matrix, tuple[float, ...], int]:
         offsets = tuple(intercepts.tolist())
-        return self.features, self.contenders, _rows(weights), offsets, self.fewest_answers
+        return self.features, self.contenders, as_matrix(weights), offsets, self.fewest_answers
 
     def _gram(self, inputs: Floats, gamma: float | None) -> Gram:
         single = inputs.astype(np.float32)  # as in LIBSVM: half the memory, and exact enough
@@ -151,8 +146,9 @@ class Tuner:
         weights = np.zeros((len(slopes) + 1, len(rows)))  # the last is a class against itself
         signs = np.sign(classes - self.labels[:, None])
         weights[self.pair_of[self.labels], rows[:, None]] = signs * duals[0]
-        by_pair = intercepts[0][classes[:, None] < classes]
-        restored = (self.thinning[:, None] - self.thinning)[classes[:, None] < classes]
+        first, second = np.triu_indices(len(classes), 1)
+        by_pair = intercepts[0, first, second]
+        restored = self.correction[first] - self.correction[second]
         return slopes[:, None] * weights[:-1], slopes * by_pair + shifts + restored, gammas[width]
 
     def _held_out(self, gamma: float | None, costs: Sequence[float]) -> Floats:
@@ -171,12 +167,12 @@ def _undersampled(train: Dataset, seed: Seed) -> tuple[Ints, Floats]:
     If one class far outnumbers the rest, an SVM would always predict it.
     """
     counts, rows = train.class_counts, np.arange(len(train))
-    (second, most), thinning = np.sort(counts)[-2:], np.zeros(len(counts))
+    (second, most), correction = np.sort(counts)[-2:], np.zeros(len(counts))
     if most <= MOST_IMBALANCE * second or not second:
-        return rows, thinning
-    thinning[counts.argmax()] = math.log(most / (2 * second))
+        return rows, correction
+    correction[counts.argmax()] = math.log(most / (2 * second))
     common = np.random.default_rng(seed).permutation(rows[train.labels == counts.argmax()])
-    return np.setdiff1d(rows, common[2 * second :]), thinning
+    return np.setdiff1d(rows, common[2 * second :]), correction
 
 
 def _pair_numbers(classes: int) -> Ints:
@@ -200,9 +196,8 @@ def _platt(margins: Floats, labels: Ints, pair_of: Ints) -> tuple[Floats, Floats
     cells = (pairs[:, None] * len(SLOPES) + np.arange(len(SLOPES))).ravel()
 
     def by_pair(values: Floats) -> Floats:
-        return (
-            np.bincount(cells, values.ravel(), count * len(SLOPES)).astype(float).reshape(count, -1)
-        )
+        sums = np.bincount(cells, values.ravel(), count * len(SLOPES))
+        return sums.astype(float).reshape(count, -1)
 
     intercepts = np.zeros((count, len(SLOPES)))
     for _ in range(INTERCEPT_STEPS):  # Newton's method, at every slope at once
@@ -214,7 +209,3 @@ def _platt(margins: Floats, labels: Ints, pair_of: Ints) -> tuple[Floats, Floats
     common = SLOPES[losses.sum(axis=0).argmin()]
     best = (losses + np.log(SLOPES / common) ** 2 / 2).argmin(axis=1)
     return SLOPES[best], intercepts[np.arange(count), best]
-
-
-def _rows(matrix: Floats) -> Matrix:
-    return tuple(map(tuple, matrix.tolist()))

@@ -15,8 +15,8 @@ from cupula.learn.probit import UNSIGNED, fit_probit, likelihood_terms
 from cupula.records import Floats, Ints, Mask
 
 GRID = 100
-# A fit gains about what Newton's step promises, and twice that where a band is separated. This is
-# no theorem, and it fails without the prior: tests hold it to the answer from fitting every pair.
+# A fit gains about what Newton's step promises, and twice that where a band is separated. This
+# is not proven, and fails without the prior. Tests compare the search with fitting every pair.
 ALLOWANCE = 3.0
 UNKNOWN = 1e300  # above any ceiling, yet finite, so that adding a forbidden band's -inf gives -inf
 
@@ -108,9 +108,8 @@ def _lower(
     sums = np.zeros((6, len(counts) + 1))
     for row in range(starts[0], ends[-1]):
         x = design[row, 1]
-        value, slope, bend = likelihood_terms(
-            curve[0] + curve[1] * x, counts[row, 0], counts[row, 1]
-        )
+        score = curve[0] + curve[1] * x
+        value, slope, bend = likelihood_terms(score, counts[row, 0], counts[row, 1])
         for k, term in enumerate((value, slope, slope * x, bend, bend * x, bend * x * x)):
             sums[k, row + 1] = sums[k, row] + term
     penalty = precision * (curve[0] * curve[0] + curve[1] * curve[1]) / 2

@@ -1,4 +1,4 @@
-"""Bayes' rule over whatever has been answered, and which question would tell most.
+"""Bayes' rule over whatever has been answered, and which question would be most informative.
 
 A diagnosis has one or more profiles (its typical ways of presenting), and answers are independent
 within a profile. Of questions that overlap, only the first one answered counts.
@@ -6,7 +6,7 @@ within a profile. Of questions that overlap, only the first one answered counts.
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import compress, pairwise
+from itertools import compress
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
@@ -15,13 +15,7 @@ from msgspec.structs import replace
 
 from cupula.forms.questions import Question, Sheet
 from cupula.models.inference import NO_QUESTION, TINY, Engine, Layout
-from cupula.models.predictor import (
-    Predictions,
-    Predictor,
-    is_distribution,
-    notes_by_pattern,
-    require,
-)
+from cupula.models.predictor import Predictions, Predictor, is_distribution, is_rising, require
 from cupula.records import Floats, Ints, Mask, Probability, Record
 
 Chance = Annotated[float, Meta(gt=0, le=1)]
@@ -51,9 +45,9 @@ class ShortList(Record, frozen=True, omit_defaults=True):
 
     mass: Probability
     coverage: Probability
-    """The stated rate: it holds the true class at least this often, out of sample."""
+    """The list includes the true class at least this often, out of sample."""
     floors: tuple[Probability, ...] = ()
-    """By class: a probability that lists it too, so that the rate also holds for a rare one."""
+    """By class: above this probability it is always listed, so that a rare one is covered too."""
 
     def members(self, probabilities: Floats) -> Mask:
         listed = (mass_ahead(probabilities) < self.mass) | (probabilities > (self.floors or 1))
@@ -71,8 +65,8 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
     settled_at: Probability = 0.9
     """The interview ends when one class is this probable."""
     most_questions: Annotated[int, Meta(ge=1)] | None = None
-    """With a cap, only the answers that its own interview asks for count, in a table too.
-    "Don't know" uses up a turn."""
+    """With this limit, only answers to the questions that its interview would ask are used, even
+    in a table. "Don't know" counts as one of them."""
     trust: Annotated[float, Meta(gt=0, le=10)] = 1
     """Calibration: below 1, answers move the odds of each class less than Bayes' rule would."""
     short_list: ShortList | None = None
@@ -97,7 +91,7 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
                 len(item.likelihoods) == count
                 and all(is_distribution(row, answers) for row in item.likelihoods)
                 and len(item.answered) in (0, count)
-                and all(low < high for low, high in pairwise(item.cuts))
+                and is_rising(item.cuts)
                 and (not item.cuts or questions[item.question].type == "number"),
                 f"the table for {item.question} does not fit its question",
             )
@@ -107,12 +101,10 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
         predictions = Predictions.most_probable(self._posterior(answers, classes, sheet))
         if self.short_list:
             listed = self.short_list.members(predictions.probabilities)
-            unsure = listed.sum(axis=1) > 1
+            listed &= listed.sum(axis=1, keepdims=True) > 1
             rate = f"holds the diagnosis at least {self.short_list.coverage:.0%} of the time"
-            predictions.notes[unsure] = notes_by_pattern(
-                listed[unsure],
-                classes,
-                lambda names: f"Unsure. Short list ({rate}): {', '.join(names)}.",
+            predictions.add_notes(
+                listed, classes, lambda names: f"Unsure. Short list ({rate}): {', '.join(names)}."
             )
         unanswered = (answers == self._engine.layout.blank).all(axis=1)
         predictions.decline(unanswered, "None of the questions that the model asks was answered.")
@@ -120,8 +112,8 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
 
     def next_question(self, patient: Sheet, askable: Sequence[str]) -> str | None:
         answers, engine = self._answers(patient), self._engine
-        if self.most_questions:  # retrace the interview, which answers given ahead cannot divert
-            names = (self.asks[put[0]] for _, put in self._interview(answers))
+        if self.most_questions:  # replay the interview, so that early answers do not change it
+            names = (self.asks[asked[0]] for _, asked in self._interview(answers))
             return next((name for name in names if name in askable), None)
         prior = self._prior
         scores = engine.scores(prior, answers)
@@ -141,8 +133,8 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
         return dict(compress(zip(self.asks, gains[0].tolist(), strict=True), offered))
 
     def influences(self, patient: Sheet, classes: Sequence[str]) -> dict[str, Floats]:
-        """Each is measured by leaving it out, so that it is weighed in the light of the others: a
-        normal head impulse speaks for a stroke in acute vertigo, and for nothing otherwise."""
+        """Leave out each answer in turn, because its effect depends on the others: a normal head
+        impulse suggests a stroke only in acute vertigo."""
         answers, blank = self._answers_that_count(patient), self._engine.layout.blank
         groups: dict[object, list[int]] = {}
         for column in np.flatnonzero(answers[0] != blank).tolist():
@@ -161,19 +153,17 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
         return replace(self, priors={setting: self.priors[setting]})
 
     def asked(self, sheet: Sheet) -> Mask:
-        """A row per patient and a column for each of `asks`: whether the interview puts it."""
+        """A row per patient and a column for each of `asks`: whether the interview asks it."""
         return self.turns(sheet) > 0
 
     def turns(self, sheet: Sheet) -> Ints:
-        """As `asked`, with the turn on which each question is put, from 1, or else 0."""
+        """As `asked`, with the turn on which each question is asked, from 1, or else 0."""
         return self._turns(self._answers(sheet))
 
     def questions_asked(self, sheet: Sheet) -> Ints:
-        """With no cap, it hears whatever the table has."""
-        heard = (
-            self.asked(sheet) if self.most_questions else np.isfinite(sheet.only(self.asks).codes)
-        )
-        return np.asarray(heard.sum(axis=1))
+        if self.most_questions:
+            return np.asarray(self.asked(sheet).sum(axis=1))
+        return np.asarray(np.isfinite(sheet.only(self.asks).codes).sum(axis=1))
 
     def listed(self, probabilities: Floats, classes: Sequence[str]) -> tuple[str, ...]:
         if not self.short_list:
@@ -208,14 +198,13 @@ class Bayes(Predictor, frozen=True, tag="bayes"):
         return np.array(next(iter(self.priors.values())))
 
     def _priors(self, sheet: Sheet) -> Floats:
-        """Each patient's, by their setting if the sheet gives it."""
+        """Each patient's prior, by their setting if the sheet gives it."""
         if len(self.priors) == 1 or SETTING not in sheet.position:
             return self._prior
         settings = sheet.question(SETTING).levels
         table = np.array([*(self.priors.get(name, self._prior) for name in settings), self._prior])
-        return np.asarray(
-            table[np.where(np.isfinite(sheet[SETTING]), sheet[SETTING], -1).astype(int)]
-        )
+        rows = np.where(np.isfinite(sheet[SETTING]), sheet[SETTING], -1).astype(int)
+        return np.asarray(table[rows])
 
     def _answers(self, sheet: Sheet) -> Ints:
         columns = [sheet.position[name] for name in self.asks]

@@ -17,8 +17,8 @@ from cupula.records import Record
 Cell = str | dict[str, str | float]
 
 
-class Item(Record, frozen=True):
-    """How one question counts as evidence."""
+class QuestionRule(Record, frozen=True):
+    """How one question counts as evidence. `otherwise` is for profiles that do not list it."""
 
     otherwise: Cell
     bins: dict[str, float] = {}  # noqa: RUF012
@@ -41,7 +41,7 @@ class Elicitation(Record, frozen=True):
     strengths: dict[str, float]
     prevalences: dict[str, float]
     sources: dict[str, str]
-    questions: dict[str, Item]
+    questions: dict[str, QuestionRule]
     patterns: dict[str, dict[str, Cell]]
 
 
@@ -61,7 +61,7 @@ def history_model() -> Model:
         for profile in disorder["profiles"].values()
     ]
     only_in_profiles = (name for p in profiles for name in p.cells if name not in data.questions)
-    items = data.questions | dict.fromkeys(only_in_profiles, Item(data.unlisted))
+    items = data.questions | dict.fromkeys(only_in_profiles, QuestionRule(data.unlisted))
     diagnoses = tuple(profile.diagnosis for profile in profiles)
     predictor = Bayes(
         profiles=diagnoses,
@@ -88,27 +88,27 @@ def _presentation(
 ) -> Presentation:
     place = f"disorders/{diagnosis}.toml"
     profile = load(written, Profile, place)
-    strays = {*profile.answers, *shared} - QUESTIONS.keys()
-    strays |= {*profile.prevalence} ^ {*QUESTIONS["setting"].levels}
-    strays |= {*profile.prevalence.values()} - data.prevalences.keys()
-    strays |= {profile.pattern} - data.patterns.keys() if profile.pattern else set()
-    if strays:
-        raise ValueError(f"knowledge/{place}: unknown or missing names: {sorted(strays)}")
+    unknown = {*profile.answers, *shared} - QUESTIONS.keys()
+    unknown |= {*profile.prevalence} ^ {*QUESTIONS["setting"].levels}
+    unknown |= {*profile.prevalence.values()} - data.prevalences.keys()
+    unknown |= {profile.pattern} - data.patterns.keys() if profile.pattern else set()
+    if unknown:
+        raise ValueError(f"knowledge/{place}: unknown or missing names: {sorted(unknown)}")
     cells = data.patterns.get(profile.pattern or "", {}) | shared | profile.answers
     return Presentation(diagnosis, profile.prevalence, cells)
 
 
 def _evidence(
-    question: Question, item: Item, profiles: Sequence[Presentation], data: Elicitation
+    question: Question, item: QuestionRule, profiles: Sequence[Presentation], data: Elicitation
 ) -> Evidence:
     answers, cuts = tuple(item.bins) or question.levels, tuple(item.bins.values())[:-1]
-    is_told = question.name in HISTORY
-    usual = _row(item.otherwise, (), answers, cuts, data, is_told)
+    reported = question.name in HISTORY
+    usual = _row(item.otherwise, (), answers, cuts, data, reported)
     rows, basis = [], []
     for profile in profiles:
         cell = profile.cells.get(question.name)
         try:
-            rows.append(usual if cell is None else _row(cell, usual, answers, cuts, data, is_told))
+            rows.append(usual if cell is None else _row(cell, usual, answers, cuts, data, reported))
             basis.append(_basis(cell, data.sources))
         except KeyError as error:
             place = f"knowledge/disorders/{profile.diagnosis}.toml, {question.name}"
@@ -122,7 +122,7 @@ def _row(
     answers: Sequence[str],
     cuts: Sequence[float],
     data: Elicitation,
-    is_told: bool,
+    reported: bool,
 ) -> tuple[float, ...]:
     """One profile's chance of each answer."""
     given = {"yes": cell} if isinstance(cell, str) else cell
@@ -134,13 +134,13 @@ def _row(
     floor = data.strengths[data.unlisted]
     if not answers:
         yes = chances["ratio"] * usual[1] if "ratio" in chances else chances["yes"]
-        yes *= data.reported if isinstance(cell, str) and is_told else 1
+        yes *= data.reported if isinstance(cell, str) and reported else 1
         return 1 - yes, yes
     if "mean" in chances:
         below = [math.erf((cut - chances["mean"]) / chances["sd"] / math.sqrt(2)) for cut in cuts]
         return _shares([max((high - low) / 2, floor) for low, high in pairwise([-1, *below, 1])])
-    if strays := set(chances) - set(answers):
-        raise KeyError(*strays)
+    if unknown := set(chances) - set(answers):
+        raise KeyError(*unknown)
     # An answer that a cell leaves out is no commoner than it is otherwise.
     floors = [min(floor, share) for share in usual] or [floor] * len(answers)
     return _shares([chances.get(answer, low) for answer, low in zip(answers, floors, strict=True)])

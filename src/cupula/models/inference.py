@@ -13,7 +13,7 @@ from cupula.records import Floats, Ints, Mask
 
 NO_QUESTION = -1
 TINY = 1e-300
-RAREST_HABIT = 0.01
+LOWEST_ANSWER_RATE = 0.01
 TIE_DIGITS = 9  # gains this close are tied, so that rounding error never picks the question
 CELLS_AT_ONCE = 2**16  # working arrays that stay in the processor's cache
 
@@ -43,7 +43,7 @@ class Layout:
 
 
 class Engine:
-    """Beliefs are held as scores: a row per patient of each profile's log odds."""
+    """Works on scores: a row per patient, with each profile's unnormalised log probability."""
 
     def __init__(
         self,
@@ -59,10 +59,10 @@ class Engine:
         self.layout, self._answered, self._trust = layout, answered, trust
         self._steps = np.zeros((layout.blank + 1, len(class_of)))
         self._steps[:-1] = weights[layout.question_of, None] * np.log(likelihoods)
-        self._habits = np.log(np.maximum([1 - answered, answered], RAREST_HABIT))
+        self._log_rates = np.log(np.maximum([1 - answered, answered], LOWEST_ANSWER_RATE))
 
         self._membership = np.equal.outer(class_of, np.arange(class_of.max() + 1)).astype(float)
-        # Each class's profiles side by side, padded with nothing, so that one product serves all.
+        # Each class's profiles side by side, padded with zeros, so that one product serves all.
         most = np.bincount(class_of).max()
         self._members = np.argsort(-self._membership.T, axis=1, kind="stable")[:, :most]
         is_member = np.take_along_axis(self._membership.T, self._members, axis=1)
@@ -75,7 +75,7 @@ class Engine:
         self._listed_before = np.triu(self._same_group, 1)
 
     def scores(self, prior: Floats, answers: Ints) -> Floats:
-        """After all these answers. Of questions that overlap, the first listed counts."""
+        """The scores after these answers. Of questions that overlap, the first listed counts."""
         if self._grouped.size:
             answers, grouped = answers.copy(), answers[:, self._grouped]
             repeated = (grouped != self.layout.blank) @ self._listed_before
@@ -89,7 +89,7 @@ class Engine:
         return tempered(prior @ self._membership, softmax(scores) @ self._membership, self._trust)
 
     def information(self, scores: Floats) -> Floats:
-        """The bits that an answer to each question is expected to tell about the class."""
+        """Each question's expected information gain about the class, in bits."""
         shares, gains = softmax(scores), []
         for rows in _blocks(len(shares), len(self._members) * self.layout.blank):
             joint = shares[rows, self._members].transpose(1, 0, 2) @ self._by_class
@@ -98,18 +98,19 @@ class Engine:
         return np.asarray(np.vstack(gains) - _plogp(shares @ self._membership).sum(axis=1)[:, None])
 
     def overlapped(self, heard: Mask) -> Mask:
-        """The questions whose group has had its say, given those that have been answered."""
-        silenced = np.zeros_like(heard)
-        silenced[:, self._grouped] = heard[:, self._grouped] @ self._same_group
-        return silenced
+        """The questions that overlap with one that has been answered."""
+        overlapped = np.zeros_like(heard)
+        overlapped[:, self._grouped] = heard[:, self._grouped] @ self._same_group
+        return overlapped
 
-    def choose(self, scores: Floats, askable: Mask, hunches: Floats) -> Ints:
-        """Each row's most telling question, allowing for the chance that it goes unanswered.
+    def choose(self, scores: Floats, askable: Mask, with_blanks: Floats) -> Ints:
+        """Each row's most informative question, allowing for the chance of no answer.
 
-        `hunches` are scores that may also draw on who tends to leave what blank. They foresee
-        the next blank and do nothing else: a blank is never evidence of a diagnosis.
+        `with_blanks` are scores that also use which questions were left blank. They only predict
+        the next blank: a blank is never evidence of a diagnosis.
         """
-        gains = (self.information(scores) * (softmax(hunches) @ self._answered.T)).round(TIE_DIGITS)
+        answer_rates = softmax(with_blanks) @ self._answered.T
+        gains = (self.information(scores) * answer_rates).round(TIE_DIGITS)
         best = np.where(askable, gains, -np.inf).argmax(axis=1)
         return np.where(askable.any(axis=1), best, NO_QUESTION)
 
@@ -121,26 +122,27 @@ class Engine:
         Patients who have so far answered alike share one path, which is worked out once.
         """
         patients, path = np.arange(len(answers)), np.zeros(len(answers), np.intp)
-        scores = hunches = np.log(prior)[None]
+        scores = with_blanks = np.log(prior)[None]
         asked, heard = np.zeros((2, 1, answers.shape[1]), bool)
         for _ in range(most):
             unsure = (self.posterior(prior, scores).max(axis=1) < settled_at) | ~heard.any(axis=1)
             choice = np.full(len(scores), NO_QUESTION)
             askable = ~(asked | self.overlapped(heard))
-            choice[unsure] = self.choose(scores[unsure], askable[unsure], hunches[unsure])
+            choice[unsure] = self.choose(scores[unsure], askable[unsure], with_blanks[unsure])
             going = choice[path] != NO_QUESTION
             if not going.any():
                 return
             patients, path = patients[going], path[going]
             yield patients, choice[path]
 
-            fan = self.layout.blank + 1
-            forks = path * fan + answers[patients, choice[path]]
+            width = self.layout.blank + 1
+            forks = path * width + answers[patients, choice[path]]
             forks, path = np.unique(forks, return_inverse=True)
-            parent, answer = np.divmod(forks, fan)
+            parent, answer = np.divmod(forks, width)
             question, given = choice[parent], answer != self.layout.blank
             scores = scores[parent] + self._steps[answer]
-            hunches = hunches[parent] + self._steps[answer] + self._habits[1 * given, question]
+            with_blanks = with_blanks[parent] + self._steps[answer]
+            with_blanks += self._log_rates[1 * given, question]
             asked, heard, latest = asked[parent], heard[parent], (np.arange(len(forks)), question)
             asked[latest], heard[latest] = True, given
 

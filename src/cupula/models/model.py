@@ -1,4 +1,4 @@
-"""A model: a predictor with its own questions and its own evidence."""
+"""A model: a predictor with its questions, its origin and its validation."""
 
 from typing import Literal
 
@@ -9,7 +9,7 @@ from cupula.forms.questions import Answers, Question, Sheet
 from cupula.models.bayes import Bayes
 from cupula.models.odds import expit, log_odds
 from cupula.models.points import Points
-from cupula.models.predictor import Predictions, notes_by_pattern, require
+from cupula.models.predictor import Predictions, require
 from cupula.models.probit import Probit
 from cupula.models.regression import Cox, Regression
 from cupula.models.svm import KernelSvm, LinearSvm, Multinomial
@@ -58,7 +58,7 @@ class Validation(Record, frozen=True, omit_defaults=True):
     calibrated: bool | None = None
     """Whether calibration was shown to hold out of sample; None if it was not tested."""
     cautions: tuple[str, ...] = ()
-    """What its study found that whoever uses it must be told."""
+    """Findings of its study that every user must be told."""
 
 
 class Recalibration(Record, frozen=True):
@@ -159,21 +159,16 @@ class Model(Record, frozen=True, kw_only=True):
 
     @property
     def cautions(self) -> tuple[str, ...]:
-        """What its origin and its study mean for whoever is shown its numbers."""
-        return (*self._of_origin(), *self.validation.cautions)
-
-    def _of_origin(self) -> tuple[str, ...]:
-        match self.provenance.cohort:
-            case "simulated":
-                return ("This model was fitted on simulated patients. Use it on no real one.",)
-            case "published":
-                return (f"This model is not the authors' own file. {self.provenance.source}",)
-            case "none":
-                return ("This model was learned from no patients: its probabilities only rank.",)
-        return ()
+        """Warnings to show with its numbers, about its origin and from its study."""
+        origin = {
+            "simulated": ["This model was fitted on simulated patients. Use it on no real one."],
+            "published": [f"This model is not the authors' own file. {self.provenance.source}"],
+            "none": ["This model was learned from no patients: its probabilities only rank."],
+        }
+        return (*origin.get(self.provenance.cohort, ()), *self.validation.cautions)
 
     def sheet(self, answers: Answers) -> Sheet:
-        """One patient. A number that meant "not known" in the fitting means so here too."""
+        """One patient. A code that meant "not known" when the model was fitted is a blank."""
         unknown = {
             name: None
             for name, recoding in self.recodings.items()
@@ -193,7 +188,7 @@ class Model(Record, frozen=True, kw_only=True):
         return self._recalibrated(whole)
 
     def next_question(self, answers: Answers) -> Question | None:
-        """The question to ask next, or None when the model has heard enough."""
+        """The question to ask next, or None when the model needs no more answers."""
         patient = self.sheet(answers)
         if self._invalid(patient).any():
             return None
@@ -203,7 +198,7 @@ class Model(Record, frozen=True, kw_only=True):
         return None if name is None else patient.question(name)
 
     def at_edges(self, sheet: Sheet) -> Sheet:
-        """With each number that is beyond its learned range moved to the edge of it."""
+        """The sheet with each number clipped to the range that the model was fitted on."""
         if not any(question.learned for question in sheet.questions):
             return sheet
         low, high = np.array([q.learned or (-np.inf, np.inf) for q in sheet.questions]).T
@@ -214,36 +209,24 @@ class Model(Record, frozen=True, kw_only=True):
         return np.asarray(np.isinf(sheet.codes) | (sheet.codes < low) | (sheet.codes > high))
 
     def _predict_within_range(self, sheet: Sheet) -> Predictions:
-        invalid = self._invalid(sheet)
-        outside = invalid.any(axis=1)
-        if not outside.any():
-            return self._predict_at_edges(sheet)
-        valid = Sheet(sheet.questions, np.where(invalid, np.nan, sheet.codes))
-        predictions = self._predict_at_edges(valid)
-
-        def reason(names: list[str]) -> str:
-            ranges = (f"{name} must be {sheet.question(name).allowed}" for name in names)
-            return f"Outside the model's range: {'; '.join(ranges)}."
-
-        reasons = notes_by_pattern(invalid[outside], list(sheet.position), reason)
-        predictions.decline(outside, reasons)
-        return predictions
-
-    def _predict_at_edges(self, sheet: Sheet) -> Predictions:
-        within = self.at_edges(sheet)
-        predictions = self.predictor.predict(within, self.classes)
-        if within is sheet:
-            return predictions
-        moved = abs(within.codes - sheet.codes) > 0
-
-        def note(names: list[str]) -> str:
+        def beyond_learned(names: list[str]) -> str:
             spans = ("{} ({:g} to {:g})".format(name, *sheet.question(name).span) for name in names)
             return f"Beyond what the model learned from, so scored at its edge: {', '.join(spans)}."
 
-        if (rows := moved.any(axis=1) & ~predictions.declined).any():
-            earlier = predictions.notes[rows]
-            notes = notes_by_pattern(moved[rows], list(sheet.position), note)
-            predictions.notes[rows] = np.where(earlier == "", notes, earlier + " " + notes)
+        def out_of_range(names: list[str]) -> str:
+            ranges = (f"{name} must be {sheet.question(name).allowed}" for name in names)
+            return f"Outside the model's range: {'; '.join(ranges)}."
+
+        invalid, names = self._invalid(sheet), list(sheet.position)
+        if invalid.any():
+            sheet = Sheet(sheet.questions, np.where(invalid, np.nan, sheet.codes))
+        clipped = self.at_edges(sheet)
+        predictions = self.predictor.predict(clipped, self.classes)
+        if clipped is not sheet:
+            moved = abs(clipped.codes - sheet.codes) > 0
+            predictions.add_notes(moved & ~predictions.declined[:, None], names, beyond_learned)
+        predictions.decline(invalid.any(axis=1), "")
+        predictions.add_notes(invalid, names, out_of_range)
         return predictions
 
     def _recalibrated(self, predictions: Predictions) -> Predictions:

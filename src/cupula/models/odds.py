@@ -1,8 +1,14 @@
-"""Between chances, log odds and log hazards, with numpy alone."""
+"""Link functions and normal confidence limits. numpy alone, because scipy is slow to load."""
+
+import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cupula.records import Floats
+
+Z = 1.959963984540054  # standard errors on each side of a 95% confidence interval
+_erfc = np.frompyfunc(math.erfc, 1, 1)
 
 
 def log_odds(chances: Floats) -> Floats:
@@ -27,3 +33,12 @@ def cumulative_risk(log_hazards: Floats) -> Floats:
 def softmax(scores: Floats) -> Floats:
     odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+def normal_cdf(z: Floats) -> Floats:
+    return np.asarray(_erfc(-z / math.sqrt(2)) / 2, dtype=float)
+
+
+def variance_of(design: Floats, covariance: ArrayLike) -> Floats:
+    """The variance of each row's linear predictor, from the covariance of the coefficients."""
+    return np.asarray(((design @ np.asarray(covariance)) * design).sum(axis=1))

@@ -1,14 +1,13 @@
 """A score to add up by hand: whole points for each answer, and a chance for each total."""
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 
 import numpy as np
 
 from cupula.errors import listing
 from cupula.forms.questions import Question, Sheet
 from cupula.models.odds import expit
-from cupula.models.predictor import Predictions, Predictor, notes_by_pattern, require
+from cupula.models.predictor import Predictions, Predictor, is_rising, require
 from cupula.records import Floats, Ints, Record
 
 
@@ -35,7 +34,7 @@ class Points(Predictor, frozen=True, tag="points"):
     slope: float
     """The log odds that each point adds."""
     threshold: int | None = None
-    """If given, the event is named from this total up."""
+    """If given, a total of this or more predicts the event."""
 
     @property
     def asks(self) -> tuple[str, ...]:
@@ -50,7 +49,7 @@ class Points(Predictor, frozen=True, tag="points"):
         require(self.items, "it has no items")
         for item in self.items:
             answers = len(questions[item.question].options)
-            fits = bool(answers) != bool(item.cuts) and all(a < b for a, b in pairwise(item.cuts))
+            fits = bool(answers) != bool(item.cuts) and is_rising(item.cuts)
             fits &= len(item.points) == (answers or len(item.cuts) + 1)
             require(fits, f"the points of {item.question} do not match its answers")
 
@@ -65,8 +64,7 @@ class Points(Predictor, frozen=True, tag="points"):
         predictions = Predictions.of_event(self.chances(totals))
         if self.threshold is not None:
             predictions.labels[:] = totals >= self.threshold
-        if (some := blank.any(axis=1)).any():
-            predictions.notes[some] = notes_by_pattern(blank[some], self.asks, _averaged)
+        predictions.add_notes(blank, self.asks, _averaged)
         predictions.decline(blank.all(axis=1), f"Not answered: {listing(self.asks)}.")
         return predictions
 

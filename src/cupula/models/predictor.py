@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -12,6 +13,10 @@ from cupula.forms.questions import Question, Sheet
 from cupula.records import Floats, Ints, Mask, Record
 
 DECLINED = -1
+
+Matrix = tuple[tuple[float, ...], ...]
+Wording = Callable[[list[str]], str]
+"""Writes a note about some questions or classes, given their names."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Predictions:
 
     @classmethod
     def of_event(cls, chances: Floats, threshold: float | None = None) -> Self:
-        """For two classes. The second is named from the threshold up, or else if it is likelier."""
+        """For two classes. The label is the second at or above the threshold, or if likelier."""
         named = chances > 0.5 if threshold is None else chances >= threshold
         both = np.column_stack([1 - chances, chances])
         return cls(named.astype(np.intp), both, _no_notes(len(chances)))
@@ -43,14 +48,27 @@ class Predictions:
     def declined(self) -> Mask:
         return np.asarray(self.labels == DECLINED)
 
-    def decline(self, rows: Mask | Ints | np.bool_, reason: str | NDArray[np.object_]) -> None:
+    def decline(self, rows: Mask | Ints | np.bool_, reason: str) -> None:
         self.labels[rows] = DECLINED
         self.probabilities[rows] = np.nan
         self.notes[rows] = reason
 
+    def add_notes(self, flags: Mask, names: Sequence[str], write: Wording) -> None:
+        """Add a note to each row that has a flag. `flags` has a column for each of the `names`."""
+        rows = np.flatnonzero(flags.any(axis=1))
+        if not len(rows):
+            return
+        # Rows with the same flags get the same note, so it is written only once.
+        packed = np.ascontiguousarray(np.packbits(flags[rows], axis=1))
+        keys = packed.view(f"V{packed.shape[1]}").ravel()
+        _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)
+        notes = [write([names[at] for at in flags[row].nonzero()[0]]) for row in rows[first]]
+        self.notes[rows[self.notes[rows] != ""]] += " "
+        self.notes[rows] += np.array(notes, object)[pattern]
+
 
 class Forecast(NamedTuple):
-    """Each row's expected value at one time, with the range that holds 95% of such patients."""
+    """Each row's expected value at one time, with its 95% prediction interval."""
 
     expected: Floats
     low: Floats
@@ -61,9 +79,9 @@ class Predictor(Record, frozen=True, tag_field="kind", dict=True, omit_defaults=
     """The arithmetic of a model. Each kind is a subclass, tagged with its name in the file."""
 
     needs_every_column: ClassVar[bool] = True
-    """Whether a table that lacks one of its questions is a mistake, and not only less evidence."""
+    """Whether a table must have a column for each of its questions."""
     leaves_gaps: ClassVar[bool] = False
-    """Whether it gives some valid answers no number by design, so that to do so is no error."""
+    """Whether it is designed to give no probability for some valid answers."""
 
     @property
     def asks(self) -> tuple[str, ...]:
@@ -72,13 +90,12 @@ class Predictor(Record, frozen=True, tag_field="kind", dict=True, omit_defaults=
 
     @property
     def has_threshold(self) -> bool:
-        """Whether it names an event by a rule of its own, which recalibration must leave alone."""
+        """Whether its own threshold decides the label, so that recalibration must not change it."""
         return False
 
     @property
     def measurement(self) -> str | None:
-        """For a curve on one number: that question. Any column can then stand for it, and any
-        event for its outcome."""
+        """The question, if it uses just one number. Any column can then supply that number."""
         return None
 
     @property
@@ -103,23 +120,23 @@ class Predictor(Record, frozen=True, tag_field="kind", dict=True, omit_defaults=
         return np.full(len(sheet), len(self.asks))
 
     def limits(self, sheet: Sheet) -> tuple[Floats, Floats] | None:
-        """The 95% interval of each row's chance of the second class, for a kind that can say."""
+        """The 95% confidence limits of each row's chance of the second class, if it has any."""
         return None
 
     def course(self, sheet: Sheet) -> dict[str, Forecast]:
-        """The later values, by words such as "week 10", for a kind that has a `baseline`."""
+        """If it has a `baseline`: the later values, under labels such as "week 10"."""
         return {}
 
     def in_setting(self, setting: str) -> Self:
-        """For use where the mix of patients is that setting's, if it knows of one."""
+        """The predictor with this setting's prior, if it has one."""
         return self
 
     def information(self, patient: Sheet, askable: Sequence[str]) -> dict[str, float]:
-        """The bits that each question is expected to tell, for a kind that can say."""
+        """Each question's expected information gain in bits, if this kind can compute it."""
         return {}
 
     def influences(self, patient: Sheet, classes: Sequence[str]) -> dict[str, Floats]:
-        """How far each answer moves each class's log odds, for a kind that can say."""
+        """How far each answer moves each class's log odds, if this kind can compute it."""
         return {}
 
     def listed(self, probabilities: Floats, classes: Sequence[str]) -> tuple[str, ...]:
@@ -128,7 +145,7 @@ class Predictor(Record, frozen=True, tag_field="kind", dict=True, omit_defaults=
 
     @property
     def coverage(self) -> float | None:
-        """How often its short list is stated to hold the true class."""
+        """The stated rate at which its short list includes the true class."""
         return None
 
 
@@ -145,19 +162,17 @@ def is_distribution(values: Sequence[float] | Floats, length: int) -> bool:
     return len(values) == length and abs(sum(values) - 1) < 1e-6
 
 
-def notes_by_pattern(
-    flags: Mask, names: Sequence[str], write: Callable[[list[str]], str]
-) -> NDArray[np.object_]:
-    """A note per row about its flagged names, written once for each distinct pattern."""
-    packed = np.ascontiguousarray(np.packbits(flags, axis=1))
-    keys = packed.view(f"V{packed.shape[1]}").ravel()
-    _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)
-    notes = [write([names[column] for column in flags[row].nonzero()[0]]) for row in first]
-    return np.array(notes, dtype=object)[pattern]
+def is_rising(values: Sequence[float]) -> bool:
+    return all(low < high for low, high in pairwise(values))
 
 
-def averaged_over(blank: Mask, names: Sequence[str]) -> NDArray[np.object_]:
-    """For each row, the note that names the unanswered questions."""
-    return notes_by_pattern(
-        blank, names, lambda some: f"Not answered, so averaged over: {listing(some)}."
-    )
+def is_square(matrix: Matrix, size: int) -> bool:
+    return {len(matrix), *map(len, matrix)} == {size}
+
+
+def as_matrix(values: Floats) -> Matrix:
+    return tuple(map(tuple, values.tolist()))
+
+
+def averaged_over(names: list[str]) -> str:
+    return f"Not answered, so averaged over: {listing(names)}."

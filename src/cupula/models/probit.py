@@ -2,22 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 from typing import ClassVar, Self
 
 import numpy as np
 
 from cupula.forms.questions import Question, Sheet
-from cupula.models.predictor import Predictions, Predictor, require
+from cupula.models.odds import normal_cdf
+from cupula.models.predictor import Predictions, Predictor, is_rising, require
 from cupula.records import Estimate, Floats, Ints, Probability, Record
 
 Span = tuple[Probability, Probability]
-
-_erfc = np.frompyfunc(math.erfc, 1, 1)
-
-
-def normal_cdf(z: Floats) -> Floats:
-    return np.asarray(_erfc(-z / math.sqrt(2)) / 2, dtype=float)
 
 
 class Curve(Record, frozen=True):
@@ -74,7 +68,7 @@ class Probit(Predictor, frozen=True, tag="probit"):
         require(self.bands and self.bands[-1].up_to is None, "the last band must be open")
         require(len(self.thresholds) == len(self.bands) - 1, "only the last band may be open")
         for values in (self.thresholds, [row.at for row in self.intervals]):
-            require(all(a < b for a, b in pairwise(values)), "bands and intervals must rise")
+            require(is_rising(values), "bands and intervals must rise")
         require(all(band.curve or band.stated for band in self.bands), "a band has no figure")
         require(all(row.low <= row.high for row in self.intervals), "an interval is upside down")
 

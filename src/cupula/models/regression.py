@@ -2,28 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
 from cupula.errors import listing
 from cupula.forms.questions import Question, Sheet
-from cupula.models.odds import cumulative_risk, expit
-from cupula.models.predictor import Predictions, Predictor, notes_by_pattern, require
+from cupula.models.odds import Z, cumulative_risk, expit, variance_of
+from cupula.models.predictor import Matrix as Matrix
+from cupula.models.predictor import Predictions, Predictor, is_rising, is_square, require
 from cupula.models.splines import spline_columns
 from cupula.records import Floats, Mask, Probability, Record
 
-Z = 1.959963984540054
 NUMBERS_AT_ONCE = 2**21
-
-Matrix = tuple[tuple[float, ...], ...]
 
 
 class _Term(Record, frozen=True, kw_only=True, tag_field="kind", omit_defaults=True):
     question: str
     coefficients: tuple[float, ...] = ()
     means: tuple[float, ...] = ()
-    """Of each of its columns, for filling in blanks."""
+    """The mean of each of its columns, for imputation."""
 
 
 class Measure(_Term, frozen=True, kw_only=True, tag="measure"):
@@ -50,7 +47,7 @@ class Measure(_Term, frozen=True, kw_only=True, tag="measure"):
     def check(self, question: Question) -> None:
         require(question.type == "number", f"{self.question} must be a number")
         low, high = self.edges or (-np.inf, np.inf)
-        rises = low < high and all(a < b for a, b in pairwise(self.knots))
+        rises = low < high and is_rising(self.knots)
         within = all(low <= knot <= high for knot in self.knots)
         require(rises and within, f"the knots of {self.question} must rise within its edges")
         require(self.shift is None or low + self.shift > 0, f"{self.question} has no logarithm")
@@ -90,7 +87,7 @@ class Regression(Predictor, frozen=True, tag="regression"):
     covariance: Matrix
     """Of the intercept and the coefficients, for intervals."""
     threshold: Probability | None = None
-    """If given, the event is named from this chance up."""
+    """If given, a chance of this or more predicts the event."""
 
     @property
     def asks(self) -> tuple[str, ...]:
@@ -109,14 +106,13 @@ class Regression(Predictor, frozen=True, tag="regression"):
             require(fits, f"{term.question} has the wrong number of coefficients")
         width = sum(term.width for term in self.terms)
         for matrix, size in ((self.precision, width), (self.covariance, width + 1)):
-            require({len(matrix), *map(len, matrix)} == {size}, "a matrix has the wrong size")
+            require(is_square(matrix, size), "a matrix has the wrong size")
         np.linalg.cholesky(self.precision)  # a ValueError, unless every blank can be filled
 
     def predict(self, sheet: Sheet, classes: Sequence[str]) -> Predictions:
         design, blank = self._design(sheet)
         predictions = Predictions.of_event(self.chances(design @ self.weights), self.threshold)
-        if (some := blank.any(axis=1)).any():
-            predictions.notes[some] = notes_by_pattern(blank[some], self.asks, _estimated)
+        predictions.add_notes(blank, self.asks, _estimated)
         predictions.decline(blank.all(axis=1), f"Not answered: {listing(self.asks)}.")
         return predictions
 
@@ -126,14 +122,13 @@ class Regression(Predictor, frozen=True, tag="regression"):
         return expit(scores)
 
     def limits(self, sheet: Sheet) -> tuple[Floats, Floats]:
-        """The 95% interval of each chance, taking any filled blank as if it were known."""
+        """Each chance's 95% confidence limits, with imputed answers treated as known."""
         design = self._design(sheet)[0]
         scores, half = design @ self.weights, Z * self.standard_errors(design)
         return self.chances(scores - half), self.chances(scores + half)
 
     def standard_errors(self, design: Floats) -> Floats:
-        variances = ((design @ np.array(self.covariance)) * design).sum(axis=1)
-        return np.asarray(np.sqrt(np.maximum(variances, 0)))
+        return np.asarray(np.sqrt(np.maximum(variance_of(design, self.covariance), 0)))
 
     @cached_property
     def weights(self) -> Floats:

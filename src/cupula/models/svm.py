@@ -13,11 +13,10 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from cupula.forms.questions import Question, Sheet
-from cupula.models.predictor import Predictions, Predictor, averaged_over, require
+from cupula.models.predictor import Matrix, Predictions, Predictor, averaged_over, require
 from cupula.records import Floats, Record
 
 Positive = Annotated[float, Meta(gt=0)]
-Matrix = tuple[tuple[float, ...], ...]
 Real = TypeVar("Real", np.float32, np.float64)
 
 
@@ -116,12 +115,11 @@ class Svm(Predictor, frozen=True):
         probabilities[:, columns] = self._chances(sheet)
         predictions = Predictions.most_probable(probabilities)
         blank = np.isnan(sheet.only(self.asks).codes)
-        if (incomplete := blank.any(axis=1)).any():
-            predictions.notes[incomplete] = averaged_over(blank[incomplete], self.asks)
-            predictions.decline(
-                (~blank).sum(axis=1) < self.fewest_answers,
-                f"Too few answers: the model needs {self.fewest_answers} of its {len(self.asks)}.",
-            )
+        predictions.add_notes(blank, self.asks, averaged_over)
+        predictions.decline(
+            blank.any(axis=1) & ((~blank).sum(axis=1) < self.fewest_answers),
+            f"Too few answers: the model needs {self.fewest_answers} of its {len(self.asks)}.",
+        )
         return predictions
 
 
@@ -134,7 +132,7 @@ class Multinomial(Svm, frozen=True, tag="multinomial"):
 
 
 class KernelSvm(Svm, frozen=True, tag="kernel_svm"):
-    """Weights on closeness to support vectors, which are patients' own answers."""
+    """Weights on the Gaussian kernel of each support vector, which is a patient's answers."""
 
     gamma: Positive
     support_vectors: Matrix

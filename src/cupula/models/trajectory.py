@@ -1,8 +1,6 @@
 """A gain or score over time, from a patient's baseline: a linear mixed model."""
 
-import math
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 from typing import Annotated, Literal
 
 import numpy as np
@@ -10,13 +8,22 @@ from msgspec import Meta
 
 from cupula.errors import listing
 from cupula.forms.questions import Question, Sheet
-from cupula.models.predictor import Forecast, Predictions, Predictor, notes_by_pattern, require
-from cupula.models.regression import Matrix, Term
+from cupula.models.odds import normal_cdf
+from cupula.models.odds import variance_of as variance_of
+from cupula.models.predictor import (
+    Forecast,
+    Matrix,
+    Predictions,
+    Predictor,
+    is_rising,
+    is_square,
+    require,
+)
+from cupula.models.regression import Term
 from cupula.models.splines import spline_columns
 from cupula.records import Floats, Mask, Record
 
 Direction = Literal["above", "below"]
-_erfc = np.vectorize(math.erfc, otypes=[float])
 
 
 class Shape(Record, frozen=True):
@@ -57,7 +64,7 @@ class Goal(Record, frozen=True):
     """What the values are rounded to, for a continuity correction."""
 
     def in_words(self, name: str) -> str:
-        """To follow "the chance of"."""
+        """The words that follow "the chance of"."""
         if self.cut_off is None:
             return f"a {name} {self.direction} its baseline"
         figure = f"{self.cut_off:.2f}" if 0 < self.step < 0.1 else f"{self.cut_off:g}"
@@ -75,7 +82,7 @@ class Trajectory(Predictor, frozen=True, tag="trajectory"):
     """The second of its two classes is reaching the goal at the time `at`."""
 
     question: str
-    """The one that holds the baseline value."""
+    """The question that gives the baseline value."""
     shape: Shape
     coefficients: tuple[float, ...]
     covariance: Matrix
@@ -89,7 +96,7 @@ class Trajectory(Predictor, frozen=True, tag="trajectory"):
     when: str
     """`at` in words, such as "week 10"."""
     landmarks: dict[str, float]
-    """The times that it gives a value for, by such words."""
+    """The times that it forecasts, each under a label like `when`."""
     decimals: Annotated[int, Meta(ge=0, le=12)]
     """For showing a value."""
     lowest: float | None = None
@@ -110,12 +117,12 @@ class Trajectory(Predictor, frozen=True, tag="trajectory"):
         require(questions[self.question].type == "number", f"{self.question} must be a number")
         for term in shape.terms:
             term.check(questions[term.question])
-        require(all(a < b for a, b in pairwise(shape.knots)), "the knots of time must rise")
+        require(is_rising(shape.knots), "the knots of time must rise")
         require(1 <= shape.varying <= len(shape.knots), "its terms vary more than its curve")
         require(min(self.at, *shape.knots, *self.landmarks.values()) >= 0, "a time is negative")
         require(len(self.coefficients) == shape.width, "it has the wrong number of coefficients")
         for matrix, size in ((self.covariance, shape.width), (self.random_effects, 2)):
-            require({len(matrix), *map(len, matrix)} == {size}, "a matrix has the wrong size")
+            require(is_square(matrix, size), "a matrix has the wrong size")
             spread = np.linalg.eigvalsh(matrix)
             require(spread[0] >= -1e-9 * spread[-1], "a variance is negative")
         require(self.residual_variance > 0 and self.critical > 0, "its ranges have no width")
@@ -123,9 +130,9 @@ class Trajectory(Predictor, frozen=True, tag="trajectory"):
     def predict(self, sheet: Sheet, classes: Sequence[str]) -> Predictions:
         blank = self._blank(sheet)
         scores = self.z_scores(sheet, np.full(len(sheet), self.at))
-        predictions = Predictions.of_event(normal_share(np.nan_to_num(scores)))
-        if (some := blank.any(axis=1)).any():
-            predictions.decline(some, notes_by_pattern(blank[some], self.asks, _needs))
+        predictions = Predictions.of_event(normal_cdf(np.nan_to_num(scores)))
+        predictions.decline(blank.any(axis=1), "")
+        predictions.add_notes(blank, self.asks, _needs)
         return predictions
 
     def course(self, sheet: Sheet) -> dict[str, Forecast]:
@@ -157,14 +164,7 @@ class Trajectory(Predictor, frozen=True, tag="trajectory"):
         return blank
 
 
-def variance_of(rows: Floats, covariance: Matrix | Floats) -> Floats:
-    """Of each row's weighted sum of variables that have this covariance."""
-    return np.asarray(((rows @ np.array(covariance)) * rows).sum(axis=1))
-
-
-def normal_share(z_scores: Floats) -> Floats:
-    """The standard normal distribution function."""
-    return np.asarray(_erfc(-z_scores / math.sqrt(2)) / 2)
+normal_share = normal_cdf
 
 
 def _needs(names: list[str]) -> str:

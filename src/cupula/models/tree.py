@@ -13,13 +13,7 @@ from msgspec import Meta
 
 from cupula.errors import listing
 from cupula.forms.questions import Question, Sheet
-from cupula.models.predictor import (
-    Predictions,
-    Predictor,
-    averaged_over,
-    is_distribution,
-    require,
-)
+from cupula.models.predictor import Predictions, Predictor, averaged_over, is_distribution, require
 from cupula.records import Floats, Ints, Mask, Probability, Record
 
 
@@ -127,7 +121,8 @@ class Tree(Predictor, frozen=True, tag="tree"):
         if (mixed := averaged.any(axis=1)).any():
             weighted = predictions.probabilities[mixed] * (self.class_weights or 1)
             predictions.labels[mixed] = weighted.argmax(axis=1)
-            predictions.notes[mixed] = averaged_over(averaged[mixed], self.asks)
+            predictions.notes[mixed] = ""  # no single leaf's note applies
+            predictions.add_notes(averaged, self.asks, averaged_over)
             unanswered = np.isnan(sheet.only(self.asks).codes).all(axis=1)
             predictions.decline(mixed & unanswered, "None of the model's questions was answered.")
         for rows, index, name in stuck:
@@ -179,9 +174,8 @@ class Tree(Predictor, frozen=True, tag="tree"):
 
 def _note_likelier(predictions: Predictions, classes: Sequence[str]) -> None:
     """Say so wherever class weights chose a label that is not the most probable one."""
-    chances, notes = predictions.probabilities, predictions.notes
-    own = chances[np.arange(len(chances)), predictions.labels]
-    rows = np.flatnonzero(own < chances.max(axis=1))
-    sentences = [f"Class weights chose this label; {name} is more probable." for name in classes]
-    notes[rows[notes[rows] != ""]] += " "
-    notes[rows] += np.array(sentences, object)[chances[rows].argmax(axis=1)]
+    chances, rows = predictions.probabilities, np.arange(len(predictions.labels))
+    best, flags = chances.argmax(axis=1), np.zeros(chances.shape, bool)
+    flags[rows, best] = chances[rows, predictions.labels] < chances[rows, best]
+    note = "Class weights chose this label; {} is more probable."
+    predictions.add_notes(flags, classes, lambda names: note.format(*names))

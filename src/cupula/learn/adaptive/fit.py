@@ -1,4 +1,4 @@
-"""The adaptive learner: a Bayes model, capped, then calibrated on patients that it has not seen."""
+"""The adaptive learner: a Bayes model with a limit on questions, calibrated out of sample."""
 
 import math
 from collections.abc import Callable, Collection

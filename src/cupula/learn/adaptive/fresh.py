@@ -12,10 +12,8 @@ from cupula.models.odds import softmax
 from cupula.records import Floats, Ints, Mask
 
 STEPS, STEP_SIZE = 12, 0.4
-STIFFNESS = 0.1  # per patient behind a figure, so that well-founded ones hardly move
+STIFFNESS = 0.1  # the penalty per patient, so that a likelihood from many patients hardly moves
 SHARE_KEPT, STRAY_ANSWERS = 0.85, 2.4
-
-
 SETTING = "cohort"
 SETTLED_AT = 0.99
 MOST_QUESTIONS = 48
@@ -74,19 +72,20 @@ def sharpened(
     tables stay right for a patient whose interview goes another way.
     """
     layout, start = tally.layout, profiles.likelihoods
-    ticks, own = tally.ticks(np.arange(len(class_of))), profiles.class_of == class_of[:, None]
+    one_hot = tally.one_hot(np.arange(len(class_of)))
+    own = profiles.class_of == class_of[:, None]
     chance_heard = np.where(asked, SHARE_KEPT, min(0.5, STRAY_ANSWERS / asked.shape[1]))
     penalty = 1 + STIFFNESS * start * profiles.patients
-    tables, shift, travelled = start, np.zeros_like(start), np.ones_like(start)
+    tables, shift, squared_slopes = start, np.zeros_like(start), np.ones_like(start)
     for _ in range(STEPS):
-        heard = ticks * (random.random(asked.shape) < chance_heard).repeat(layout.widths, axis=1)
-        believed = softmax(heard @ np.log(tables) + np.log(profiles.patients))
-        true = own * believed
+        heard = one_hot * (random.random(asked.shape) < chance_heard).repeat(layout.widths, axis=1)
+        posterior = softmax(heard @ np.log(tables) + np.log(profiles.patients))
+        true = own * posterior
         true /= true.sum(axis=1, keepdims=True) + TINY
-        surprise = smoother(heard.T @ (true - believed))
-        slope = surprise - tables * layout.totals(surprise) - penalty * shift
-        travelled += slope**2
-        shift += STEP_SIZE * slope / np.sqrt(travelled)
+        gradient = smoother(heard.T @ (true - posterior))
+        slope = gradient - tables * layout.totals(gradient) - penalty * shift
+        squared_slopes += slope**2
+        shift += STEP_SIZE * slope / np.sqrt(squared_slopes)
         tables = start * np.exp(shift)
         tables /= layout.totals(tables)
     return tables

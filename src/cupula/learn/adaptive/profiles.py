@@ -48,16 +48,14 @@ def find_profiles(
             tables.append(average)
             continue
         rows = random.permutation(np.flatnonzero(class_of == index))[:MOST_ROWS]
-        ticks = tally.ticks(rows)
-        drawn_influence = influence[:, None] * (
-            random.random((len(influence), clusterings)) < SHARE_OF_QUESTIONS
-        )
-        members = np.eye(count)[random.integers(count, size=(len(ticks), clusterings))]
-        scores = _cluster(tally, ticks, members, drawn_influence, smoother, average)
+        one_hot = tally.one_hot(rows)
+        is_drawn = random.random((len(influence), clusterings)) < SHARE_OF_QUESTIONS
+        members = np.eye(count)[random.integers(count, size=(len(one_hot), clusterings))]
+        scores = _cluster(tally, one_hot, members, influence[:, None] * is_drawn, smoother, average)
         members = np.hstack([memberships(each, patients[rows]) for each in scores])
         members = members[:, members.any(axis=0)]
         shares.append(members.sum(axis=0) / members.sum())
-        tables.append(tally.shrunk(smoother(ticks.T @ members), average, STRENGTH))
+        tables.append(tally.shrunk(smoother(one_hot.T @ members), average, STRENGTH))
     owner = np.repeat(np.arange(len(sizes)), list(map(len, shares)))
     return Profiles(owner, np.concatenate(shares) * sizes[owner], np.hstack(tables))
 
@@ -78,7 +76,7 @@ def memberships(scores: Floats, patients: Ints) -> Floats:
 
 def _cluster(
     tally: Tally,
-    ticks: Floats,
+    one_hot: Floats,
     members: Floats,
     drawn_influence: Floats,
     smoother: Smoother,
@@ -91,11 +89,8 @@ def _cluster(
     shape = members.shape
     influence = drawn_influence[tally.layout.question_of].repeat(shape[2], axis=1)
     for _ in range(STEPS):
-        tables = tally.shrunk(
-            smoother(ticks.T @ members.reshape(len(ticks), -1)), average, STRENGTH
-        )
-        scores = (ticks @ (influence * np.log(tables))).reshape(shape) + np.log(
-            members.sum(axis=0) + 1
-        )
+        counts = smoother(one_hot.T @ members.reshape(len(one_hot), -1))
+        log_tables = influence * np.log(tally.shrunk(counts, average, STRENGTH))
+        scores = (one_hot @ log_tables).reshape(shape) + np.log(members.sum(axis=0) + 1)
         members = softmax(scores)
     return np.asarray(scores.transpose(1, 0, 2))

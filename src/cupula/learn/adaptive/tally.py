@@ -11,13 +11,14 @@ from cupula.cohort.dataset import Dataset
 from cupula.forms.questions import Question
 from cupula.learn.adaptive.bins import cuts_for
 from cupula.models.bayes import Evidence
-from cupula.models.inference import RAREST_HABIT, Layout
+from cupula.models.inference import LOWEST_ANSWER_RATE, Layout
+from cupula.models.predictor import as_matrix
 from cupula.records import Floats, Ints
 
 SPREADS = (0, 0.15, 0.35, 0.6)
 """How much an ordered answer counts towards the next one."""
 STRENGTHS = np.array([0.25, 0.5, 1, 2, 4, 8, 16, 64, 256, 1e6])
-"""How many average patients are added to each diagnosis. The last makes a question say nothing."""
+"""How many average patients are added to each diagnosis. The last removes all evidence."""
 NEIGHBOURS = np.arange(-3, 4)[:, None]
 EVEN_PATIENTS = 3  # added to every answer in the whole cohort, so that an unseen one is possible
 LEAST_LIKELIHOOD = 1e-5
@@ -47,9 +48,8 @@ class Tally:
 
     def only(self, columns: Ints) -> "Tally":
         questions = tuple(self.questions[column] for column in columns)
-        return Tally(
-            questions, tuple(self.cuts[column] for column in columns), self.codes[:, columns]
-        )
+        cuts = tuple(self.cuts[column] for column in columns)
+        return Tally(questions, cuts, self.codes[:, columns])
 
     def take(self, rows: Ints) -> "Tally":
         return Tally(self.questions, self.cuts, self.codes[rows])
@@ -69,11 +69,11 @@ class Tally:
         counts = np.bincount(cells, minlength=(self.layout.blank + 1) * groups)
         return counts.reshape(-1, groups)[:-1].astype(float)
 
-    def ticks(self, patients: Ints) -> Floats:
+    def one_hot(self, patients: Ints) -> Floats:
         """A row per patient, with 1 in the column of each answer given."""
-        ticks = np.zeros((len(patients), self.layout.blank + 1))
-        np.put_along_axis(ticks, self.answers[patients], 1, axis=1)
-        return ticks[:, :-1]
+        one_hot = np.zeros((len(patients), self.layout.blank + 1))
+        np.put_along_axis(one_hot, self.answers[patients], 1, axis=1)
+        return one_hot[:, :-1]
 
     def shrunk(self, counts: Floats, towards: Floats, strength: Floats | float) -> Floats:
         """Likelihoods, as if `strength` more patients had answered as in `towards`."""
@@ -84,16 +84,10 @@ class Tally:
         floored = np.maximum(likelihoods, LEAST_LIKELIHOOD)
         tables = np.split((floored / self.layout.totals(floored)).round(9), self.layout.starts[1:])
         rates = self._answer_rates(labels, label_of.max() + 1)[:, label_of]
+        answered = [tuple(rate.tolist()) if rate.min() < 1 else () for rate in rates]
         return [
-            Evidence(
-                question.name,
-                tuple(map(tuple, table.T.tolist())),
-                cuts,
-                answered=tuple(rate.tolist()) if rate.min() < 1 else (),
-            )
-            for question, table, cuts, rate in zip(
-                self.questions, tables, self.cuts, rates, strict=True
-            )
+            Evidence(question.name, as_matrix(tables[at].T), self.cuts[at], answered=answered[at])
+            for at, question in enumerate(self.questions)
         ]
 
     def _answer_rates(self, labels: Ints, classes: int) -> Floats:
@@ -101,7 +95,7 @@ class Tally:
         overall = answers.sum(axis=1, keepdims=True) / len(labels)
         sizes = np.bincount(labels, minlength=classes)
         rates = (answers + EVEN_PATIENTS * overall) / (sizes + EVEN_PATIENTS)
-        return np.asarray(rates.round(2).clip(min=RAREST_HABIT))
+        return np.asarray(rates.round(2).clip(min=LOWEST_ANSWER_RATE))
 
 
 class Smoother:
@@ -144,10 +138,8 @@ class Smoothed:
         )
         best = fits.sum(axis=-1).reshape(-1, len(tally.questions)).argmax(axis=0)
         spread, strength = np.divmod(best, len(STRENGTHS))
-        spreads, strengths = (
-            np.take(SPREADS, spread),
-            STRENGTHS[strength][tally.layout.question_of, None],
-        )
+        spreads = np.take(SPREADS, spread)
+        strengths = STRENGTHS[strength][tally.layout.question_of, None]
         return cls(
             tally.shrunk(Smoother(tally, spreads)(counts), everyone, strengths),
             spreads,

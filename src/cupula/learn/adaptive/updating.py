@@ -1,4 +1,4 @@
-"""A Bayes model brought up to date with a clinic's patients, its own figures being the prior."""
+"""Updating a Bayes model with a clinic's patients. The old model is the prior."""
 
 from collections.abc import Collection
 
@@ -15,7 +15,7 @@ from cupula.records import Floats, Ints, Mask
 STRENGTHS = (2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
 """How many patients each of the old model's profiles may be worth."""
 PRIOR_PATIENTS = 10
-"""How many patients its mix of diagnoses is worth. A clinic's mix is its own, so few."""
+"""How many patients the old mix of diagnoses is worth. It is few, because clinics differ."""
 
 
 def updated_model(
@@ -93,10 +93,10 @@ def _updated(start: Bayes, tally: Tally, train: Dataset) -> tuple[Floats, Floats
     for label in np.unique(train.labels):
         if (own := np.equal(start.profiles, train.classes[label])).any():
             rows = np.flatnonzero(train.labels == label)
-            ticks = tally.ticks(rows)
-            scores = ticks @ np.log(old[:, own]) + np.log(prior[own])
+            one_hot = tally.one_hot(rows)
+            scores = one_hot @ np.log(old[:, own]) + np.log(prior[own])
             members = memberships(scores, train.patients[rows])
-            counts[:, own] = ticks.T @ members
+            counts[:, own] = one_hot.T @ members
             patients[own] += members.sum(axis=0)
     strength = max(STRENGTHS, key=lambda s: left_out_fit(tally, counts, counts - 1, old, s).sum())
     return tally.shrunk(counts, old, strength), patients

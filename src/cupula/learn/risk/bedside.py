@@ -18,7 +18,7 @@ from cupula.models.regression import Choice, Regression, Term
 from cupula.records import Floats
 
 MOST_POINTS = 6
-"""For the answer that matters most."""
+"""The points of the answer with the largest effect."""
 CUT_SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
 
 
@@ -31,7 +31,7 @@ class Learned:
 
     @classmethod
     def of(cls, train: Dataset, recipe: Recipe, sensitivity: float | None) -> Self:
-        """Everything that looks at the data."""
+        """Every step that depends on the data, so that a resample can repeat them all."""
         design = Design(train, recipe)
         fit = design.fit()
         regression = design.predictor(fit)

@@ -15,15 +15,17 @@ from cupula.evaluate.intervals import rows_per_patient
 from cupula.evaluate.logistic import LogisticLikelihood
 from cupula.evaluate.newton import CLOSE, EXACT
 from cupula.learn.risk.terms import choose_terms
-from cupula.models.regression import Matrix, Regression, fill_blanks
+from cupula.models.odds import variance_of
+from cupula.models.predictor import as_matrix
+from cupula.models.regression import Regression, fill_blanks
 from cupula.records import Floats, Ints
 
 MOST_PARAMETERS = 300
 INTERCEPT, LINEAR, NONLINEAR = range(3)
-USUAL_EFFECTS = np.array([np.inf, 0.4, 0.1])
+PRIOR_SDS = np.array([np.inf, 0.4, 0.1])
 """By kind of column, the prior SD of a standardised coefficient. Tuning starts here, and counts it
 as one more column's evidence."""
-MOST_TUNINGS, SETTLED = 100, 0.02
+MOST_TUNINGS, TOLERANCE = 100, 0.02
 PRIOR_PAIRS, LEAST_VARIANCE = 20, 0.1
 
 
@@ -39,7 +41,7 @@ class Recipe:
 @dataclass(frozen=True)
 class Fit:
     columns: Ints
-    """Which of the design's it uses. The first is the intercept."""
+    """The design's columns that it uses. The first is the intercept."""
     inputs: Floats
     """Those columns for every row, with the blanks filled."""
     coefficients: Floats
@@ -75,10 +77,8 @@ class Design:
         self._means, self._scalings = [], []
         self._coarse_means: list[tuple[float, ...]] = []
         for at, term in enumerate(self.terms):
-            own, columns = (
-                np.flatnonzero(self.owners == at),
-                term.columns(train.sheet[term.question]),
-            )
+            own = np.flatnonzero(self.owners == at)
+            columns = term.columns(train.sheet[term.question])
             kind = train.sheet.question(term.question).type
             given = columns[~np.isnan(columns[:, 0])]
             mean, scaling = _whitening(given, kind == "ordered")
@@ -102,7 +102,7 @@ class Design:
             filled = centre + fill_blanks(inputs[:, 1:] - centre, precision)
             inputs = np.column_stack([inputs[:, 0], filled])
 
-        start, penalties = np.zeros(len(self.owners)), USUAL_EFFECTS**-2
+        start, penalties = np.zeros(len(self.owners)), PRIOR_SDS**-2
         if near:
             start[near.columns], penalties = near.coefficients, near.penalties
         if self.recipe.penalty is not None:
@@ -114,8 +114,8 @@ class Design:
             )
             if self.recipe.penalty is not None:
                 break
-            better = _likelier_penalties(penalties, kinds, coefficients, covariance)
-            if (abs(better - penalties) <= SETTLED * penalties).all():
+            better = _next_penalties(penalties, kinds, coefficients, covariance)
+            if (abs(better - penalties) <= TOLERANCE * penalties).all():
                 break
             penalties = better
         return Fit(columns, inputs, coefficients, covariance, penalties)
@@ -125,16 +125,15 @@ class Design:
 
     def effective_parameters(self, fit: Fit) -> float:
         """The effective degrees of freedom after the penalties, without the intercept."""
-        return float(
-            (1 - fit.penalties[self.kinds[fit.columns]] * fit.covariance.diagonal()).sum() - 1
-        )
+        shrinkage = fit.penalties[self.kinds[fit.columns]] * fit.covariance.diagonal()
+        return float((1 - shrinkage).sum() - 1)
 
     def left_out_chances(self, fit: Fit) -> Floats:
         """Each row's leave-one-out chance, approximated by one Newton step."""
         residuals, variances = self.likelihood.residuals(fit.scores, np.ones(len(self.inputs)))
-        reach = ((fit.inputs @ fit.covariance) * fit.inputs).sum(axis=1)
-        leverage = np.minimum(reach * variances, 0.99)
-        return self.likelihood.chances(fit.scores - reach * residuals / (1 - leverage))
+        score_variances = variance_of(fit.inputs, fit.covariance)
+        leverage = np.minimum(score_variances * variances, 0.99)
+        return self.likelihood.chances(fit.scores - score_variances * residuals / (1 - leverage))
 
     def predictor(self, fit: Fit) -> Regression:
         """A fit to all the rows, in the terms' own units."""
@@ -157,8 +156,8 @@ class Design:
         return self.likelihood.predictor(
             float(weights[0]),
             tuple(terms),
-            _matrix(scaling @ precision @ scaling.T),
-            _matrix(to_own @ fit.covariance @ to_own.T),
+            as_matrix(scaling @ precision @ scaling.T),
+            as_matrix(to_own @ fit.covariance @ to_own.T),
         )
 
     @cached_property
@@ -168,7 +167,7 @@ class Design:
     def _select(self, counts: Floats) -> Ints:
         """Forward selection: add the term that most raises the marginal likelihood, if any does."""
         inputs, weights = self._mean_filled, self.row_weight * counts
-        penalties, taken = USUAL_EFFECTS[self.kinds] ** -2, self.owners < 0
+        penalties, taken = PRIOR_SDS[self.kinds] ** -2, self.owners < 0
         coefficients, squares = np.zeros(len(taken)), inputs * inputs
         for step in range(self.recipe.questions or 0):
             used = inputs[:, taken]
@@ -233,14 +232,10 @@ def _moments(inputs: Floats, weights: Floats) -> tuple[Floats, Floats]:
     return centre, (axes / np.maximum(sizes, LEAST_VARIANCE)) @ axes.T
 
 
-def _likelier_penalties(
+def _next_penalties(
     penalties: Floats, kinds: Ints, coefficients: Floats, covariance: Floats
 ) -> Floats:
     """MacKay's step towards the greatest marginal likelihood, for each kind of column."""
     learned = np.bincount(kinds, 1 - penalties[kinds] * covariance.diagonal(), len(penalties))
     sizes = np.bincount(kinds, coefficients**2, len(penalties))
-    return np.asarray((learned + 1) / (sizes + USUAL_EFFECTS**2))
-
-
-def _matrix(values: Floats) -> Matrix:
-    return tuple(map(tuple, values.tolist()))
+    return np.asarray((learned + 1) / (sizes + PRIOR_SDS**2))

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from cupula.cohort.dataset import Dataset
 from cupula.cohort.groups import FEWEST, patients_in
+from cupula.evaluate.intervals import count_patients
 from cupula.forms.questions import Question
 from cupula.models.regression import Choice, Measure, Term
 from cupula.models.splines import KNOT_SHARES
@@ -36,10 +37,11 @@ def choose_terms(train: Dataset, knots: int | None = None) -> list[Term]:
             terms += filter(None, [_choice(question, values.astype(np.intp), patients)])
             continue
         ordered = np.sort(values)
-        if not len(values) or _count(patients[values != ordered[len(values) // 2]]) < FEWEST:
+        differ = values != ordered[len(values) // 2] if len(values) else []
+        if count_patients(patients[differ]) < FEWEST:
             continue
         term = Measure(question=question.name)
-        term = _winsorised(term, ordered, _count(patients)) if knots is None else term
+        term = _winsorised(term, ordered, count_patients(patients)) if knots is None else term
         if np.count_nonzero(np.diff(ordered)) + 1 >= FEWEST_VALUES_FOR_SPLINE:
             curved[len(terms)] = term, ordered
         terms.append(term)
@@ -71,12 +73,8 @@ def round_quantiles(ordered: Floats, shares: tuple[float, ...], slack: float) ->
     return sorted({roundest(x, slack * gap) for x, gap in zip(found, nearest, strict=True)})
 
 
-def _count(patients: Ints) -> int:
-    return int(np.count_nonzero(np.bincount(patients)))
-
-
 def _choice(question: Question, answers: Ints, patients: Ints) -> Choice | None:
-    """A rare step of a scale joins its nearest. The reference is the first, or the commonest."""
+    """A rare level of a scale joins the nearest. The reference is the first, or the commonest."""
     sizes = patients_in(answers, patients, len(question.options))
     common = np.flatnonzero(sizes >= FEWEST).tolist()
     if len(common) < 2:
@@ -107,9 +105,8 @@ def _winsorised(term: Measure, ordered: Floats, patients: int) -> Measure:
     unit = 10.0 ** math.floor(math.log10(positive[len(positive) // 20]))
     logged = [replace(plain, shift=unit * times) for times in (1, 10, 100)]
     if first > 0:
-        logged.append(
-            replace(term, edges=(max(low, roundest(first / 2, first / 4)), high), shift=0.0)
-        )
+        above_zero = max(low, roundest(first / 2, first / 4))
+        logged.append(replace(term, edges=(above_zero, high), shift=0.0))
     return min([plain, *logged], key=lambda each: abs(_skew(each.scaled(ordered))))
 
 
@@ -120,7 +117,7 @@ def _skew(values: Floats) -> float:
 
 
 def _knots(term: Measure, ordered: Floats, count: int) -> tuple[float, ...]:
-    """Ties can leave too few for a spline."""
+    """Empty if ties leave too few distinct knots for a spline."""
     if not count:
         return ()
     low, high = term.edges or (-math.inf, math.inf)

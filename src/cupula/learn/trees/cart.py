@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from cupula.cohort.dataset import Dataset
 from cupula.evaluate.plans import Seed, Split, stratified_folds
 from cupula.evaluate.resample import resample
-from cupula.forms.questions import Question
 from cupula.learn.trees.binning import LAST_BIN, Binning
 from cupula.learn.trees.grower import grow
-from cupula.learn.trees.nodes import LEAF, Nodes, tally
+from cupula.learn.trees.nodes import LEAF, Node, Nodes, tally
 from cupula.learn.trees.pruning import Prunable, misclassified
 from cupula.learn.trees.splitting import ANY_DEPTH, Rules
 from cupula.models import tree as saved
@@ -55,15 +55,8 @@ class _Grown:
         return _Grown(nodes, self.trained[: len(nodes)], self.held_out[: len(nodes)])
 
 
-def fit_tree(
-    train: Dataset,
-    seed: Seed,
-    *,
-    weighted: bool = True,
-    questions: int | None = None,
-    fewest: int = 1,
-) -> saved.Tree:
-    return fit_cart(train, seed, weighted=weighted, questions=questions, fewest=fewest).tree
+def fit_tree(train: Dataset, seed: Seed, **options: Any) -> saved.Tree:
+    return fit_cart(train, seed, **options).tree
 
 
 def fit_cart(
@@ -105,8 +98,8 @@ class _Pruner:
         rules = Rules(columns, columns, False, depth, most_errors, fewest_rows)
 
         def fit(split: Split) -> Nodes:
-            copies, no_luck = np.bincount(split.train, minlength=len(train)), np.zeros(1, np.uint64)
-            return grow(data, train.labels, copies[None], self.class_weights, rules, no_luck).nodes
+            copies, unused = np.bincount(split.train, minlength=len(train)), np.zeros(1, np.uint64)
+            return grow(data, train.labels, copies[None], self.class_weights, rules, unused).nodes
 
         def count(nodes: Nodes, split: Split) -> _Grown:
             trained, held_out = (
@@ -136,11 +129,40 @@ class _Pruner:
 
         shrinkage = _best_shrinkage(folds, chosen.alpha)
         shown = _shown_counts(whole, chosen.alpha, self.fewest)
-        nodes = _saved_nodes(
-            whole, shown, chosen.alpha, shrinkage, weights, self.binning, self.train
-        )
+        nodes = self._saved_nodes(whole, shown, chosen.alpha, shrinkage)
         tree = saved.Tree(nodes, tuple(weights.tolist()) if self.weighted else None)
         return Cart(tree, steps, chosen, shrinkage, len(folds)), _by_survival(whole, chosen.alpha)
+
+    def _saved_nodes(
+        self, tree: Prunable, shown: Floats, alpha: float, shrinkage: float
+    ) -> tuple[saved.Branch | saved.Leaf, ...]:
+        kept = np.flatnonzero(tree.leaf_until > alpha)
+        nodes: list[saved.Branch | saved.Leaf] = []
+        for node in kept.tolist():
+            if tree.leaf_from[node] <= alpha:
+                exact = _shrunk(tree.counts[node], tree.counts[0], shrinkage)
+                label = np.lexsort((exact, (exact * self.class_weights).round(10)))[-1]
+                chances = tuple(_shrunk(shown[node], tree.counts[0], shrinkage).tolist())
+                nodes.append(saved.Leaf(self.train.classes[label], chances, int(shown[node].sum())))
+            else:
+                left = int(np.searchsorted(kept, tree.nodes[node]["left"]))
+                nodes.append(self._saved_split(tree.nodes[node], shown, node, left))
+        return tuple(nodes)
+
+    def _saved_split(self, split: Node, shown: Floats, node: int, left: int) -> saved.Branch:
+        question = self.train.sheet.questions[split["column"]]
+        name, right = question.name, left + 1
+        if split["blank_share"] == 0:
+            return saved.Branch(name, "is_answered", left, right)
+        share = float(shown[split["left"]].sum() / shown[node].sum())
+        if question.type == "yes_no":
+            return saved.Branch(name, "is_yes", right, left, share_true=1 - share)
+        members = np.unpackbits(split["members"].astype("<u8").view(np.uint8), bitorder="little")
+        if question.type == "number":
+            value = self.binning.threshold(split["column"], int(members.sum()) - 1)
+            return saved.Branch(name, "at_most", left, right, value, share_true=share)
+        levels = tuple(x for i, x in enumerate(question.levels) if members[min(1 + i, LAST_BIN)])
+        return saved.Branch(name, "one_of", left, right, levels=levels, share_true=share)
 
 
 def balancing_weights(counts: Ints) -> Floats:
@@ -157,13 +179,13 @@ def _by_survival(tree: Prunable, alpha: float) -> list[int]:
 
 
 def _shrunk(counts: Floats, everyone: Floats, shrinkage: float) -> Floats:
-    """Towards the whole cohort, which leaves the class-weighted label as it was."""
+    """Probabilities shrunk towards the whole cohort's. The class-weighted label is unchanged."""
     padded = counts + shrinkage * everyone / everyone.sum()
     return np.asarray(padded / padded.sum(axis=-1, keepdims=True))
 
 
 def _best_shrinkage(folds: list[tuple[Prunable, Floats]], alpha: float) -> float:
-    """The one with the lowest Brier score on the held-out patients."""
+    """The shrinkage with the lowest Brier score on the held-out patients."""
     counts = np.vstack([tree.counts[tree.leaves(alpha)] for tree, _ in folds])
     held = np.vstack([held[tree.leaves(alpha)] for tree, held in folds])
 
@@ -191,48 +213,3 @@ def _shown_counts(tree: Prunable, alpha: float, fewest: int) -> Floats:
         left = tree.nodes[node]["left"]
         counts[node] = counts[left] + counts[left + 1]
     return counts
-
-
-def _saved_nodes(
-    tree: Prunable,
-    shown: Floats,
-    alpha: float,
-    shrinkage: float,
-    class_weights: Floats,
-    binning: Binning,
-    train: Dataset,
-) -> tuple[saved.Branch | saved.Leaf, ...]:
-    kept = np.flatnonzero(tree.leaf_until > alpha)
-    nodes: list[saved.Branch | saved.Leaf] = []
-    for node in kept.tolist():
-        if tree.leaf_from[node] <= alpha:
-            chances = _shrunk(tree.counts[node], tree.counts[0], shrinkage)
-            label = np.lexsort((chances, (chances * class_weights).round(10)))[-1]
-            chances, patients = _shrunk(shown[node], tree.counts[0], shrinkage), shown[node].sum()
-            nodes.append(saved.Leaf(train.classes[label], tuple(chances.tolist()), int(patients)))
-        else:
-            question = train.sheet.questions[tree.nodes[node]["column"]]
-            left = int(np.searchsorted(kept, tree.nodes[node]["left"]))
-            nodes.append(_saved_split(tree, shown, node, left, question, binning))
-    return tuple(nodes)
-
-
-def _saved_split(
-    tree: Prunable, shown: Floats, node: int, left: int, question: Question, binning: Binning
-) -> saved.Branch:
-    name, right = question.name, left + 1
-    if tree.nodes[node]["blank_share"] == 0:
-        return saved.Branch(name, "is_answered", left, right)
-    share = float(shown[tree.nodes[node]["left"]].sum() / shown[node].sum())
-    if question.type == "yes_no":
-        return saved.Branch(name, "is_yes", right, left, share_true=1 - share)
-    members = np.unpackbits(
-        tree.nodes[node]["members"].astype("<u8").view(np.uint8), bitorder="little"
-    )
-    if question.type == "number":
-        value = binning.threshold(tree.nodes[node]["column"], int(members.sum()) - 1)
-        return saved.Branch(name, "at_most", left, right, value, share_true=share)
-    levels = tuple(
-        level for i, level in enumerate(question.levels) if members[min(1 + i, LAST_BIN)]
-    )
-    return saved.Branch(name, "one_of", left, right, levels=levels, share_true=share)

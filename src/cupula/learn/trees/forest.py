@@ -25,7 +25,7 @@ ROWS_AT_ONCE = 50_000  # summed over the trees that are grown together
 MOST_PATIENTS_PER_TREE = 4_000
 
 
-class Batch(NamedTuple):
+class TreeBatch(NamedTuple):
     trees: int
     seed: Seed
 
@@ -51,7 +51,7 @@ def permutation_importance(
     return Importance(drops / trees, roots)
 
 
-def _importance_sums(bagger: "_Bagger", batch: Batch) -> tuple[Floats, Ints]:
+def _importance_sums(bagger: "_Bagger", batch: TreeBatch) -> tuple[Floats, Ints]:
     random, bins = np.random.default_rng(batch.seed), bagger.data.bins
     copies = bagger.draw(random, batch.trees, bagger.patients.max() + 1)
     # As in R's forests, which the paper used, a node ends if no sampled column splits it.
@@ -77,7 +77,7 @@ class Forest(Predictor, frozen=True):
     """A benchmark for other learners. It holds its patients, so it is never saved."""
 
     train: Dataset
-    batches: tuple[Batch, ...]
+    batches: tuple[TreeBatch, ...]
 
     @property
     def asks(self) -> tuple[str, ...]:
@@ -92,7 +92,7 @@ class Forest(Predictor, frozen=True):
             drawn = min(bagger.patients.max() + 1, MOST_PATIENTS_PER_TREE)
             # Sample columns until one splits, as scikit-learn does: it suits sparse answers.
             trees = bagger.grow(bagger.draw(random, batch.trees, drawn), random, len(test))
-            labels = trees.nodes["label"][leaves_of(trees, test, rows)]
+            labels = trees.nodes["label"][leaves_of(*trees, test, rows)]
             votes += np.bincount((rows * len(classes) + labels).ravel(), minlength=len(votes))
         trees_grown = sum(batch.trees for batch in self.batches)
         return Predictions.most_probable(votes.reshape(-1, len(classes)) / trees_grown)
@@ -133,9 +133,9 @@ class _Bagger:
         return grow(self.data, self.labels, copies, np.ones(self.classes), rules, seeds)
 
 
-def _batches(seed: Seed, trees: int, rows: int) -> list[Batch]:
+def _batches(seed: Seed, trees: int, rows: int) -> list[TreeBatch]:
     size = max(1, ROWS_AT_ONCE // rows)
-    return [Batch(min(size, trees - at), stream(seed, at)) for at in range(0, trees, size)]
+    return [TreeBatch(min(size, trees - at), stream(seed, at)) for at in range(0, trees, size)]
 
 
 def _tries(columns: int) -> int:

@@ -36,7 +36,7 @@ class Trees(NamedTuple):
 
 
 @inner
-def mix(state: np.uint64) -> np.uint64:
+def next_bits(state: np.uint64) -> np.uint64:
     """SplitMix64: the next of a stream of random bits."""
     state += np.uint64(0x9E3779B97F4A7C15)
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -54,8 +54,8 @@ def below(bits: np.uint64, limit: int) -> int:
 def goes_left(node: Node, answer: Index, row: Index) -> bool:
     """A blank takes a branch at random, so it is never read as any one answer."""
     if answer == BLANK:
-        lot = below(mix(np.uint64(row) << np.uint64(32) | node["left"]), 2**30)
-        return bool(lot < node["blank_share"] * 2**30)
+        draw = below(next_bits(np.uint64(row) << np.uint64(32) | node["left"]), 2**30)
+        return bool(draw < node["blank_share"] * 2**30)
     word = node["members"][np.uint8(answer >> 6)]
     return bool(word >> np.uint64(answer & 63) & np.uint64(1))
 
@@ -65,26 +65,22 @@ def child(node: Node, answer: Index, row: Index) -> np.uint32:
     return np.uint32(node["left"] + 1 - goes_left(node, answer, row))
 
 
-def leaves_of(trees: Trees, bins: Bins, rows: Ints) -> Ints:
-    """Trees by `rows`: the leaf that each reaches."""
-    leaves = np.empty((len(trees.roots), len(rows)), np.intp)
-    _descend(*trees, bins, rows, leaves)
-    return leaves
-
-
 @kernel
-def _descend(nodes: Nodes, roots: Ints, bins: Bins, rows: Ints, leaves: Ints) -> None:
+def leaves_of(nodes: Nodes, roots: Ints, bins: Bins, rows: Ints) -> Ints:
+    """Trees by `rows`: the leaf that each reaches."""
+    leaves = np.empty((len(roots), len(rows)), np.intp)
     for tree in range(len(roots)):
         for i in range(len(rows)):
             row, at = np.uint32(rows[i]), np.uint32(roots[tree])
             while nodes[at]["column"] != LEAF:
                 at = child(nodes[at], bins[np.uint32(nodes[at]["column"]), row], row)
             leaves[tree, i] = at
+    return leaves
 
 
 def tally(nodes: Nodes, bins: Bins, rows: Ints, labels: Ints, classes: int) -> Floats:
     """How many of these rows pass through each node of one tree, by class."""
-    leaves = leaves_of(Trees(nodes, np.zeros(1, np.intp)), bins, rows)[0]
+    leaves = leaves_of(nodes, np.zeros(1, np.intp), bins, rows)[0]
     counts = np.bincount(leaves * classes + labels[rows], minlength=len(nodes) * classes)
     by_node = counts.reshape(-1, classes).astype(float)
     _add_up(nodes, by_node)

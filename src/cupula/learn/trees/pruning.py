@@ -6,7 +6,7 @@ import numpy as np
 
 from cupula.compiled import kernel
 from cupula.learn.trees.nodes import LEAF, Nodes
-from cupula.records import Floats, Ints, Mask
+from cupula.records import Floats, Mask
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Prunable:
     def of(cls, nodes: Nodes, counts: Floats, class_weights: Floats) -> "Prunable":
         risk = misclassified(nodes, counts, class_weights) / (counts[0] @ class_weights)
         leaf_from, leaf_until = np.zeros(len(nodes)), np.full(len(nodes), np.inf)
-        _lifetimes(nodes, risk, np.empty(len(nodes), np.intp), leaf_from, leaf_until)
+        _lifetimes(nodes, risk, leaf_from, leaf_until)
         return cls(nodes, counts, leaf_from, leaf_until)
 
     @property
@@ -51,8 +51,9 @@ def misclassified(nodes: Nodes, counts: Floats, class_weights: Floats) -> Floats
 
 
 @kernel
-def _lifetimes(nodes: Nodes, risk: Floats, waiting: Ints, collapse: Floats, until: Floats) -> None:
-    column, left = nodes["column"], nodes["left"]
+def _lifetimes(nodes: Nodes, risk: Floats, collapse: Floats, until: Floats) -> None:
+    """Fill in the alphas at which each node becomes a leaf, and is itself pruned away."""
+    column, left, waiting = nodes["column"], nodes["left"], np.empty(len(nodes), np.intp)
     for node in range(len(risk) - 1, -1, -1):
         # Iterate: pruning the branch at one alpha gives the next, up to the critical value.
         while column[node] != LEAF:

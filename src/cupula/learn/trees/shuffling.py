@@ -24,14 +24,11 @@ def accuracy_drops(
 ) -> Floats:
     """For each column, summed over the trees. `unseen` is trees by rows."""
     shuffled, columns = random.permutation(len(labels)), len(bins)
-    drops, diverted = np.zeros(columns), np.empty(columns, np.intp)
-    walkers = np.empty(ROWS_AT_ONCE * columns + 1, WALKER)
-    moving = np.empty(len(walkers), np.uint32)
+    drops, walkers = np.zeros(columns), np.empty(ROWS_AT_ONCE * columns + 1, WALKER)
     # One permutation of the rows, rotated by a different amount, serves every column.
     turns = (random.random((len(unseen), columns)) * unseen.sum(axis=1)[:, None]).astype(int)
     for root, left_out, turn in zip(trees.roots, unseen[:, shuffled], turns, strict=True):
-        rows = shuffled[left_out]
-        _add_drops(trees.nodes, root, bins, labels, rows, turn, diverted, walkers, moving, drops)
+        _add_drops(trees.nodes, root, bins, labels, shuffled[left_out], turn, walkers, drops)
     return drops
 
 
@@ -43,14 +40,11 @@ def _add_drops(
     labels: Ints,
     rows: Ints,
     turn: Ints,
-    diverted: Ints,
     walkers: Walkers,
-    moving: Indices,
     drops: Floats,
 ) -> None:
-    for each in range(len(diverted)):
-        diverted[each] = -1
-    count = 0
+    diverted = np.full(len(bins), -1)  # by column: the last row that it took off its path
+    moving, count = np.empty(len(walkers), np.uint32), 0
     for i in range(len(rows)):
         row, at, first = np.uint32(rows[i]), np.uint32(root), count
         while nodes[at]["column"] != LEAF:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from cupula.cohort.outcome import MOST_CLASSES
 from cupula.compiled import inner
 from cupula.learn.trees.binning import BLANK, LAST_BIN, Bins
-from cupula.learn.trees.nodes import LEAF, Node, below, mix
+from cupula.learn.trees.nodes import LEAF, Node, below, next_bits
 
 ANY_DEPTH = 2**30
 TIE = 1e-9
@@ -33,10 +33,11 @@ class Rules(NamedTuple):
     """On each side of a split, among those who answered."""
 
 
-SEAT = np.dtype([("row", np.uint32), ("label", np.uint16), ("copies", np.uint16)])
+# A row of the cohort in one tree, with the number of times that it was drawn.
+SAMPLE = np.dtype([("row", np.uint32), ("label", np.uint16), ("copies", np.uint16)])
 COLUMN = np.dtype([("number", np.uint32), ("size", np.uint16), ("unordered", np.uint16)])
-# Room to work on one node. It is a record because numba counts references to arrays, slowly.
-BENCH = np.dtype(
+# Memory to split one node. It is a record because numba counts references to arrays, slowly.
+WORKSPACE = np.dtype(
     [
         ("by_label", np.uint32, MOST_CLASSES),
         ("renumbered", np.uint32, MOST_CLASSES),  # each class's place among those present
@@ -54,38 +55,38 @@ BENCH = np.dtype(
     ],
     align=True,
 )
-Seats: TypeAlias = NDArray[np.void]
+Samples: TypeAlias = NDArray[np.void]
 Columns: TypeAlias = NDArray[np.void]
-Bench: TypeAlias = Any
+Workspace: TypeAlias = Any
 Column: TypeAlias = Any
 
 
 @inner
 def split_node(
     bins: Bins,
-    bench: Bench,
-    seats: Seats,
+    work: Workspace,
+    samples: Samples,
     columns: Columns,
     rules: Rules,
     bits: np.uint64,
     node: Node,
 ) -> None:
     """Write the best split into the node, if one is found."""
-    bench["best_gain"], tried = -1.0, 0
+    work["best_gain"], tried = -1.0, 0
     while tried < (rules.most_tries if node["column"] == LEAF else rules.tries):
         first, slots = tried, 0
-        while tried == first or (tried < rules.tries and slots * bench["classes"] < CELLS_AT_ONCE):
+        while tried == first or (tried < rules.tries and slots * work["classes"] < CELLS_AT_ONCE):
             if rules.tries < len(columns):
-                bits = mix(bits)
+                bits = next_bits(bits)
                 _swap(columns[tried], columns[tried + below(bits, len(columns) - tried)])
-            bench["first_slot"][tried - first] = slots
+            work["first_slot"][tried - first] = slots
             slots, tried = slots + columns[tried]["size"], tried + 1
-        _count(bins, bench, seats, node, columns, first, tried - first, slots)
+        _histograms(bins, work, samples, node, columns, first, tried - first, slots)
         for i in range(tried - first):
-            bits = mix(bits)
-            first_slot = np.intp(bench["first_slot"][i])
-            _try(bench, columns[first + i], first_slot, rules, bits, node)
-    node["gain"] = bench["best_gain"]
+            bits = next_bits(bits)
+            first_slot = np.intp(work["first_slot"][i])
+            _try_column(work, columns[first + i], first_slot, rules, bits, node)
+    node["gain"] = work["best_gain"]
 
 
 @inner
@@ -96,10 +97,10 @@ def _swap(one: Column, other: Column) -> None:
 
 
 @inner
-def _count(
+def _histograms(
     bins: Bins,
-    bench: Bench,
-    seats: Seats,
+    work: Workspace,
+    samples: Samples,
     node: Node,
     columns: Columns,
     first: int,
@@ -107,45 +108,46 @@ def _count(
     slots: int,
 ) -> None:
     """Fill the histograms of several columns in one pass over the rows."""
-    classes = np.uint64(bench["classes"])
+    classes = np.uint64(work["classes"])
     for slot in range(slots):
-        bench["seen"][slot] = 0
-    for cell in range(slots * bench["classes"]):
-        bench["histogram"][cell] = 0
+        work["seen"][slot] = 0
+    for cell in range(slots * work["classes"]):
+        work["histogram"][cell] = 0
     for position in range(node["start"], node["end"]):
-        seat = seats[position]
-        row, copies, own_class = seat["row"], seat["copies"], bench["renumbered"][seat["label"]]
+        sample = samples[position]
+        row, copies = sample["row"], sample["copies"]
+        own_class = work["renumbered"][sample["label"]]
         for i in range(count):
-            slot = bench["first_slot"][i] + bins[columns[np.uint32(first + i)]["number"], row]
-            bench["histogram"][slot * classes + own_class] += copies
-            bench["seen"][slot] = 1
+            slot = work["first_slot"][i] + bins[columns[np.uint32(first + i)]["number"], row]
+            work["histogram"][slot * classes + own_class] += copies
+            work["seen"][slot] = 1
 
 
 @inner
-def _try(
-    bench: Bench, column: Column, first: Any, rules: Rules, bits: np.uint64, node: Node
+def _try_column(
+    work: Workspace, column: Column, first: Any, rules: Rules, bits: np.uint64, node: Node
 ) -> None:
     """Write this column's split into the node if it is the best so far."""
-    classes, count, random_cuts = bench["classes"], 0, rules.random_cuts
+    classes, count, random_cuts = work["classes"], 0, rules.random_cuts
     for slot in range(first + 1, first + column["size"]):
-        bench["order"][np.uint32(count)] = slot
-        count += bench["seen"][np.uint32(slot)]
-    has_blanks = bench["seen"][np.uint32(first + BLANK)]
+        work["order"][np.uint32(count)] = slot
+        count += work["seen"][np.uint32(slot)]
+    has_blanks = work["seen"][np.uint32(first + BLANK)]
     if count + has_blanks < 2:
         return
 
     answered = squares = blank = blank_squares = whole_squares = 0.0
     for c in range(classes):
-        unanswered = _weight(bench, np.uint32(first + BLANK), c)
-        bench["answered"][c] = bench["totals"][c] - unanswered
-        answered, squares = answered + bench["answered"][c], squares + bench["answered"][c] ** 2
+        unanswered = _weight(work, np.uint32(first + BLANK), c)
+        work["answered"][c] = work["totals"][c] - unanswered
+        answered, squares = answered + work["answered"][c], squares + work["answered"][c] ** 2
         blank, blank_squares = blank + unanswered, blank_squares + unanswered**2
-        whole_squares += bench["totals"][c] ** 2
-    purity = squares / answered  # the more of this, the less Gini impurity
-    if has_blanks and (rules.fewest_rows == 1 or _blanks_may_part(bench, first, count, rules)):
+        whole_squares += work["totals"][c] ** 2
+    purity = squares / answered  # higher means less Gini impurity
+    if has_blanks and (rules.fewest_rows == 1 or _can_split_on_blanks(work, first, count, rules)):
         gain = purity + blank_squares / blank - whole_squares / (answered + blank)
-        if gain > bench["best_gain"] + TIE:
-            bench["best_gain"], node["column"], node["blank_share"] = gain, column["number"], 0
+        if gain > work["best_gain"] + TIE:
+            work["best_gain"], node["column"], node["blank_share"] = gain, column["number"], 0
             _send_left_up_to(node, LAST_BIN)
 
     # Levels sorted by one class's share hold the best split for that class (Breiman).
@@ -155,69 +157,69 @@ def _try(
         low = high = below(bits, count - 1)
     for target in range(classes if regroup and classes > 2 and not random_cuts else 1):
         if regroup:
-            _sort_levels(bench, count, target, random_cuts, bits)
+            _sort_levels(work, count, target, random_cuts, bits)
         if rules.fewest_rows > 1:
-            low, high = _cuts_allowed(bench, count, rules.fewest_rows)
-        sides, cut, weight = _best_cut(bench, count, answered, low, high)
-        if sides - purity > bench["best_gain"] + TIE:
-            bench["best_gain"], node["column"] = sides - purity, column["number"]
+            low, high = _cuts_allowed(work, count, rules.fewest_rows)
+        sides, cut, weight = _best_cut(work, count, answered, low, high)
+        if sides - purity > work["best_gain"] + TIE:
+            work["best_gain"], node["column"] = sides - purity, column["number"]
             node["blank_share"] = weight / answered
             if column["unordered"]:
-                _send_levels_left(node, bench, first, cut, count)
+                _send_levels_left(node, work, first, cut, count)
             else:
-                between = (np.intp(bench["order"][cut]) + np.intp(bench["order"][cut + 1]) - 1) >> 1
+                between = (np.intp(work["order"][cut]) + np.intp(work["order"][cut + 1]) - 1) >> 1
                 _send_left_up_to(node, between - first)
 
 
 @inner
-def _weight(bench: Bench, slot: np.uint32, c: int) -> float:
-    cell = np.uint64(slot * bench["classes"] + c)
-    return bench["histogram"][cell] * bench["weights"][c]  # type: ignore[no-any-return]
+def _weight(work: Workspace, slot: np.uint32, c: int) -> float:
+    cell = np.uint64(slot * work["classes"] + c)
+    return work["histogram"][cell] * work["weights"][c]  # type: ignore[no-any-return]
 
 
 @inner
-def _rows(bench: Bench, slot: np.uint32) -> int:
+def _rows(work: Workspace, slot: np.uint32) -> int:
     rows = 0
-    for c in range(bench["classes"]):
-        rows += bench["histogram"][np.uint64(slot * bench["classes"] + c)]
+    for c in range(work["classes"]):
+        rows += work["histogram"][np.uint64(slot * work["classes"] + c)]
     return rows
 
 
 @inner
-def _blanks_may_part(bench: Bench, first: int, count: int, rules: Rules) -> bool:
+def _can_split_on_blanks(work: Workspace, first: int, count: int, rules: Rules) -> bool:
     answered = 0
     for position in range(count):
-        answered += _rows(bench, bench["order"][position])
-    return min(answered, _rows(bench, np.uint32(first + BLANK))) >= rules.fewest_rows
+        answered += _rows(work, work["order"][position])
+    return min(answered, _rows(work, np.uint32(first + BLANK))) >= rules.fewest_rows
 
 
 @inner
-def _cuts_allowed(bench: Bench, count: int, fewest: int) -> tuple[int, int]:
+def _cuts_allowed(work: Workspace, count: int, fewest: int) -> tuple[int, int]:
     """The first and the last position after which a cut leaves enough rows on both sides."""
     low, high, left, right = -1, count - 1, 0, 0
     while left < fewest and low < count - 1:
         low += 1
-        left += _rows(bench, bench["order"][low])
+        left += _rows(work, work["order"][low])
     while right < fewest and high >= 0:
-        right += _rows(bench, bench["order"][high])
+        right += _rows(work, work["order"][high])
         high -= 1
     return low, high
 
 
 @inner
 def _best_cut(
-    bench: Bench, count: int, total: float, low: int, high: int
+    work: Workspace, count: int, total: float, low: int, high: int
 ) -> tuple[float, int, float]:
     """The two sides' purity, the last position that goes left, and the weight that does."""
     best, best_cut, best_weight, weight = -np.inf, 0, 0.0, 0.0
     for cut in range(count - 1):
-        slot, left_squares, right_squares = bench["order"][cut], 0.0, 0.0
-        for c in range(bench["classes"]):
-            added = _weight(bench, slot, c)
-            left = bench["left"][c] = added + (bench["left"][c] if cut else 0.0)
+        slot, left_squares, right_squares = work["order"][cut], 0.0, 0.0
+        for c in range(work["classes"]):
+            added = _weight(work, slot, c)
+            left = work["left"][c] = added + (work["left"][c] if cut else 0.0)
             weight += added
             left_squares += left**2
-            right_squares += (bench["answered"][c] - left) ** 2
+            right_squares += (work["answered"][c] - left) ** 2
         purity = left_squares / weight + right_squares / (total - weight)
         if purity > best + TIE and low <= cut <= high:
             best, best_cut, best_weight = purity, cut, weight
@@ -225,13 +227,13 @@ def _best_cut(
 
 
 @inner
-def _sort_levels(bench: Bench, count: int, target: int, shuffle: bool, bits: np.uint64) -> None:
-    keys, order = bench["keys"], bench["order"]
+def _sort_levels(work: Workspace, count: int, target: int, shuffle: bool, bits: np.uint64) -> None:
+    keys, order = work["keys"], work["order"]
     for i in range(count):
-        slot, bits, total = order[i], mix(bits), 0.0
-        for c in range(bench["classes"]):
-            total += _weight(bench, slot, c)
-        key = below(bits, 2**30) if shuffle else _weight(bench, slot, target) / total
+        slot, bits, total = order[i], next_bits(bits), 0.0
+        for c in range(work["classes"]):
+            total += _weight(work, slot, c)
+        key = below(bits, 2**30) if shuffle else _weight(work, slot, target) / total
         while i and keys[i - 1] > key:
             keys[i], order[i] = keys[i - 1], order[i - 1]
             i -= 1
@@ -247,11 +249,11 @@ def _send_left_up_to(node: Node, last: int | np.intp) -> None:
 
 
 @inner
-def _send_levels_left(node: Node, bench: Bench, first: int, cut: int, count: int) -> None:
+def _send_levels_left(node: Node, work: Workspace, first: int, cut: int, count: int) -> None:
     """A level that nobody here gave goes with the larger side."""
     larger_is_left = node["blank_share"] > 0.5
     _send_left_up_to(node, LAST_BIN if larger_is_left else -1)
     for position in range(count):
         if (position <= cut) != larger_is_left:
-            level = np.intp(bench["order"][position]) - first
+            level = np.intp(work["order"][position]) - first
             node["members"][level >> 6] ^= np.uint64(1) << np.uint64(level & 63)
