@@ -14,7 +14,7 @@ from cupula.vhit.batch import Batch
 from cupula.vhit.onsets import Onsets
 from cupula.vhit.read import list_sources
 from cupula.vhit.recording import Reading, SideName
-from cupula.vhit.results import Failure, GainSource, Outlook, PatientCourse, Test
+from cupula.vhit.results import Failure, GainPrognosis, GainSource, PatientCourse, Test
 from cupula.vhit.visits import Choice
 
 UNCONFIRMED = (
@@ -48,7 +48,7 @@ class Options(TypedDict, total=False):
     out: PathLike | None
     """A folder for the tables and the report, written once the last test is done."""
     force: bool
-    """Replace files in it that are not an earlier run's."""
+    """Replace files in that folder even if an earlier run did not write them."""
     follow_up: PathLike | Any
     """A later export of the patient in the one file given."""
     baseline: str | Sequence[str] | None
@@ -56,11 +56,11 @@ class Options(TypedDict, total=False):
     onsets: PathLike | Any
     """A table with the columns file and onset, so that visits are counted in days from onset."""
     confirmed: bool
-    """These are of acute unilateral vestibulopathy, with baselines within 31 days of onset."""
+    """The diagnosis is acute unilateral vestibulopathy, tested within 31 days of onset."""
     positive: SideName
     """The side that a positive head velocity tests, in a table that names none."""
     file_names: bool
-    """Show even those names that hold a patient's."""
+    """Show file names even if they could contain a patient's name."""
     sheet: str | None
     encoding: str | None
 
@@ -87,10 +87,7 @@ def _analysed(
     baseline: str | Sequence[str] | None = None,
     onsets: PathLike | Any = None,
     confirmed: bool = False,
-    positive: SideName = "right",
-    file_names: bool = False,
-    sheet: str | None = None,
-    encoding: str | None = None,
+    **reading: Any,
 ) -> tuple[Iterator[Test | Failure], list[PatientCourse]]:
     sources = list_sources(files if follow_up is None else [*files, follow_up])
     if isinstance(onsets, str | os.PathLike):  # it may lie among the exports
@@ -103,10 +100,8 @@ def _analysed(
         from cupula.vhit.report.folder import Folder
 
         folder = Folder(Path(out), [onsets, *(source.content for source in sources)], force)
-    reading = Reading(positive, file_names, sheet, encoding)
-    batch = Batch(
-        sources, reading, follow_up is not None, None if onsets is None else Onsets(onsets)
-    )
+    onset_table = None if onsets is None else Onsets(onsets)
+    batch = Batch(sources, Reading(**reading), follow_up is not None, onset_table)
     chosen = [baseline] if isinstance(baseline, str | int) else baseline or ()
     results, patients = followed(batch, [*map(str, chosen)], confirmed)
     return folder.saving(results, patients, batch.recordings) if folder else results, patients
@@ -122,7 +117,7 @@ def followed(
 
 
 def no_prognosis(test: Test) -> str:
-    """Why even a confirmed diagnosis would give this test no prognosis, if so."""
+    """Why this test can have no prognosis, even with a confirmed diagnosis. Empty if it can."""
     if test.consultation and test.visit != "baseline":
         return NOT_BASELINE
     if test.consultation and not test.verdict.pattern:
@@ -136,16 +131,16 @@ def _with_prognosis(test: Test, confirmed: bool) -> Test:
         return replace(test, prognosis_withheld=reason if confirmed or reason == ONE_EAR else "")
     if not confirmed:
         return replace(test, prognosis_withheld=UNCONFIRMED)
-    return replace(test, prognosis=_outlook(gain, test.consultation.gain_from))
+    return replace(test, prognosis=_prognosis(gain, test.consultation.gain_from))
 
 
 @lru_cache(maxsize=2_000)
-def _outlook(gain: float, gain_from: GainSource) -> Outlook:
+def _prognosis(gain: float, gain_from: GainSource) -> GainPrognosis:
     from cupula.consult.prognosis import GAIN_FROM, prognosis
 
     found = prognosis(gain)
     used = f"The gain is {found.gain:.2f}. {GAIN_FROM[gain_from]}"
-    return Outlook(
+    return GainPrognosis(
         gain=gain,
         gain_from=gain_from,
         severity=found.severity,

@@ -59,15 +59,22 @@ def command(files: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     from cupula.api.vhit import iter_vhit
 
     tests = _naming_failures(iter_vhit(*files, **settings))
-    (_print_json if as_json else _print_text)(tests)
+    if as_json:
+        _print_json(tests)
+    else:
+        from cupula.vhit.report import as_text
+
+        for test in tests:
+            click.echo(as_text(test))
     if out := settings["out"]:
-        from cupula.vhit.report.folder import PATIENTS, REPORT, TESTS, VISITS
+        from cupula.vhit.read import PATIENTS, TESTS, VISITS
+        from cupula.vhit.report.folder import REPORT
 
         click.echo(f"Wrote {Path(out, REPORT)}, with {TESTS}, {PATIENTS} and {VISITS}.", err=True)
 
 
 def _naming_failures(results: Iterable["Test | Failure"]) -> Iterator["Test"]:
-    """Names the bad files at the end, where a long run's output does not bury them."""
+    """Yield the tests, then name the unread files, where they are easy to see."""
     from cupula.vhit.read.file_names import HIDDEN
     from cupula.vhit.results import Failure
 
@@ -92,10 +99,3 @@ def _print_json(tests: Iterable["Test"]) -> None:
         click.echo(before + to_json(test).rstrip(), nl=False)
         before = ",\n"
     click.echo("\n]")
-
-
-def _print_text(tests: Iterable["Test"]) -> None:
-    from cupula.vhit.report import as_text
-
-    for test in tests:
-        click.echo(as_text(test))

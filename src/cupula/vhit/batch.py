@@ -12,7 +12,7 @@ from cupula.vhit.onsets import Onsets
 from cupula.vhit.read import Source, analyse_sources
 from cupula.vhit.recording import SIDES, Reading, Recording
 from cupula.vhit.results import Analysis, Failure, PatientCourse, Sides, Test
-from cupula.vhit.visits import Choice, Filed
+from cupula.vhit.visits import Choice, PatientTest
 
 MOST_DRAWN = 24
 """A run with more tests than this is a cohort: it is listed, and its traces are not kept."""
@@ -21,7 +21,7 @@ _unpack = msgspec.msgpack.Decoder(Sides).decode
 
 
 class Batch:
-    """A baseline may be in the last file, so every test waits, with its impulses packed small."""
+    """A baseline may be in the last file, so all tests are kept, with their impulses packed."""
 
     def __init__(
         self,
@@ -41,17 +41,16 @@ class Batch:
                 "exports together, and they are paired by patient and date."
             )
         self.recordings: list[Recording] = []
-        """Each test's traces, or none if they are too many to draw."""
+        """Each test's traces. Empty if there are too many tests to draw."""
         self._results: list[bytes | Failure] = []
         self._tests, self._onsets = 0, onsets
-        files: list[list[Filed]] = []
-        failures = []
+        files: list[list[PatientTest]] = []
         for source, export in zip(sources, analyse_sources(sources, reading), strict=True):
             if isinstance(export, Failure):
-                failures.append(export)
                 self._results.append(export)
             else:
-                files.append([self._kept(each, source, len(files)) for each in export])
+                files.append([self._store(each, source, len(files)) for each in export])
+        failures = [each for each in self._results if isinstance(each, Failure)]
         if not files or (paired and failures):
             raise InputError("\n".join(map(str, failures)))
         if len(self.recordings) > MOST_DRAWN:
@@ -68,8 +67,8 @@ class Batch:
         patients = []
         for number, own in enumerate(self._patients, 1):
             baseline = visits.baseline_of(own, chosen)
-            tests.update(course.placed(number, own, baseline))
-            patients.append(course.summarised(number, own, baseline, self._onsets))
+            tests.update(course.staged_tests(number, own, baseline))
+            patients.append(course.patient_course(number, own, baseline, self._onsets))
         in_order = map(tests.pop, range(self._tests))
         results = (
             each if isinstance(each, Failure) else replace(next(in_order), sides=_unpack(each))
@@ -77,7 +76,7 @@ class Batch:
         )
         return results, patients
 
-    def _kept(self, analysis: Analysis, source: Source, file: int) -> Filed:
+    def _store(self, analysis: Analysis, source: Source, file: int) -> PatientTest:
         test, recording = analysis.test, analysis.recording
         if len(self.recordings) <= MOST_DRAWN:
             self.recordings.append(recording)
@@ -86,7 +85,7 @@ class Batch:
         means = Sides(*(replace(side, impulses=()) for _, side in test.sides.items()))
         # A label such as "1" means nothing outside its file, and without a date there is no order.
         patient = (recording.started and recording.patient) or (file, recording.name)
-        return Filed(
+        return PatientTest(
             position=self._tests - 1,
             test=replace(test, sides=means),
             source=source.name,

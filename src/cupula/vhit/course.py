@@ -9,44 +9,47 @@ from cupula.vhit.onsets import Onsets
 from cupula.vhit.pattern import as_shown
 from cupula.vhit.recording import SIDES, SideName
 from cupula.vhit.results import (
-    Change,
     Ear,
+    EarVisit,
+    FollowUpChange,
     GainChange,
     GainSource,
     PatientCourse,
-    Seen,
     Side,
     Sides,
     Stage,
     Test,
 )
-from cupula.vhit.verdict import concluded, gain_from, gain_source, trusted_gain
-from cupula.vhit.visits import Filed, TestDay
+from cupula.vhit.verdict import gain_from, gain_source, with_verdict
+from cupula.vhit.visits import PatientTest, TestDay
 
 OTHER_PATIENT = (
     "The tests are filed under different patient records. Check that they are of one person."
 )
 
 
-def placed(
+def staged_tests(
     number: int, visits: Sequence[TestDay], baseline: TestDay | None
 ) -> Iterator[tuple[int, Test]]:
-    """Each of a patient's tests with its place in their course, by its position in the run."""
+    """Each of a patient's tests, with its stage and change, after its position in the run."""
     stage: Stage | None = "earlier" if baseline else None
     for visit in visits:
-        stage = "baseline" if visit is baseline else "follow_up" if stage == "baseline" else stage
+        if visit is baseline:
+            stage = "baseline"
+        elif stage == "baseline":
+            stage = "follow_up"
         for each in visit.tests:
-            test, sides = _completed(each.test, visit)
+            test, sides = _with_other_side(each.test, visit)
             test = replace(test, patient=number, day=visit.days_after(visits[0]), visit=stage)
-            test = replace(test, cautions=(*test.cautions, *_repeats(each, visit)))
+            test = replace(test, cautions=(*test.cautions, *_repeat_cautions(each, visit)))
             if baseline and stage == "follow_up" and test.consultation:
                 test = replace(test, change=_change(baseline, visit, each, sides))
             yield each.position, test
 
 
-def _completed(test: Test, visit: TestDay) -> tuple[Test, Sides]:
+def _with_other_side(test: Test, visit: TestDay) -> tuple[Test, Sides]:
     """A test of one side alone is read together with the other side at the same visit."""
-    lacking = [side for side in SIDES if trusted_gain(test.sides[side]) is None]
+    lacking = [side for side in SIDES if side not in test.sides.trusted]
     if not test.consultation or not lacking or lacking[0] not in visit.latest:
         return test, test.sides
     side, other = lacking[0], visit.latest[lacking[0]]
@@ -55,15 +58,16 @@ def _completed(test: Test, visit: TestDay) -> tuple[Test, Sides]:
         f"The {side} gain, {visit.gains[side]:z.2f}, is taken from {other.file}, recording "
         f"{other.recording}, at the same visit."
     )
-    return concluded(replace(test, cautions=(*test.cautions, caution)), sides), sides
+    return with_verdict(replace(test, cautions=(*test.cautions, caution)), sides), sides
 
 
-def _repeats(test: Filed, visit: TestDay) -> list[str]:
-    """Why a test that repeats another of its day shows no change from it."""
+def _repeat_cautions(test: PatientTest, visit: TestDay) -> list[str]:
+    """A caution if the test repeats an earlier one on the same day."""
     repeated = [
         other.test
         for other in visit.tests[: visit.tests.index(test)]
-        if other.test.sides != test.test.sides and _measured(other.test) & _measured(test.test)
+        if other.test.sides != test.test.sides
+        and other.test.standard_sides.keys() & test.test.standard_sides.keys()
     ]
     if not repeated:
         return []
@@ -73,23 +77,16 @@ def _repeats(test: Filed, visit: TestDay) -> list[str]:
     ]
 
 
-def _measured(test: Test) -> set[SideName]:
-    return {
-        name for name in SIDES if test.consultation and trusted_gain(test.sides[name]) is not None
-    }
-
-
-def _change(baseline: TestDay, visit: TestDay, later: Filed, sides: Sides) -> Change:
+def _change(baseline: TestDay, visit: TestDay, later: PatientTest, sides: Sides) -> FollowUpChange:
     affected = baseline.verdict.affected_side if baseline.verdict else None
-    measured = [side for _, side in sides.items() if trusted_gain(side) is not None]
-    gains_from = gain_source([*baseline.sides, *measured])
+    gains_from = gain_source([*baseline.sides, *sides.trusted.values()])
     before = baseline.gains_from(gains_from)
     changes = {side: _gain_change(before.get(side), sides[side], gains_from) for side in SIDES}
     sentences = [_sentence(side, changes[side], side == affected) for side in SIDES]
     if len({baseline.tests[0].record, later.record} - {None}) > 1:
         sentences.insert(0, OTHER_PATIENT)
     source = baseline.latest[_weaker(baseline)]
-    return Change(
+    return FollowUpChange(
         baseline_file=source.file,
         baseline_recording=source.recording,
         days=visit.days_after(baseline),
@@ -102,7 +99,7 @@ def _change(baseline: TestDay, visit: TestDay, later: Filed, sides: Sides) -> Ch
 
 
 def _gain_change(before: float | None, later: Side, source: GainSource) -> GainChange | None:
-    if before is None or trusted_gain(later) is None:
+    if before is None or later.trusted_gain is None:
         return None
     after = gain_from(source, later)
     return GainChange(before, after, round(after - before, 3))
@@ -113,17 +110,17 @@ def _sentence(side: SideName, change: GainChange | None, affected: bool) -> str:
         return f"The {side} side was not measured at both visits."
     before, after = as_shown(change.baseline), as_shown(change.follow_up)
     text = f"The {side} gain went from {before:z.2f} to {after:z.2f} ({after - before:+z.2f})"
-    mark = CUTOFF["one_sided_gain"]
-    if not affected or before >= mark:
+    cut_off = CUTOFF["one_sided_gain"]
+    if not affected or before >= cut_off:
         return f"{text}."
-    reached = "which reaches" if after >= mark else "still short of"
-    return f"{text}, {reached} the {mark:.2f} that counts as recovery."
+    reached = "which reaches" if after >= cut_off else "still short of"
+    return f"{text}, {reached} the {cut_off:.2f} that counts as recovery."
 
 
-def summarised(
+def patient_course(
     number: int, visits: Sequence[TestDay], baseline: TestDay | None, onsets: Onsets | None
 ) -> PatientCourse:
-    """The baseline's weaker ear, then and at the later visit that is nearest to ten weeks."""
+    """Follow the ear that is weaker at baseline, to the later visit nearest to ten weeks."""
     first = baseline.latest[_weaker(baseline)] if baseline else visits[0].tests[0].test
     verdict = baseline.verdict if baseline else None
     patient = PatientCourse(
@@ -147,7 +144,9 @@ def summarised(
     source = gain_source([*baseline.sides, *(follow_up.sides if follow_up else ())])
     records = {each.record for visit in visits[place:] for each in visit.tests} - {None}
     onset = onsets.of([each for visit in visits for each in visit.tests]) if onsets else None
-    start = onset.days_to(baseline.tests[0].started) if onset else None if onsets else 0
+    start = None if onsets else 0  # the baseline's day
+    if onset:
+        start = onset.days_to(baseline.tests[0].started)
     notes = {
         OTHER_PATIENT: len(records) > 1,
         "Both gains were reduced at baseline, so both ears are followed, the weaker first.": (
@@ -169,7 +168,7 @@ def summarised(
         baseline=_ear(baseline, side, source),
         follow_up=_ear(follow_up, side, source) if follow_up else None,
         days_to_follow_up=follow_up.days_after(baseline) if follow_up else None,
-        course=tuple(_seen(x, side, baseline, start) for x in (baseline, *later)),
+        course=tuple(_ear_visit(x, side, baseline, start) for x in (baseline, *later)),
         background=onset.background if onset else {},
         records_differ=len(records) > 1,
         note=" ".join(note for note, holds in notes.items() if holds),
@@ -180,11 +179,12 @@ def _weaker(visit: TestDay) -> SideName:
     return min(visit.gains, key=visit.gains.__getitem__)
 
 
-def _seen(visit: TestDay, side: SideName, baseline: TestDay, start: int | None) -> Seen:
+def _ear_visit(visit: TestDay, side: SideName, baseline: TestDay, start: int | None) -> EarVisit:
     source = gain_source([*baseline.sides, *visit.sides])
-    ear, days = _ear(visit, side, source), 0 if visit is baseline else visit.days_after(baseline)
+    ear = _ear(visit, side, source)
+    days = 0 if visit is baseline else visit.days_after(baseline)
     day = None if start is None or days is None else start + days
-    return Seen(day, ear.gain, ear.other_ear_gain, source)
+    return EarVisit(day, ear.gain, ear.other_ear_gain, source)
 
 
 def _ear(visit: TestDay, side: SideName, source: GainSource) -> Ear:

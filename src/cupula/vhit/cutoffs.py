@@ -1,4 +1,4 @@
-"""The clinical cut-offs. Their sources stand beside them in `knowledge/vhit.toml`."""
+"""The clinical cut-offs. Their sources are in `knowledge/vhit.toml`."""
 
 from cupula import knowledge
 

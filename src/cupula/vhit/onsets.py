@@ -10,7 +10,7 @@ import numpy as np
 
 from cupula.errors import InputError
 from cupula.records import Ints
-from cupula.vhit.visits import Filed
+from cupula.vhit.visits import PatientTest
 
 if TYPE_CHECKING:
     from cupula.cohort.column import Column
@@ -60,7 +60,7 @@ class Onsets:
             own = self._rows.setdefault(key.cells[row].casefold(), [])
             own.append(Onset(found.values[at], background))
 
-    def of(self, tests: Sequence[Filed]) -> Onset | None:
+    def of(self, tests: Sequence[PatientTest]) -> Onset | None:
         """The row that names any of one patient's files, or their label."""
         files = [PurePosixPath(test.source) for test in tests]
         names = [name for file in files for name in (str(file), file.name, file.stem)]

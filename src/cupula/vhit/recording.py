@@ -23,7 +23,7 @@ _PLANES: dict[Plane, str] = {
 
 @dataclass(frozen=True)
 class Reading:
-    """What the user says about the files. `iter_vhit` describes each choice."""
+    """The user's options for reading files. `api.vhit.Options` describes each one."""
 
     positive: SideName = "right"
     file_names: bool = False
@@ -33,7 +33,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class DeviceFigures:
-    """What the device worked out for one side. Our own measures never look at it."""
+    """The device's own results for one side. Our measures never use them."""
 
     gain: float | None = None
     pr_score: float | None = None
@@ -45,7 +45,7 @@ class Recording:
     """A row of `head` and `eye` per impulse, in degrees a second; NaN is a missing sample.
 
     The head is positive towards the side tested, and a perfect reflex overlays it.
-    `patient` and `started` serve only to compare tests with each other, and reach no output.
+    `patient` and `started` are only used to pair tests, and are never shown.
     """
 
     name: str

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cupula.records import Record
+from cupula.vhit.cutoffs import CUTOFF
 from cupula.vhit.recording import Paradigm, Plane, Recording, SideName
 
 Fault = Literal["too_slow", "incomplete", "blink", "slippage", "wrong_direction"]
@@ -13,7 +14,7 @@ Pattern = Literal["two_sided_reduction", "one_sided_loss", "no_significant_loss"
 
 
 class Saccade(Record, frozen=True):
-    """`peak_ms` is on the file's clock; `latency_ms` runs from head onset to the same peak."""
+    """`peak_ms` is the time in the file. `latency_ms` is the time from head onset to that peak."""
 
     kind: Literal["covert", "overt"]
     peak_ms: float
@@ -37,7 +38,7 @@ class Impulse(Record, frozen=True):
 
 
 class SaccadeSummary(Record, frozen=True):
-    """The share of used impulses with a saccade of one kind, and the means of each one's first."""
+    """The share of used impulses with this kind of saccade, and means over the first of each."""
 
     share: float | None
     latency_ms: float | None
@@ -61,6 +62,11 @@ class Side(Record, frozen=True):
     usable: int
     impulses: tuple[Impulse, ...]
 
+    @property
+    def trusted_gain(self) -> float | None:
+        """The gain, if the side has enough usable impulses."""
+        return self.gain if self.usable >= CUTOFF["fewest_impulses"] else None
+
 
 class Sides(Record, frozen=True):
     left: Side
@@ -72,13 +78,17 @@ class Sides(Record, frozen=True):
     def items(self) -> tuple[tuple[SideName, Side], ...]:
         return ("left", self.left), ("right", self.right)
 
+    @property
+    def trusted(self) -> dict[SideName, Side]:
+        return {name: side for name, side in self.items() if side.trusted_gain is not None}
+
 
 class Asymmetry(Record, frozen=True):
     percent: float
     formula: str
 
 
-class Verdict(Record, frozen=True):
+class GainVerdict(Record, frozen=True):
     """`reason` gives the rule that was met or, with no `pattern`, why there is no verdict."""
 
     pattern: Pattern | None
@@ -86,7 +96,7 @@ class Verdict(Record, frozen=True):
     reason: str
 
 
-class Outlook(Record, frozen=True):
+class GainPrognosis(Record, frozen=True):
     """The recovery model's answer for the affected side's `gain`."""
 
     gain: float
@@ -104,8 +114,8 @@ class GainChange(Record, frozen=True):
     difference: float
 
 
-class Change(Record, frozen=True):
-    """The gains against the baseline visit's. A side with too few impulses is null."""
+class FollowUpChange(Record, frozen=True):
+    """The change in each gain since the baseline. A side with too few impulses is null."""
 
     baseline_file: str
     baseline_recording: str
@@ -140,16 +150,21 @@ class Test(Record, frozen=True, kw_only=True):
     side_assumed: bool
     sides: Sides
     asymmetry: Asymmetry | None
-    verdict: Verdict
+    verdict: GainVerdict
     cautions: tuple[str, ...]
     consultation: ConsultationGains | None
-    prognosis: Outlook | None = None
+    prognosis: GainPrognosis | None = None
     prognosis_withheld: str = ""
-    change: Change | None = None
+    change: FollowUpChange | None = None
+
+    @property
+    def standard_sides(self) -> dict[SideName, Side]:
+        """The sides with enough usable impulses, if this is a standard lateral test."""
+        return self.sides.trusted if self.consultation else {}
 
     @property
     def affected_side(self) -> SideName | None:
-        """At a follow-up it is the baseline's, however well that ear has recovered."""
+        """At a follow-up, this is the side affected at baseline, even if it has recovered."""
         return (self.change and self.change.affected_side) or self.verdict.affected_side
 
     @property
@@ -172,7 +187,7 @@ class Ear(Record, frozen=True):
     pr_score: float | None
 
 
-class Seen(Record, frozen=True):
+class EarVisit(Record, frozen=True):
     """The ear that is followed, at any visit from the baseline on."""
 
     day: int | None
@@ -195,7 +210,7 @@ class PatientCourse(Record, frozen=True, kw_only=True):
     baseline: Ear | None = None
     follow_up: Ear | None = None
     days_to_follow_up: int | None = None
-    course: tuple[Seen, ...] = ()
+    course: tuple[EarVisit, ...] = ()
     background: dict[str, str | float | None] = {}  # noqa: RUF012
     """The answers in their row of the table of onsets."""
     records_differ: bool = False
@@ -216,7 +231,7 @@ class Failure(Record, frozen=True):
 
 @dataclass(frozen=True)
 class Analysis:
-    """A test with the traces that it was measured from, for as long as it may be drawn."""
+    """A test with the traces that it was measured from."""
 
     test: Test
     recording: Recording

@@ -1,4 +1,4 @@
-"""What a test's gains mean, and when they mean nothing."""
+"""A test's verdict and cautions, or the reason why it has no verdict."""
 
 from collections.abc import Iterable
 
@@ -12,11 +12,13 @@ from cupula.vhit.results import (
     Asymmetry,
     ConsultationGains,
     GainSource,
+    GainVerdict,
     Side,
     Sides,
     Test,
-    Verdict,
 )
+
+Gains = tuple[float, float]  # left, then right
 
 ASYMMETRY_FORMULA = "100 × |right − left| / (right + left)"
 STROKE_PATTERN = (
@@ -26,7 +28,7 @@ STROKE_PATTERN = (
 
 
 def interpret(recording: Recording, file: str) -> Test:
-    """Measure a recording and conclude from it."""
+    """Measure a recording, and give a verdict if it is a standard lateral test."""
     sides, other_test = measure_sides(recording), _not_standard(recording)
     test = Test(
         file=file,
@@ -36,52 +38,47 @@ def interpret(recording: Recording, file: str) -> Test:
         simulated=recording.simulated,
         side_assumed=recording.side_assumed,
         sides=sides,
-        asymmetry=_asymmetry(trusted_gain(sides.left), trusted_gain(sides.right)),
-        verdict=Verdict(None, None, other_test or _too_few(sides)),
-        cautions=(*recording.cautions, *([] if other_test else _calibration(sides))),
+        asymmetry=_asymmetry(sides),
+        verdict=GainVerdict(None, None, other_test or _too_few(sides)),
+        cautions=(*recording.cautions, *([] if other_test else _calibration_cautions(sides))),
         consultation=None,
     )
-    return test if other_test else concluded(test, sides)
+    return test if other_test else with_verdict(test, sides)
 
 
-def concluded(test: Test, sides: Sides) -> Test:
-    """A standard lateral test with all that follows from these sides."""
-    left, right = trusted_gain(sides.left), trusted_gain(sides.right)
+def with_verdict(test: Test, sides: Sides) -> Test:
+    """A standard lateral test, with the verdict, cautions and gains from these sides."""
+    left, right = sides.left.trusted_gain, sides.right.trusted_gain
     if left is None or right is None:
         return replace(test, consultation=_consultation_gains(sides, test.cautions))
     source = gain_source((sides.left, sides.right))
     gains = gain_from(source, sides.left), gain_from(source, sides.right)
     verdict = classify(*gains)
-    cautions = (*test.cautions, *_doubts(verdict, gains, (left, right)))
+    cautions = (*test.cautions, *_verdict_cautions(verdict, gains, (left, right)))
     if source == "device":
-        whose = "The device's own gains decide: left {:.2f}, right {:.2f}.".format(*gains)
-        verdict = replace(verdict, reason=f"{verdict.reason} {whose}")
+        note = "The device's own gains decide: left {:.2f}, right {:.2f}.".format(*gains)
+        verdict = replace(verdict, reason=f"{verdict.reason} {note}")
     return replace(
         test,
         verdict=verdict,
-        asymmetry=_asymmetry(left, right),
+        asymmetry=_asymmetry(sides),
         cautions=cautions,
         consultation=_consultation_gains(sides, cautions),
     )
 
 
-def trusted_gain(side: Side) -> float | None:
-    """A side's gain, if enough usable impulses stand behind it."""
-    return side.gain if side.usable >= CUTOFF["fewest_impulses"] else None
-
-
 def gain_source(sides: Iterable[Side]) -> GainSource:
-    """The device's own gains if it gives them all, as in the study behind the prognosis.
+    """Use the device's gains if it gives them all, as the study behind the prognosis did.
 
-    Every conclusion uses this one source, so that no two disagree across a cut-off.
+    Every conclusion uses this one source, so that they all agree about a cut-off.
     """
     gains = (side.device_gain for side in sides)
-    sound = all(gain is not None and gain <= CUTOFF["highest_gain"] for gain in gains)
-    return "device" if sound else "traces"
+    plausible = all(gain is not None and gain <= CUTOFF["highest_gain"] for gain in gains)
+    return "device" if plausible else "traces"
 
 
 def gain_from(source: GainSource, side: Side) -> float:
-    """A total loss scatters about zero, and no model takes a negative gain."""
+    """Never negative: noise can take a total loss below zero, which no model accepts."""
     return max(0.0, (side.device_gain if source == "device" else side.gain) or 0.0)
 
 
@@ -103,7 +100,7 @@ def _too_few(sides: Sides) -> str:
         if side.impulses
         else f"none recorded on the {name}"
         for name, side in sides.items()
-        if trusted_gain(side) is None
+        if side.trusted_gain is None
     )
     return (
         f"Too few usable impulses: {counts}. "
@@ -111,16 +108,14 @@ def _too_few(sides: Sides) -> str:
     )
 
 
-def _asymmetry(left: float | None, right: float | None) -> Asymmetry | None:
-    if left is None or right is None:
-        return None
-    left, right = max(left, 0), max(right, 0)
-    if left + right == 0:
+def _asymmetry(sides: Sides) -> Asymmetry | None:
+    left, right = gain_from("traces", sides.left), gain_from("traces", sides.right)
+    if len(sides.trusted) < 2 or left + right == 0:
         return None
     return Asymmetry(round(100 * abs(right - left) / (right + left), 1), ASYMMETRY_FORMULA)
 
 
-def _doubts(verdict: Verdict, gains: tuple[float, float], ours: tuple[float, float]) -> list[str]:
+def _verdict_cautions(verdict: GainVerdict, gains: Gains, ours: Gains) -> list[str]:
     left, right = map(as_shown, gains)
     cautions = [STROKE_PATTERN] if min(left, right) >= CUTOFF["one_sided_gain"] else []
     margin = CUTOFF["gain_margin"]
@@ -137,11 +132,10 @@ def _doubts(verdict: Verdict, gains: tuple[float, float], ours: tuple[float, flo
     return cautions
 
 
-def _calibration(sides: Sides) -> list[str]:
+def _calibration_cautions(sides: Sides) -> list[str]:
     cautions = []
-    for name, side in sides.items():
-        if (gain := trusted_gain(side)) is None:
-            continue
+    for name, side in sides.trusted.items():
+        gain, has_saccades = side.gain or 0.0, side.covert.share or side.overt.share
         if side.device_gain is not None and abs(gain - side.device_gain) > CUTOFF["device_gap"]:
             cautions.append(f"Our {name} gain is far from the device's. Look at the traces.")
         if as_shown(gain) > CUTOFF["suspect_gain"]:
@@ -149,9 +143,7 @@ def _calibration(sides: Sides) -> list[str]:
                 f"The {name} gain is over {CUTOFF['suspect_gain']}. Check the calibration, the "
                 "goggles' fit and the distance to the target."
             )
-        elif as_shown(gain) < CUTOFF["reduced_gain"] and not (
-            side.covert.share or side.overt.share
-        ):
+        elif as_shown(gain) < CUTOFF["reduced_gain"] and not has_saccades:
             cautions.append(
                 f"The {name} gain is low, yet no saccade corrects it. Check the calibration."
             )
@@ -159,8 +151,7 @@ def _calibration(sides: Sides) -> list[str]:
 
 
 def _consultation_gains(sides: Sides, cautions: tuple[str, ...]) -> ConsultationGains | None:
-    trusted = {name: side for name, side in sides.items() if trusted_gain(side) is not None}
-    if not trusted:
+    if not (trusted := sides.trusted):
         return None
     source = gain_source(trusted.values())
     gains = {name: gain_from(source, side) for name, side in trusted.items()}

@@ -8,17 +8,17 @@ from functools import cached_property
 from cupula.errors import InputError
 from cupula.vhit.cutoffs import CUTOFF
 from cupula.vhit.pattern import as_shown, classify
-from cupula.vhit.recording import SIDES, SideName
-from cupula.vhit.results import GainSource, Side, Test, Verdict
-from cupula.vhit.verdict import gain_from, gain_source, trusted_gain
+from cupula.vhit.recording import SideName
+from cupula.vhit.results import GainSource, GainVerdict, Side, Test
+from cupula.vhit.verdict import gain_from, gain_source
 
 Choice = str | int
 """A test, by its name or by its position in the run."""
 
 
 @dataclass(frozen=True)
-class Filed:
-    """A test, with whose it is and when it was made. Neither reaches an output."""
+class PatientTest:
+    """A test with its patient and its date, which are never shown."""
 
     position: int
     test: Test
@@ -33,7 +33,7 @@ class Filed:
 
     @property
     def when(self) -> tuple[date, bool]:
-        """Tests that share this are of one visit."""
+        """Tests with the same value belong to one visit."""
         unknown = date.max if self.declared_later else date.min
         return self.started.date() if self.started else unknown, self.declared_later
 
@@ -47,18 +47,12 @@ class Filed:
 class TestDay:
     """One patient's tests of one day, in the order in which they were made."""
 
-    tests: Sequence[Filed]
+    tests: Sequence[PatientTest]
 
     @cached_property
     def latest(self) -> dict[SideName, Test]:
-        """For each side, the last standard lateral test with enough impulses: a repeat counts."""
-        standard = [each.test for each in self.tests if each.test.consultation]
-        return {
-            side: test
-            for test in standard
-            for side in SIDES
-            if trusted_gain(test.sides[side]) is not None
-        }
+        """For each side, the last standard lateral test with enough usable impulses."""
+        return {side: each.test for each in self.tests for side in each.test.standard_sides}
 
     @cached_property
     def gains(self) -> dict[SideName, float]:
@@ -72,7 +66,7 @@ class TestDay:
         return {side: gain_from(source, test.sides[side]) for side, test in self.latest.items()}
 
     @cached_property
-    def verdict(self) -> Verdict | None:
+    def verdict(self) -> GainVerdict | None:
         return classify(self.gains["left"], self.gains["right"]) if len(self.gains) == 2 else None
 
     @property
@@ -86,17 +80,15 @@ class TestDay:
         return (after.date() - before.date()).days if before and after else None
 
 
-def by_patient(tests: Sequence[Filed]) -> list[list[TestDay]]:
+def by_patient(tests: Sequence[PatientTest]) -> list[list[TestDay]]:
     """Patients in the order of their first file, each with their visits in order of time."""
-    patients: dict[Hashable, dict[object, list[Filed]]] = {x.patient: {} for x in tests}
+    patients: dict[Hashable, dict[object, list[PatientTest]]] = {x.patient: {} for x in tests}
     for each in sorted(tests, key=_when):
         patients[each.patient].setdefault(each.when, []).append(each)
     return [[*map(TestDay, visits.values())] for visits in patients.values()]
 
 
-def chosen_visits(
-    patients: Sequence[Sequence[TestDay]], choices: Sequence[Choice]
-) -> list[TestDay]:
+def chosen_visits(patients: list[list[TestDay]], choices: Sequence[Choice]) -> list[TestDay]:
     """The visit that each of the user's choices of a baseline names."""
     chosen = []
     for choice in choices:
@@ -113,14 +105,16 @@ def chosen_visits(
 
 
 def baseline_of(visits: Sequence[TestDay], chosen: Sequence[TestDay]) -> TestDay | None:
-    """The last that the user chose; else the first that shows a loss; else the first."""
+    """The visit that the user chose last; else the first with a loss; else the first."""
     usable = [x for x in visits if x.latest and not x.tests[0].declared_later]
     own = [visit for visit in reversed(chosen) if visit in visits]
     return next(iter([*own, *(visit for visit in usable if visit.shows_a_loss), *usable]), None)
 
 
-def as_baseline_and_follow_up(first: Sequence[Filed], second: Sequence[Filed]) -> list[Filed]:
-    """Two files that the user says are one patient's, or that list the same patients.
+def as_baseline_and_follow_up(
+    first: Sequence[PatientTest], second: Sequence[PatientTest]
+) -> list[PatientTest]:
+    """Mark the second file's last visits as follow-ups of the patients in the first file.
 
     The device exports all of a patient's tests, so the second may hold the first's again.
     """
@@ -141,7 +135,7 @@ def as_baseline_and_follow_up(first: Sequence[Filed], second: Sequence[Filed]) -
     ends = {each.patient: each.when[0] for each in sorted(second, key=_when)}
     again = {(x.patient, x.started, x.test.sides) for x in first if x.started}
 
-    def is_later(each: Filed) -> bool:
+    def is_later(each: PatientTest) -> bool:
         is_last = each.when[0] == ends[each.patient]
         in_order = not each.started or each.when[0] >= begins.get(each.patient, date.max)
         return is_last and in_order and (each.patient, each.started, each.test.sides) not in again
@@ -155,9 +149,9 @@ def as_baseline_and_follow_up(first: Sequence[Filed], second: Sequence[Filed]) -
     return [*first, *second]
 
 
-def _when(each: Filed) -> tuple[date, bool, datetime]:
+def _when(each: PatientTest) -> tuple[date, bool, datetime]:
     return *each.when, each.started or datetime.min
 
 
-def _label(each: Filed) -> str:
+def _label(each: PatientTest) -> str:
     return each.record or each.test.recording.casefold()

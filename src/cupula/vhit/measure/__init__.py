@@ -1,8 +1,7 @@
-"""Gains, saccades and fitness for use, from the traces alone: of each impulse, and by side."""
+"""Gains, saccades and artefacts of each impulse and each side, from the traces alone."""
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from cupula.vhit.cutoffs import CUTOFF
 from cupula.vhit.measure.artefacts import find_faults, in_blinks
 from cupula.vhit.measure.movement import Movement, find_movement
 from cupula.vhit.measure.saccades import Pulses, split_eye
-from cupula.vhit.measure.signals import bridged, samples
+from cupula.vhit.measure.signals import interpolated, samples
 from cupula.vhit.recording import LOST_SPEED, DeviceFigures, Recording, SideName
 from cupula.vhit.results import Impulse, Saccade, SaccadeSummary, Side, Sides
 
@@ -20,7 +19,7 @@ REGRESSION_MS = 100
 
 
 def measure_sides(recording: Recording) -> Sides:
-    """Measure a test. The device's figures are set beside ours, and take no part in them."""
+    """Measure a test. The device's results are copied beside ours, and do not affect them."""
     impulses = list(zip(recording.sides, measure_impulses(recording), strict=True))
 
     def side(name: SideName) -> Side:
@@ -35,9 +34,9 @@ def measure_impulses(recording: Recording) -> list[Impulse]:
     if not recording.ids:
         return []
     head_lost, eye_lost = (~(np.abs(x) < LOST_SPEED) for x in (recording.head, recording.eye))
-    head, eye = bridged(recording.head, head_lost), bridged(recording.eye, eye_lost)
+    head, eye = interpolated(recording.head, head_lost), interpolated(recording.eye, eye_lost)
     lost = head_lost | eye_lost
-    # The quick phases of a nystagmus fall in the lead-in, where they have nothing to cancel them.
+    # Once the drift of a nystagmus is removed, its quick phases would bias the area before onset.
     movement = find_movement(head, recording.step_ms, lead_in=not recording.nystagmus)
     direction = -1 if recording.paradigm == "SHIMP" else 1
     parts = split_eye(eye, movement, direction)
@@ -46,7 +45,8 @@ def measure_impulses(recording: Recording) -> list[Impulse]:
     faults = find_faults(head, eye, lost, movement, parts, blinking, gains[0], direction < 0)
     corrective = parts.pulses.only(parts.corrective & ~blinking)
     times = recording.start_ms + recording.step_ms * np.array([movement.onset, movement.end])
-    figures = _plain(np.vstack([gains.round(3), head.max(axis=1).round(1), times.round(1)]).T)
+    table = np.vstack([gains.round(3), head.max(axis=1).round(1), times.round(1)]).T
+    figures = np.where(np.isnan(table), np.array(None), table).tolist()
     saccades = _saccades(corrective, direction * eye, movement, recording.start_ms)
     return [
         Impulse(id, not fault, fault, area, instant, slope, speed, onset, end, tuple(found))
@@ -81,18 +81,10 @@ def _saccades(
     speed = eye[rows[:, None], peak[:, None] + (-1, 0, 1)].max(axis=1)
     figures = np.array([start_ms[rows] + peak * step_ms, latency, speed]).T.round(1)
     saccades: list[list[Saccade]] = [[] for _ in eye]
-    for row, covert, (peak_ms, latency_ms, velocity) in zip(
-        rows.tolist(), (peak <= movement.end[rows]).tolist(), figures.tolist(), strict=True
-    ):
-        saccades[row].append(
-            Saccade("covert" if covert else "overt", peak_ms, latency_ms, velocity)
-        )
+    is_covert = (peak <= movement.end[rows]).tolist()
+    for row, covert, own in zip(rows.tolist(), is_covert, figures.tolist(), strict=True):
+        saccades[row].append(Saccade("covert" if covert else "overt", *own))
     return saccades
-
-
-def _plain(table: Floats) -> list[list[Any]]:
-    """Python's own numbers, with None for NaN."""
-    return list(np.where(np.isnan(table), np.array(None), table).tolist())
 
 
 def pr_score(latencies: Sequence[Sequence[float]]) -> float | None:
@@ -111,7 +103,7 @@ def _side(impulses: tuple[Impulse, ...], device: DeviceFigures) -> Side:
     gains = [impulse.gain for impulse in used if impulse.gain is not None]
     return Side(
         gain=_mean(gains, 3),
-        gain_sd=round(math.sqrt(_squares(gains) / (len(gains) - 1)), 3) if gains[1:] else None,
+        gain_sd=round(_sd(gains, ddof=1), 3) if len(gains) > 1 else None,
         device_gain=None if device.gain is None else round(device.gain, 3),
         gain_60ms=_mean((impulse.gain_60ms for impulse in used), 3),
         regression_gain=_mean((impulse.regression_gain for impulse in used), 3),
@@ -141,13 +133,11 @@ def _mean(values: Iterable[float | None], digits: int) -> float | None:
     return round(sum(known) / len(known), digits) if known else None
 
 
-def _squares(values: Sequence[float]) -> float:
+def _sd(values: Sequence[float], ddof: int = 0) -> float:
     mean = sum(values) / len(values)
-    return sum((value - mean) ** 2 for value in values)
+    return math.sqrt(sum((value - mean) ** 2 for value in values) / (len(values) - ddof))
 
 
 def _variation(values: Sequence[float]) -> float:
-    """The coefficient of variation in percent; none at all counts as no scatter."""
-    if not values:
-        return 0.0
-    return 100 * math.sqrt(_squares(values) * len(values)) / sum(values)
+    """The coefficient of variation in percent, or 0 if there are no values."""
+    return 100 * _sd(values) * len(values) / sum(values) if values else 0.0

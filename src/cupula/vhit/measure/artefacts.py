@@ -12,13 +12,13 @@ from cupula.vhit.results import Fault
 BLINK_MS = 100  # the two swings of one blink peak within this time
 BLINK_SPEED = 100  # and each is faster than this
 JOLT_MS = 40  # after onset: well before even the earliest saccade
-BRISKEST_GAIN = 1.1  # of a healthy reflex, with the target near
-STRAY_SPEED = 4  # by which noise can move the mean of a few samples
-LONGEST_GAP_MS = 12  # a few dropped frames can be bridged
+HIGHEST_NORMAL_GAIN = 1.1  # of a healthy reflex with a near target
+NOISE_SPEED = 4  # how far noise can move the mean of a few samples
+LONGEST_GAP_MS = 12  # a few dropped frames can be filled in
 
 
 def in_blinks(pulses: Pulses, eye: Floats, step_ms: float) -> Mask:
-    """Which pulses are no eye movement: too fast, or one of two like swings in opposite ways."""
+    """Which pulses are blinks: too fast for an eye, or one of two similar, opposite swings."""
     speed = eye[pulses.impulse, pulses.peak]
     size = np.abs(pulses.height)
     smaller = np.minimum(size[:-1], size[1:])
@@ -49,11 +49,10 @@ def find_faults(
     peak = head.max(axis=1)
     scale = np.fmax(np.sort(gain)[len(gain) // 2], 1)  # a bad calibration magnifies everything
     swing = scale * np.maximum(CUTOFF["largest_swing"], CUTOFF["swing_share"] * peak)
-    # A reflex has no notch, and never turns the eye round. In a suppression test, saccades do.
-    watched = movement.moving & ~(suppression | _quick_phase(parts, movement, peak))[:, None]
-    notched, turned = (
-        ((speed < -swing[:, None]) & watched).any(axis=1) for speed in (parts.rest, parts.smooth)
-    )
+    # A reflex has no notch and never reverses. In a suppression test, saccades cause both.
+    checked = movement.moving & ~(suppression | _quick_phase(parts, movement, peak))[:, None]
+    notched = ((parts.residual < -swing[:, None]) & checked).any(axis=1)
+    backward = ((parts.smooth < -swing[:, None]) & checked).any(axis=1)
     # A head that is already fast, or still fast, at an end of the record was not seen whole.
     cut = np.maximum(head[:, 0], head[:, -1]) > 0.3 * peak
     missing_ms = (lost & movement.whole).sum(axis=1) * movement.step_ms
@@ -65,7 +64,7 @@ def find_faults(
         ("incomplete", cut | (missing_ms > LONGEST_GAP_MS)),
         ("blink", notched & ~early | _blinked(eye, parts.pulses.only(blinking), movement)),
         ("wrong_direction", ~(gain >= CUTOFF["lowest_gain"])),
-        ("blink", turned & ~early),
+        ("blink", backward & ~early),
         ("slippage", early | starts_ahead | (gain > CUTOFF["highest_gain"])),
     ]
     failed = np.array([each for _, each in checks])
@@ -80,7 +79,7 @@ def _blinked(eye: Floats, blinks: Pulses, movement: Movement) -> Mask:
 
 
 def _quick_phase(parts: EyeParts, movement: Movement, peak: Floats) -> Mask:
-    """Whether the eye's way back is a saccade's: a blink is faster, or has an upswing too."""
+    """Whether a backward movement is a quick phase. A blink is faster, or also swings up."""
     pulses, found = parts.pulses, np.zeros(len(peak), bool)
     during = movement.moving[pulses.impulse, pulses.peak]
     near = pulses.peak <= movement.end[pulses.impulse] + samples(BLINK_MS / 2, movement.step_ms)
@@ -93,17 +92,17 @@ def _quick_phase(parts: EyeParts, movement: Movement, peak: Floats) -> Mask:
 def _slipped(parts: EyeParts, movement: Movement, gain: Floats, scale: float) -> tuple[Mask, Mask]:
     """Goggle slip: the eye seems to run ahead of the head, which a reflex cannot do.
 
-    Gives the impulses in which it is early throughout, and those in which it starts ahead. A
-    reflex that sags is strong at first too, but it neither starts nor stops before the head.
+    Gives the impulses in which the eye leads throughout, and those in which it starts ahead. A
+    fading reflex is also strong at first, but it neither starts nor stops before the head.
     """
     time, lead_ms = movement.since_onset * movement.step_ms, CUTOFF["slippage_lead_ms"]
-    eye, head, coming = parts.smooth / scale, movement.velocity, movement.shifted(lead_ms)
+    eye, head, head_later = parts.smooth / scale, movement.velocity, movement.shifted(lead_ms)
     since_end = (np.arange(head.shape[1]) - movement.end[:, None]) * movement.step_ms
     starting = (time >= -lead_ms) & (time < JOLT_MS - lead_ms)
     stopping = np.abs(since_end) <= 2 * lead_ms
-    ahead = parts.smooth - gain[:, None] * coming
-    early = (np.vecdot(ahead - STRAY_SPEED, starting) > 0) & (gain > WEAK_GAIN[1])
-    early &= np.vecdot(ahead + STRAY_SPEED, stopping) < 0
+    ahead = parts.smooth - gain[:, None] * head_later
+    early = (np.vecdot(ahead - NOISE_SPEED, starting) > 0) & (gain > WEAK_GAIN[1])
+    early &= np.vecdot(ahead + NOISE_SPEED, stopping) < 0
     fastest = np.maximum(head + CUTOFF["largest_overshoot"], head * CUTOFF["highest_gain"])
     jolted = ((eye > fastest) & (time >= 0) & (time < JOLT_MS)).any(axis=1)
-    return early, jolted | (np.vecdot(eye - BRISKEST_GAIN * coming, starting) > 0)
+    return early, jolted | (np.vecdot(eye - HIGHEST_NORMAL_GAIN * head_later, starting) > 0)

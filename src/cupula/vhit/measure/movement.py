@@ -30,7 +30,7 @@ class Movement:
     whole: Mask
 
     def shifted(self, ms: float) -> Floats:
-        """The head's velocity so much later, or earlier if `ms` is negative."""
+        """Head velocity `ms` later, or earlier if `ms` is negative."""
         by = samples(abs(ms), self.step_ms)
         wider = padded(self.velocity, by)
         return wider[:, 2 * by :] if ms > 0 else wider[:, : -2 * by]

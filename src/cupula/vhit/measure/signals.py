@@ -36,7 +36,7 @@ def _gaussian(sd: float) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
-def bridged(traces: Floats, gaps: Mask) -> Floats:
+def interpolated(traces: Floats, gaps: Mask) -> Floats:
     """The traces with a straight line across each gap, and level where a gap reaches an end."""
     if not gaps.any():
         return traces

@@ -1,8 +1,7 @@
-"""What a run reads: files, the exports in a folder, uploads and DataFrames, a few at a time."""
+"""Reading a run's sources: files, folders of exports, uploads and DataFrames."""
 
 import os
 import re
-from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,11 +19,8 @@ from cupula.vhit.verdict import interpret
 LARGEST_FILE = 200 * MEGABYTE
 SUFFIXES = (".xml", ".csv", ".tsv", ".txt")
 """What is read from a folder, which may also hold the device's videos and PDF reports."""
-OWN_HEADERS = (
-    b"file,recording,day,paradigm,",
-    b"patient,file,recording,visits,",
-    b"patient,day,gain,",
-)
+TESTS, PATIENTS, VISITS = "vhit-tests.csv", "vhit-patients.csv", "vhit-visits.csv"
+"""A run may write these tables into the folder that it reads."""
 SAMPLES_AT_ONCE = 150_000  # about thirty exports
 ICS_CSV = re.compile(rb'^[ ,;\t"]*(?:Test Date|Test Type|Tipo de Prueba)[ :"]*[,;\t]', re.I | re.M)
 TRACE_HEADER = re.compile(rb"head.?velocity", re.I)
@@ -42,7 +38,7 @@ class Source:
 
 
 def list_sources(given: Sequence[PathLike | Any]) -> list[Source]:
-    """A file goes by its name or its path within a folder, and by more only if that is shared."""
+    """A file is named by its path within its folder, or by its full path if two share a name."""
     sources = []
     for each in given:
         if not isinstance(each, str | os.PathLike):
@@ -61,11 +57,7 @@ def list_sources(given: Sequence[PathLike | Any]) -> list[Source]:
 
 
 def analyse_sources(sources: Iterable[Source], reading: Reading) -> Iterator[Export]:
-    """Each source's tests, or why it could not be read.
-
-    A few files are read and then measured together, because parsing one pushes the measuring
-    code out of the processor's cache.
-    """
+    """Each source's tests, or why it could not be read. Reading ahead suits the CPU cache."""
     waiting: list[tuple[str, list[Recording]] | Failure] = []
     samples = 0
     for number, source in enumerate(sources, 1):
@@ -108,7 +100,7 @@ def _recordings(content: bytes | Any, reading: Reading, file: str) -> list[Recor
 
 
 def _is_ics_xml(data: bytes) -> bool:
-    """Refuses the device's other exports by name."""
+    """Whether the file is XML. The device's other formats are refused, with advice."""
     start = data[:8_000].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
     if not start:
         raise InputError("The file is empty.")
@@ -137,16 +129,8 @@ def _files(path: Path) -> list[Path]:
         if file.suffix.lower() in SUFFIXES
         and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
         and file.is_file()
-        and not _is_own_table(file)
+        and file.name not in (TESTS, PATIENTS, VISITS)
     ]
     if not found:
         raise InputError(f"{path} holds no exports: no file ends in {', '.join(SUFFIXES)}.")
     return found
-
-
-def _is_own_table(file: Path) -> bool:
-    """An earlier run may have written its tables into the folder."""
-    if file.suffix != ".csv" or not os.access(file, os.R_OK):
-        return False
-    with file.open("rb") as opened:
-        return opened.read(100).removeprefix(BOM_UTF8).startswith(OWN_HEADERS)

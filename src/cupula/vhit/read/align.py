@@ -1,4 +1,4 @@
-"""Bring traces from any device onto one even clock, into one sign convention, and free of drift."""
+"""Resample any device's traces evenly, give them one sign convention, and remove their drift."""
 
 from dataclasses import dataclass, replace
 
@@ -13,8 +13,8 @@ from cupula.vhit.measure.signals import samples, smoothed
 from cupula.vhit.recording import LOST_SPEED, SIDES, Paradigm, Plane, Recording, SideName
 
 LOWEST_HZ, HIGHEST_HZ = 50, 10_000
-USUAL_STEP_MS = 4.0  # what the measures are made for; within a fifth of it, no resampling
-KEPT_MS = (-500, 900)  # about the head's peak
+USUAL_STEP_MS = 4.0  # the measures are designed for this; steps within 20% of it are kept
+KEPT_MS = (-500, 900)  # around the peak of head velocity
 FEWEST_SAMPLES = 20
 SIDE_ASSUMED = "The table names no side, so positive head velocity was taken as {}ward."
 SETTLED_MS = 24  # the head is already turning this long before its onset
@@ -44,11 +44,11 @@ def align(
     own_step = _step_ms(traces)
     step = own_step if abs(own_step / USUAL_STEP_MS - 1) <= 0.2 else USUAL_STEP_MS
     peaks = [_first_peak(trace.head) for trace in traces]
-    clocks = [_clock(trace.time_ms, at, step) for trace, at in zip(traces, peaks, strict=True)]
-    head, eye = np.full((2, len(traces), max(FEWEST_SAMPLES, *map(len, clocks))), np.nan)
-    for row, (trace, clock) in enumerate(zip(traces, clocks, strict=True)):
-        head[row, : len(clock)] = _resampled(trace.time_ms, trace.head, clock, own_step)
-        eye[row, : len(clock)] = _resampled(trace.time_ms, trace.eye, clock, own_step)
+    grids = [_time_grid(trace.time_ms, at, step) for trace, at in zip(traces, peaks, strict=True)]
+    head, eye = np.full((2, len(traces), max(FEWEST_SAMPLES, *map(len, grids))), np.nan)
+    for row, (trace, grid) in enumerate(zip(traces, grids, strict=True)):
+        head[row, : len(grid)] = _resampled(trace.time_ms, trace.head, grid, own_step)
+        eye[row, : len(grid)] = _resampled(trace.time_ms, trace.eye, grid, own_step)
 
     signs = np.array([-1 if t.head[at] < 0 else 1 for t, at in zip(traces, peaks, strict=True)])
     negative: SideName = "right" if positive == "left" else "left"
@@ -66,7 +66,7 @@ def align(
         plane=plane,
         ids=[trace.id for trace in traces],
         sides=sides,
-        start_ms=np.array([clock[0] for clock in clocks]),
+        start_ms=np.array([grid[0] for grid in grids]),
         step_ms=step,
         head=head,
         eye=-eye if _mirrored(head, eye) else eye,
@@ -94,31 +94,31 @@ def _first_peak(head: Floats) -> int:
     return int((speed >= 0.7 * speed.max()).argmax())
 
 
-def _clock(time: Floats, peak: int, step: float) -> Floats:
+def _time_grid(time: Floats, peak: int, step: float) -> Floats:
     first = time[np.searchsorted(time, time[peak] + KEPT_MS[0])]
     span = min(time[-1], time[peak] + KEPT_MS[1]) - first
     return np.asarray(first + step * np.arange(int(span / step + 0.1) + 1))
 
 
-def _resampled(time: Floats, values: Floats, clock: Floats, own_step: float) -> Floats:
-    """The values on `clock`, and NaN across a gap too long to bridge."""
+def _resampled(time: Floats, values: Floats, grid: Floats, own_step: float) -> Floats:
+    """The values on `grid`, and NaN across a gap too long to interpolate."""
     known = ~np.isnan(values)
     if known.sum() < 2:
-        return np.full(len(clock), np.nan)
+        return np.full(len(grid), np.nan)
     time, values = time[known], values[known]
     if own_step < USUAL_STEP_MS / 1.5:  # average what would otherwise be skipped
         values = smoothed(values[None], USUAL_STEP_MS / 3, own_step)[0]
-    after = np.searchsorted(time, clock).clip(1, len(time) - 1)
-    nearest = np.minimum(np.abs(time[after] - clock), np.abs(clock - time[after - 1]))
+    after = np.searchsorted(time, grid).clip(1, len(time) - 1)
+    nearest = np.minimum(np.abs(time[after] - grid), np.abs(grid - time[after - 1]))
     wide = time[after] - time[after - 1] > max(LONGEST_GAP_MS, 1.6 * own_step)
-    lost = (wide | (clock < time[0]) | (clock > time[-1])) & (nearest > own_step / 2)
-    return np.where(lost, np.nan, np.interp(clock, time, values))
+    lost = (wide | (grid < time[0]) | (grid > time[-1])) & (nearest > own_step / 2)
+    return np.where(lost, np.nan, np.interp(grid, time, values))
 
 
 def _mirrored(head: Floats, eye: Floats) -> bool:
     """Whether the eye's sign is opposite to the head's, judged once for the whole recording.
 
-    The reflex shows it, unless it is lost; then the saccades that make up for it do.
+    The direction of the reflex shows this. If the reflex is lost, catch-up saccades show it.
     """
     forward, eye = np.maximum(np.nan_to_num(head), 0), np.nan_to_num(eye)
     eye = eye - np.median(eye, axis=1, keepdims=True)  # or a nystagmus could outweigh them both
@@ -128,9 +128,9 @@ def _mirrored(head: Floats, eye: Floats) -> bool:
 
 
 def _without_drift(recording: Recording) -> Recording:
-    """The recording less the slow phase of a spontaneous nystagmus, judged while the head is still.
+    """Subtract the slow phase of a spontaneous nystagmus, measured while the head is still.
 
-    At 5 degrees a second it adds 0.09 to one side's gain and takes as much from the other's.
+    At 5 degrees a second it raises one side's gain by 0.09, and lowers the other's as much.
     ICS Impulse leaves it in, and so do we for its exports, whose gains must match the device's.
     """
     head, eye, step_ms = recording.head, recording.eye, recording.step_ms
@@ -151,7 +151,7 @@ def _without_drift(recording: Recording) -> Recording:
 
 
 def _drift(head: Floats, eye: Floats, gain: float) -> float:
-    """The eye's usual speed, if no reflex to a creeping head could explain it."""
+    """The eye's median velocity, unless the reflex to a slow head movement could explain it."""
     creep, usual = np.median(head), np.median(eye)
     unexplained = usual - np.clip(usual, min(creep, 0), max(creep, 0))
     noise = NOISE_MULTIPLE * np.median(np.abs(eye - usual)) / np.sqrt(len(eye))

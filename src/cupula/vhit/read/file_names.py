@@ -11,11 +11,12 @@ from html import unescape
 
 HIDDEN = "name hidden"
 DEVICE_STAMP = re.compile(r"\d{4}(?:_\d\d){5}")
+SUFFIX = re.compile(r"\.(xml|csv|tsv|txt|xlsx?|ods|pdf|zip)$", re.I)
 NAME_FIELD = re.compile(rb"<(?:\w+:)?(?:First|Last)Name>([^<]{1,200})")
-PATIENT_BYTES = 8_000  # the patient's details head an export
-STAND_INS = {"patient", "subject", "participant", "test", "example", "anonymous", "removed"}
+PATIENT_BYTES = 8_000  # the patient's details are at the start of an export
+PLACEHOLDERS = {"patient", "subject", "participant", "test", "example", "anonymous", "removed"}
 SHORTEST_INSIDE = 5  # a shorter name inside a longer word is a coincidence
-PLAIN_WORDS = STAND_INS | {
+COMMON_WORDS = PLACEHOLDERS | {
     "vhit", "hit", "himp", "shimp", "vor", "vvor", "ics", "impulse", "impulses", "head", "export",
     "exports", "trace", "traces", "table", "data", "file", "new", "old", "copy", "first", "second",
     "later", "start", "baseline", "follow", "followup", "visit", "day", "days", "week", "weeks",
@@ -27,18 +28,18 @@ PLAIN_WORDS = STAND_INS | {
 def shown_name(name: str, data: bytes, number: int, labels: Iterable[str] | None) -> str:
     """The name of the run's `number`th file, unless that could show who the patient is.
 
-    `labels` are how it identifies its patients, or None if it was refused. Whose it is then is not
-    known, so any word in its name could be theirs.
+    `labels` are how it identifies its patients, or None if it could not be read. The patient is
+    then unknown, so any unusual word in the file's name could be their name.
     """
     if stamp := DEVICE_STAMP.search(name):
         return f"file {number} ({HIDDEN}, {stamp[0]})"
     fields = b" ".join(NAME_FIELD.findall(data[:PATIENT_BYTES].replace(b"\0", b"")))
     given = [*unescape(fields.decode(errors="replace")).split(), *" ".join(labels or ()).split()]
     # A "name" with a digit in it is a study number.
-    parts = [part for part in given if not _coded(part)]
-    patient, words = set(_words(" ".join(parts))) - STAND_INS, _words(name)
+    parts = [part for part in given if not any(map(str.isdigit, part))]
+    patient, words = set(_words(" ".join(parts))) - PLACEHOLDERS, _words(name)
     could_be_a_name = labels is None and any(
-        len(word) > 2 and word not in PLAIN_WORDS for word in _words(_without_suffix(name))
+        len(word) > 2 and word not in COMMON_WORDS for word in _words(SUFFIX.sub("", name))
     )
     if could_be_a_name or any(
         part == word or (len(part) >= SHORTEST_INSIDE and part in word)
@@ -47,14 +48,6 @@ def shown_name(name: str, data: bytes, number: int, labels: Iterable[str] | None
     ):
         return f"file {number} ({HIDDEN})"
     return name
-
-
-def _without_suffix(name: str) -> str:
-    return re.sub(r"\.(xml|csv|tsv|txt|xlsx?|ods|pdf|zip)$", "", name, flags=re.I)
-
-
-def _coded(text: str) -> bool:
-    return any(character.isdigit() for character in text)
 
 
 def _words(text: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Read the XML that ICS Impulse exports, in its older and newer schema.
 
 Elements are found by name, since their order changes with the device's software. No message
-quotes the file: free text anywhere in it, even a parser's complaint, can hold a patient's name.
+quotes the file: free text anywhere in it, even in a parser's error, can hold a patient's name.
 """
 
 import math
@@ -36,6 +36,10 @@ GAIN_SCALE = 10_000
 CAMERA_HZ = 245.7
 FEWEST_SAMPLES, MOST_SAMPLES = 20, 5_000
 EXPORT_AGAIN = "Export the test from the device again, as XML."
+HAS_DOCTYPE = (
+    "The file declares a document type (DOCTYPE) or XML entities, which a device's export never "
+    f"does, so it is not read. {EXPORT_AGAIN}"
+)
 
 Element = Any
 _decode = msgspec.json.Decoder(list[float]).decode
@@ -43,7 +47,7 @@ _parser = etree.XMLParser(resolve_entities=False, remove_blank_text=True, remove
 
 
 def read_ics(data: bytes) -> list[Recording]:
-    """Every head impulse test in an export, less the tests and impulses that were deleted."""
+    """Every head impulse test in an export, except deleted tests and impulses."""
     tests = list(_parse(data).iter(*TESTS))
     if not tests:
         raise InputError(
@@ -68,17 +72,11 @@ def _parse(data: bytes) -> Element:
     try:
         root = etree.fromstring(data, _parser)
     except etree.XMLSyntaxError as error:
-        if b"<!DOCTYPE" not in data:
-            raise InputError(
-                f"The XML is cut short or damaged at line {error.lineno}. {EXPORT_AGAIN}"
-            ) from None
-    else:
-        if not root.getroottree().docinfo.doctype:
-            return root
-    raise InputError(
-        "The file declares a document type (DOCTYPE) or XML entities, which a device's export "
-        f"never does, so it is not read. {EXPORT_AGAIN}"
-    )
+        damage = f"The XML is cut short or damaged at line {error.lineno}. {EXPORT_AGAIN}"
+        raise InputError(HAS_DOCTYPE if b"<!DOCTYPE" in data else damage) from None
+    if root.getroottree().docinfo.doctype:
+        raise InputError(HAS_DOCTYPE)
+    return root
 
 
 def _recording(test: Element, number: int, unnamed: str) -> Recording:
@@ -112,17 +110,18 @@ def _recording(test: Element, number: int, unnamed: str) -> Recording:
 
 
 def _damage(traces: list[str], sideless: int) -> tuple[str, ...]:
-    faults = [
-        f"A trace is missing, of the wrong length or not all numbers in impulse {listing(traces)}."
-        * bool(traces),
-        f"{sideless} of the impulses did not say which side was tested (IsDirectionLeft)."
-        * bool(sideless),
-    ]
-    return tuple(f"{fault} Only the others can count. {EXPORT_AGAIN}" for fault in faults if fault)
+    faults = []
+    if traces:
+        fault = "A trace is missing, of the wrong length or not all numbers"
+        faults.append(f"{fault} in impulse {listing(traces)}.")
+    if sideless:
+        fault = "did not say which side was tested (IsDirectionLeft)"
+        faults.append(f"{sideless} of the impulses {fault}.")
+    return tuple(f"{fault} Only the others can count. {EXPORT_AGAIN}" for fault in faults)
 
 
 def _patient(patient: Element | None) -> str:
-    """The device's own key. Anonymising can blank it, or make it zeros for everyone."""
+    """The device's patient key, plus other details if anonymising blanked or zeroed it."""
     if patient is None:
         return ""
     key = _field(patient, "PatientGUID").lower()
@@ -162,7 +161,7 @@ def _traces(texts: list[str], separator: str) -> tuple[Floats, list[int]]:
 
 
 def _samples(listed: bytes) -> bytes:
-    """A JSON list as packed doubles, several times faster than numpy reads it. Empty if damaged."""
+    """A JSON list as packed doubles, or empty if damaged. numpy parses text more slowly."""
     try:
         values = _decode(listed)
     except msgspec.DecodeError:  # JSON has no NaN, which stands for a lost sample

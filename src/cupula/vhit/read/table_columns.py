@@ -1,4 +1,4 @@
-"""What a trace table's other columns say of each row: which test it is of, whose, and when."""
+"""A trace table's label columns: each row's test, side, patient and date."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -49,23 +49,23 @@ class Labels(NamedTuple):
 
 
 def of_test(grid: Grid, file: str) -> tuple[list[Labels], list[str]]:
-    """The patient, time, name, paradigm and plane that set a test apart, and any doubts."""
+    """Each row's patient, date, recording, paradigm and plane, and any cautions."""
     patients, (times, readable) = _patients(grid), _times(grid)
-    names, (planes, doubts) = labels(grid, "recording", ""), _planes(grid, file)
+    names, (planes, cautions) = labels(grid, "recording", ""), _planes(grid, file)
     tests = len(np.unique(patients.rows * len(names.values) + names.rows))
     is_undated = times.values == [None] and patients.values != [None]
     if not readable or (is_undated and tests > len(patients.values)):
-        doubts.append(UNDATED)
+        cautions.append(UNDATED)
     if patients.values == [None] and any(_filled(grid, name) for name in PATIENT_COLUMNS):
-        doubts.append(UNNAMED)
-    return [patients, times, names, _paradigms(grid, file), planes], doubts
+        cautions.append(UNNAMED)
+    return [patients, times, names, _paradigms(grid, file), planes], cautions
 
 
 def labels(grid: Grid, name: str, default: str, allowed: set[str] | None = None) -> Labels:
     """A column that must be filled in every row, or in none. Letter case does not count."""
     cells = _filled(grid, name)
     if cells is None:
-        return _everywhere(grid, default)
+        return _constant(grid, default)
     keys = [word.casefold() for word in cells.words]
     bad = np.array([not key or (allowed is not None and key not in allowed) for key in keys])
     if bad.any():
@@ -83,10 +83,10 @@ def sides(grid: Grid) -> Labels:
         return _merged([SIDE_NAMED[word.casefold()] for word in words], rows)
     for name, cells in zip(map(name_key, grid.names), grid.columns, strict=True):
         if name in ("ear", "direction") or _NAMES_THE_CANAL.fullmatch(name):
-            found = _read(cells, _side_in)
+            found = _interpreted(cells, _side_in)
             if None not in found.values:
                 return found
-    return _everywhere(grid, None)
+    return _constant(grid, None)
 
 
 def is_simulated(grid: Grid) -> bool:
@@ -97,10 +97,8 @@ def is_simulated(grid: Grid) -> bool:
 def _side_in(text: str) -> SideName | None:
     key = text.casefold()
     found = {SIDE_NAMED.get(word) for word in re.findall("[a-z]+", key)} - {None}
-    return SIDE_NAMED[key[0]] if key in CANALS and len(key) == 2 else _only(found)
-
-
-def _only(found: set[Any]) -> Any:
+    if key in CANALS and len(key) == 2:
+        return SIDE_NAMED[key[0]]
     return found.pop() if len(found) == 1 else None
 
 
@@ -110,38 +108,39 @@ def _paradigms(grid: Grid, file: str) -> Labels:
         words, rows = labels(grid, "paradigm", "", PARADIGMS)
         return _merged([*map(paradigm_named, words)], rows)
     suppressed = np.zeros(len(grid), np.intp)
-    for _, cells in _in_words(grid):
+    for _, cells in _label_columns(grid):
         suppressed |= cells.per_row(np.array([paradigm_named(x) == "SHIMP" for x in cells.words]))
     if not suppressed.any():
-        return _everywhere(grid, paradigm_named(file))
+        return _constant(grid, paradigm_named(file))
     return Labels(["HIMP", "SHIMP"], suppressed)
 
 
 def _planes(grid: Grid, file: str) -> tuple[Labels, list[str]]:
     """From `plane`, else any column or the file's name. Lateral only if none names a plane."""
     if cells := _filled(grid, "plane"):
-        return _read(cells, lambda text: one_plane(_planes_in(text, by_code=True))), []
+        return _interpreted(cells, lambda text: one_plane(_planes_in(text, by_code=True))), []
     said: list[frozenset[Plane | None]] = [frozenset()]
     rows, doubtful = np.zeros(len(grid), np.intp), []
-    for name, cells in _in_words(grid):
+    for name, cells in _label_columns(grid):
         own = _planes_of(name_key(name), cells)
         if any(own.values):
             pairs, rows = np.unique(rows * len(own.values) + own.rows, return_inverse=True)
             said = [said[x // len(own.values)] | own.values[x % len(own.values)] for x in pairs]
-            doubtful += [name] * any(planes - {"lateral"} for planes in own.values)
+            if any(planes - {"lateral"} for planes in own.values):
+                doubtful.append(name)
     if not any(said):
         said = [frozenset(planes_named(file))]
     planes = [one_plane({x for x in each if x}) if each else "lateral" for each in said]
     place = f"The column {listing(doubtful)}" if doubtful else "The file's name"
-    doubt = (
+    caution = (
         f"{place} seems to name the test. If it is of the lateral canals, add a column named plane "
         "that says lateral."
     )
-    return _merged(planes, rows), [doubt] * ("unknown" in planes)
+    return _merged(planes, rows), [caution] if "unknown" in planes else []
 
 
 def _planes_of(name: str, cells: Cells) -> Labels:
-    """Each text's planes. None marks one that should name the test, and cannot be read."""
+    """The planes that each text names. None stands for a test name that cannot be read."""
     is_canal, is_test = _NAMES_THE_CANAL.fullmatch(name), _NAMES_THE_TEST.fullmatch(name)
 
     def planes(text: str) -> frozenset[Plane | None]:
@@ -151,7 +150,7 @@ def _planes_of(name: str, cells: Cells) -> Labels:
         named = _planes_in(text, by_code=bool(should_say))
         return frozenset(named) if named or not should_say else frozenset([None])
 
-    return _read(cells, planes)
+    return _interpreted(cells, planes)
 
 
 def _planes_in(text: str, by_code: bool) -> set[Plane]:
@@ -159,7 +158,7 @@ def _planes_in(text: str, by_code: bool) -> set[Plane]:
     return {CANALS[key]} if by_code and key in CANALS else planes_named(text)
 
 
-def _in_words(grid: Grid) -> list[tuple[str, Cells]]:
+def _label_columns(grid: Grid) -> list[tuple[str, Cells]]:
     """The columns that hold something other than samples."""
     return [
         (name, cells)
@@ -176,8 +175,8 @@ def _in_words(grid: Grid) -> list[tuple[str, Cells]]:
 def _patients(grid: Grid) -> Labels:
     for name in PATIENT_COLUMNS:
         if (cells := _filled(grid, name)) and cells.filled.all():
-            return _read(cells, str.casefold)
-    return _everywhere(grid, None)
+            return _interpreted(cells, str.casefold)
+    return _constant(grid, None)
 
 
 def _times(grid: Grid) -> tuple[Labels, bool]:
@@ -185,17 +184,17 @@ def _times(grid: Grid) -> tuple[Labels, bool]:
     names = ("date", "test_date", "visit_date", "day")
     cells = next(filter(None, (_filled(grid, name) for name in names)), None)
     if cells is None:
-        return _everywhere(grid, None), True
+        return _constant(grid, None), True
     found = dates(grid, cells)
-    return found or _everywhere(grid, None), found is not None
+    return found or _constant(grid, None), found is not None
 
 
 def dates(grid: Grid, cells: Cells) -> Labels | None:
-    """A column of dates or of days, unless it has no reading or has two."""
+    """A column of dates or day numbers as dates. None if it is unreadable or ambiguous."""
     counts, rows = np.unique(grid.numbers(cells), return_inverse=True)
     if (np.abs(counts) < MOST_DAYS).all():  # a spreadsheet's own dates are such numbers too
         return _merged([_ORIGIN + timedelta(count // 1) for count in counts], rows)
-    days = _read(cells, lambda text: re.sub(r"[ T,]+\d+:\d\d.*", "", text))
+    days = _interpreted(cells, lambda text: re.sub(r"[ T,]+\d+:\d\d.*", "", text))
     readings = {dates for form in _DATES if (dates := _dates(days.values, form))}
     if len(readings) != 1:  # 01/02/2024 has two
         return None
@@ -214,7 +213,7 @@ def _filled(grid: Grid, name: str) -> Cells | None:
     return cells if cells is not None and cells.filled.any() else None
 
 
-def _read(cells: Cells, meaning: Callable[[str], Any]) -> Labels:
+def _interpreted(cells: Cells, meaning: Callable[[str], Any]) -> Labels:
     return _merged([*map(meaning, cells.words)], cells.index)
 
 
@@ -223,5 +222,5 @@ def _merged(values: Sequence[Any], rows: Ints) -> Labels:
     return Labels([*place], np.array([place[value] for value in values])[rows])
 
 
-def _everywhere(grid: Grid, value: object) -> Labels:
+def _constant(grid: Grid, value: object) -> Labels:
     return Labels([value], np.zeros(len(grid), np.intp))

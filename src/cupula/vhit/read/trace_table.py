@@ -24,7 +24,7 @@ LOST = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
 WORKBOOK = (b"PK", b"\xd0\xcf")
 MOST_IMPULSES = 2_000
 REPEATS_ALLOWED = 0.1  # some devices stamp the odd frame twice
-DAMAGE_ALLOWED = 0.01  # of a column: any more is a way of writing numbers, and no accident
+DAMAGE_ALLOWED = 0.01  # of a column; more than this suggests an unknown number format
 CUT_SHORT = (
     "The table breaks off at row {}, within an impulse, so later impulses may be missing. Only "
     "the whole ones were read. Export it again."
@@ -34,15 +34,16 @@ CUT_SHORT = (
 def read_trace_table(table: bytes | Any, reading: Reading, file: str = "") -> list[Recording]:
     """A recording for each patient, date, `recording`, paradigm and plane in a table."""
     whole = _grid(table, reading)
-    is_open = isinstance(table, bytes) and not whole.typed and not table.endswith((b"\n", b"\r"))
-    grid = whole.take(np.arange(len(whole) - 1)) if is_open and _ends_mid_row(whole) else whole
+    is_cut = isinstance(table, bytes) and not whole.typed and not table.endswith((b"\n", b"\r"))
+    grid = whole.take(np.arange(len(whole) - 1)) if is_cut and _ends_mid_row(whole) else whole
     numbers, damage = zip(*(_numbers(grid, name) for name in REQUIRED[1:]), strict=True)
     samples = np.array(numbers)
     of_test, doubts = table_columns.of_test(grid, file)
     labels = [*of_test, table_columns.sides(grid), table_columns.labels(grid, "impulse", "1")]
     impulses = _groups([index for _, index in labels], samples[0])
-    broken_off = _is_broken_off(impulses, is_open)
-    impulses = impulses[: len(impulses) - broken_off]
+    broken_off = _is_broken_off(impulses, is_cut)
+    if broken_off:
+        impulses.pop()
 
     tests: dict[tuple[Any, ...], list[Trace]] = defaultdict(list)
     cautions: dict[tuple[Any, ...], list[str]] = defaultdict(list)
@@ -80,19 +81,19 @@ def read_trace_table(table: bytes | Any, reading: Reading, file: str = "") -> li
 
 
 def _grid(table: bytes | Any, reading: Reading) -> Grid:
-    foreign = (
+    unknown_format = (
         "This is neither an ICS Impulse XML export nor a trace table, which is a CSV file with "
         f"the columns recording, {listing(REQUIRED)}."
     )
     if isinstance(table, bytes) and not _may_hold_traces(table):
-        raise InputError(foreign)
+        raise InputError(unknown_format)
     if isinstance(table, bytes) and table.count(b'"') % 2 and not table.startswith(WORKBOOK):
         table += b'"'  # it may have been cut within a quoted cell
     source = NamedBytes(SOURCE, table) if isinstance(table, bytes) else table
     grid = read_grid(source, reading.sheet, reading.encoding)
     missing = [name for name in REQUIRED if grid.find(name) is None]
     if missing == list(REQUIRED):
-        raise InputError(foreign)
+        raise InputError(unknown_format)
     if missing:
         raise InputError(f"The trace table has no column named {listing(missing, 'or')}.")
     if not len(grid.require_sound()):
@@ -101,12 +102,12 @@ def _grid(table: bytes | Any, reading: Reading) -> Grid:
 
 
 def _may_hold_traces(data: bytes) -> bool:
-    """So that a PDF or a video is called foreign, rather than a badly saved table."""
+    """A quick check, so that a PDF or a video is not reported as a badly saved table."""
     return data.startswith(WORKBOOK) or b"velocity" in data[:100_000].replace(b"\0", b"").lower()
 
 
 def _ends_mid_row(grid: Grid) -> bool:
-    """Whether the last row lacks what the others have, or has a label that is only half there."""
+    """Whether the last row looks cut short: it alone has an empty cell, or a partial label."""
     samples = [grid.find(name) for name in REQUIRED[1:]]
     return len(grid) > 2 and any(
         cells.counts[cells.index[-1]] == 1
@@ -115,21 +116,21 @@ def _ends_mid_row(grid: Grid) -> bool:
     )
 
 
-def _is_broken_off(impulses: list[Ints], is_open: bool) -> bool:
-    """Whether the last is the shortest, where all are as long or the last line has no end."""
+def _is_broken_off(impulses: list[Ints], is_cut: bool) -> bool:
+    """Whether the last impulse is the shortest, and the rest are equal or the file is cut."""
     *others, last = map(len, impulses)
-    return len(others) > 1 and last < min(others) and (is_open or len({*others}) == 1)
+    return len(others) > 1 and last < min(others) and (is_cut or len({*others}) == 1)
 
 
 def _numbers(grid: Grid, name: str) -> tuple[Floats, Mask]:
-    """With the cells that are damaged. A velocity may be missing, where the pupil was lost."""
+    """A column's numbers, and which cells are damaged. A blank velocity is a lost sample."""
     cells = grid.find(name)
     assert cells is not None
     values = grid.numbers(cells)
     bad = np.isnan(values)
     if name != "time_ms" and bad.any():
         bad &= ~np.array([word.lower() in LOST for word in cells.words])[cells.index]
-    if bad.mean() > DAMAGE_ALLOWED * (name != "time_ms"):
+    if bad.mean() > (0 if name == "time_ms" else DAMAGE_ALLOWED):
         raise InputError(
             f"{_not_numbers(grid, name, bad)}. Correct it, with one decimal mark throughout and "
             "no units."

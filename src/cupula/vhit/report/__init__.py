@@ -14,7 +14,7 @@ from cupula.version import VERSION
 from cupula.vhit.batch import MOST_DRAWN
 from cupula.vhit.pattern import PATTERN_WORDS
 from cupula.vhit.recording import Recording
-from cupula.vhit.results import Analysis, Change, PatientCourse, Side, Test
+from cupula.vhit.results import Analysis, FollowUpChange, PatientCourse, Side, Test
 
 SIMULATED = "These traces are simulated. They are not of a patient."
 TEXT_WIDTH = 88
@@ -64,11 +64,13 @@ MEASURES: dict[str, tuple[str, Callable[[float | None], str]]] = {
     "pr_score_from_device_latencies": ("PR from device's latencies", _whole),
     "device_pr_score": ("Device's PR score", _whole),
 }
-"""By its name in a `Side`, each measure's label and how its figure is written."""
+"""Each measure's label and number format, by its name in a `Side`."""
 
 
 def view(test: Test) -> View:
-    asymmetry = test.asymmetry
+    asymmetry = ""
+    if test.asymmetry:
+        asymmetry = f"Asymmetry {test.asymmetry.percent:.0f}%, as {test.asymmetry.formula}."
     return View(
         test=test,
         title=_title(test),
@@ -76,9 +78,7 @@ def view(test: Test) -> View:
         stage=STAGE_WORDS[test.visit],
         gains=deciding_gains(test),
         measures=_measures(test.sides.left, test.sides.right),
-        asymmetry=f"Asymmetry {asymmetry.percent:.0f}%, as {asymmetry.formula}."
-        if asymmetry
-        else "",
+        asymmetry=asymmetry,
         change=_change(test.change) if test.change else "",
         cautions=(SIMULATED, *test.cautions) if test.simulated else test.cautions,
         unused=_unused(test),
@@ -114,14 +114,13 @@ def _measures(*sides: Side) -> list[tuple[str, ...]]:
 
 def _title(test: Test) -> str:
     paradigm = "suppression test (SHIMP)" if test.paradigm == "SHIMP" else "head impulse test"
-    plane = {"lateral": "lateral", "unknown": "unlabelled"}.get(
-        test.plane, f"vertical {test.plane}"
-    )
+    planes = {"lateral": "lateral", "unknown": "unlabelled"}
+    plane = planes.get(test.plane, f"vertical {test.plane}")
     day = f", day {test.day}" if test.day else ""
     return f"{test.file}, recording {test.recording}: {plane} {paradigm}{day}"
 
 
-def _change(change: Change) -> str:
+def _change(change: FollowUpChange) -> str:
     days = {None: "", 0: "", 1: ", 1 day earlier"}.get(change.days, f", {change.days} days earlier")
     baseline = f"{change.baseline_file}, recording {change.baseline_recording}{days}"
     return f"{change.summary} The baseline is {baseline}."
@@ -152,7 +151,7 @@ def _wrapped(text: str) -> str:
 
 
 def patient_lines(patients: Sequence[PatientCourse]) -> list[tuple[str, str, list[str]]]:
-    """Each patient's name, note and figures, if anybody has come back."""
+    """Each patient's name, note and figures, if any patient has more than one visit."""
     if all(patient.visits == 1 for patient in patients):
         return []
     lines = []
@@ -170,12 +169,9 @@ def patient_lines(patients: Sequence[PatientCourse]) -> list[tuple[str, str, lis
 def _ear_line(patient: PatientCourse, side: str | None, measure: str) -> list[str]:
     before, after = (getattr(ear, measure, None) for ear in (patient.baseline, patient.follow_up))
     change = None if before is None or after is None else after - before
-    gains = [*map(decimal, (before, after)), _signed(change)]
+    signed = NO_VALUE if change is None else f"{change:+z.2f}".replace("-", "−")
+    gains = [decimal(before), decimal(after), signed]
     return [(side or NO_VALUE).title(), *gains, _whole(patient.days_to_follow_up)]
-
-
-def _signed(change: float | None) -> str:
-    return NO_VALUE if change is None else f"{change:+z.2f}".replace("-", "−")
 
 
 def drawings(tests: Sequence[Test], recordings: Sequence[Recording]) -> list[dict[str, str]]:

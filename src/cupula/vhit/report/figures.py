@@ -30,12 +30,12 @@ def figures(analysis: Analysis) -> dict[str, str]:
     """By name: `left` and `right`, where there are impulses, and `gains`."""
     sides = [name for name, side in analysis.test.sides.items() if side.impulses]
     drawn: dict[str, str] = {name: _traces(analysis, name) for name in sides}
-    return drawn | {"gains": _gains(analysis)} if drawn else {}
+    return (drawn | {"gains": _gains(analysis)}) if drawn else {}
 
 
 @as_svg
 def _traces(analysis: Analysis, name: SideName) -> Figure:
-    recording, side = analysis.recording, getattr(analysis.test.sides, name)
+    recording, side = analysis.recording, analysis.test.sides[name]
     impulses = side.impulses[:MOST_TRACES]
     rows = np.flatnonzero(np.array(recording.sides) == name)[:MOST_TRACES]
     used = np.array([impulse.used for impulse in impulses])
@@ -109,7 +109,7 @@ def _legend(figure: Figure, key: Sequence[Artist]) -> None:
 
 
 def _speed_range(analysis: Analysis) -> tuple[float, float]:
-    """One scale for both sides, which a blink cannot stretch."""
+    """One scale for both sides, from usable impulses only, so that blinks do not count."""
     used = [each for _, side in analysis.test.sides.items() for each in side.impulses if each.used]
     head = max([250.0, *(each.peak_head_velocity for each in used)])
     eye = max([100.0, *(saccade.peak_velocity for each in used for saccade in each.saccades)])

@@ -1,20 +1,20 @@
-"""A run's folder: its tables and its report, which replace none but an earlier run's."""
+"""Writing a run's tables and report into a folder."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from cupula.files import check_folder, write_folder
+from cupula.vhit.read import PATIENTS, TESTS, VISITS
 from cupula.vhit.recording import Recording
 from cupula.vhit.report import as_html, deciding_gains, headline, tables
 from cupula.vhit.results import Failure, PatientCourse, Test
 
-TESTS, PATIENTS, VISITS = "vhit-tests.csv", "vhit-patients.csv", "vhit-visits.csv"
 REPORT = "report.html"
 
 
 class Folder:
     def __init__(self, path: Path, inputs: Sequence[object], force: bool) -> None:
-        """Refuses, before the work, a folder that could not be written."""
+        """Refuse a folder that cannot be written, before any work is done."""
         self._path, self._inputs, self._force = path, inputs, force
         check_folder(path, (TESTS, PATIENTS, VISITS, REPORT), inputs, force)
 
@@ -24,15 +24,15 @@ class Folder:
         patients: Sequence[PatientCourse],
         recordings: Sequence[Recording],
     ) -> Iterator[Test | Failure]:
-        """Passes the results on, keeping only a row of each, and the tests that will be drawn."""
+        """Yield the results, then write the files. Only tests to be drawn are kept whole."""
         rows: list[tables.Row] = []
         drawn: list[Test] = []
         for result in results:
             rows.append(tables.test_row(result))
             if isinstance(result, Test):
-                rows[-1]["headline"] = headline(result)
-                rows[-1]["gains"] = deciding_gains(result)
-                drawn += [result] if recordings else []
+                rows[-1] |= {"headline": headline(result), "gains": deciding_gains(result)}
+                if recordings:
+                    drawn.append(result)
             yield result
         contents: dict[str, str | bytes] = {
             TESTS: tables.tests_csv(rows),
