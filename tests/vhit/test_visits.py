@@ -260,3 +260,9 @@ def test_an_unreadable_number_beside_an_onset_is_not_copied_as_a_blank(save, cel
     onsets = onsets_of(*["2031-02-25"] * 8, weight=[cell, *map(str, range(61, 68))])
     with pytest.raises(InputError, match=r"weight .* row 1\b"):
         read_vhit(save("0.xml", (0, 0.4, 0.96)), onsets=onsets)
+
+
+def test_an_onset_finds_a_file_whose_accents_are_stored_apart(save):
+    onsets = onsets_of("2031-02-25", file=["contr\u00f4le.xml"])
+    (patient,) = read_vhit(save("contro\u0302le.xml", (0, 0.4, 0.96)), onsets=onsets).patients
+    assert patient.course[0].day == 4

@@ -1,5 +1,6 @@
 """The table of onsets: the date when each patient's illness began, and other facts about them."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -57,7 +58,7 @@ class Onsets:
         self._rows: dict[str, list[Onset]] = {}
         for row, at in zip(rows.tolist(), found.rows.tolist(), strict=True):
             background = {name: answers[row] for name, answers in others.items() if answers}
-            own = self._rows.setdefault(key.cells[row].casefold(), [])
+            own = self._rows.setdefault(_key(key.cells[row]), [])
             own.append(Onset(found.values[at], background))
 
     def of(self, tests: Sequence[PatientTest]) -> Onset | None:
@@ -65,13 +66,18 @@ class Onsets:
         files = [PurePosixPath(test.source) for test in tests]
         names = [name for file in files for name in (str(file), file.name, file.stem)]
         names += [test.record for test in tests if test.record]
-        found = [onset for name in names for onset in self._rows.get(name.casefold(), ())]
+        found = [onset for name in names for onset in self._rows.get(_key(name), ())]
         if any(onset != found[0] for onset in found):
             raise InputError(
                 f"The table of onsets has rows that disagree for the patient of "
                 f"{tests[0].test.file}. Give each patient one row."
             )
         return found[0] if found else None
+
+
+def _key(name: str) -> str:
+    """macOS may store the accents in a file's name as separate characters."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _answers(column: "Column", used: Ints) -> list[str | float | None]:
