@@ -3,8 +3,11 @@
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from typing import TypeVar
+
+T = TypeVar("T")
 
 NAMES_SHOWN = 12
 QUOTES = "'\""
@@ -76,3 +79,10 @@ def suggestion(name: str, allowed: Iterable[str]) -> str:
     if close := get_close_matches(name, names, n=1):
         return f"Did you mean {close[0]!r}?"
     return f"Choose from {listing(names, 'or')}."
+
+
+def named(kind: str, name: str, known: Mapping[str, T]) -> T:
+    """The thing of this name, or an error that suggests the names that exist."""
+    if name not in known:
+        raise InputError(f"There is no {kind} named {name!r:.60}. {suggestion(name[:60], known)}")
+    return known[name]
