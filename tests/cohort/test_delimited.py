@@ -43,6 +43,11 @@ def test_untidy_files_read_as_the_clean_one(save, content):
     assert read["gain"].mean == 0.715
 
 
+def test_a_header_under_a_title_may_share_a_word_with_its_answers(save):
+    body = "sick,often,dx\nno,never,VM\nyes,often,BPPV\n"
+    assert check(save("Dizziness clinic\n" + body)) == check(save(body))
+
+
 def test_a_last_patient_with_no_answers_is_no_footnote(save):
     for last in ("4", "\nP4", "Patient 4", "Ann Lee"):
         assert check(save(CLEAN + last)).rows == 4

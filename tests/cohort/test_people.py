@@ -124,6 +124,13 @@ def test_copied_rows_stop_a_study_although_no_column_names_the_person(copy):
     assert (patients.groupby(level=0).nunique() == 1).all()
 
 
+def test_shuffled_copies_of_yes_and_no_answers_stop_a_study():
+    table = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (100, 14))).add_prefix("q")
+    assert not suggested(table)
+    copied = pd.concat([table] * 2).sample(frac=1, random_state=0)
+    assert suggested(copied) == [("copied_rows", "")]
+
+
 def test_two_blocks_pasted_among_patients_who_are_often_alike():
     table = pd.DataFrame(np.random.default_rng(0).integers(0, 3, (401, 6))).add_prefix("q")
     assert not suggested(table)

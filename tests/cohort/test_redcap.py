@@ -79,6 +79,13 @@ def test_a_labelled_export_reads_as_the_raw_one(save, dictionary):
     assert alone.columns["Triggers (choice=Bed)"] == raw.columns["trigger___1"]
 
 
+def test_the_record_need_not_be_the_first_column(save, dictionary):
+    export = pd.read_csv(save(RAW), dtype=str, keep_default_na=False)
+    moved = export[[*export.columns[1:], "study_no"]]
+    assert read_cohort(moved, codebook=dictionary).rows == 4
+    assert read_cohort(moved.rename(columns={"study_no": "record_id"})).rows == 4
+
+
 def test_repeats_sit_side_by_side(save):
     cohort = read_cohort(
         save(

@@ -10,7 +10,6 @@ from typing import Any
 import click
 
 from cupula.cli import knowledge
-from cupula.cli.study import study_commands
 from cupula.errors import InputError
 from cupula.version import VERSION
 
@@ -37,10 +36,14 @@ class LazyGroup(click.Group):
     """Finds each of COMMANDS in its own module. The studies' commands come from their specs."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
+        from cupula.cli.study import study_commands
+
         return [*COMMANDS, *study_commands()]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
+            from cupula.cli.study import study_commands
+
             return study_commands().get(cmd_name)
         command: click.Command = import_module(f"cupula.cli.{cmd_name}").command
         return command

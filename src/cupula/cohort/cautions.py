@@ -40,7 +40,7 @@ def table_cautions(cohort: Cohort, columns: Sequence[Column] | None = None) -> l
 
 def tells_patients_apart(cohort: Cohort, column: Column) -> bool:
     """Whether it is an identifier or free text once each patient is counted only once."""
-    if not cohort.declared_id or column.entry.type or column.entry.levels:
+    if not cohort.codebook.id or column.entry.type or column.entry.levels:
         return False
     if len(column.cells.texts) < recognise.MANY_VALUES or len(cohort.first_rows) == cohort.rows:
         return False
@@ -78,7 +78,7 @@ def predictor_cautions(cohort: Cohort, outcome: Column | None = None) -> list[st
 
 def _is_known_id(cohort: Cohort, column: Column) -> bool:
     """Whether it was declared, or is the `id` of a simulated table."""
-    return column.name == cohort.declared_id or (cohort.simulated and column.name == "id")
+    return column.header == cohort.codebook.id or (cohort.simulated and column.name == "id")
 
 
 def _has_units(column: Column) -> bool:

@@ -67,7 +67,7 @@ def _parse(text: str, name: str) -> Codebook:
         raise InputError(
             f'{name} is not a valid codebook: {error}. It is TOML, so words go in "plain quotes".'
         ) from None
-    if content.pop("version", VERSION) != VERSION:
+    if spell(content.pop("version", VERSION)) != str(VERSION):
         raise InputError(f"{name} is not a version {VERSION} codebook. Upgrade Cupula to open it.")
     columns = content.get("columns")
     for column, entry in columns.items() if isinstance(columns, dict) else ():

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -20,6 +19,7 @@ from cupula.tables.grid import Grid
 from cupula.tables.problems import refusal
 
 NO_CENTRE = "not stated"
+LATE = ("later", "repeat")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,6 @@ class Cohort:
     """The numbers of the rows that were skipped because every cell is empty."""
     codebook: Codebook
     """The user's codebook with the options added, so that it reproduces this reading."""
-    declared_id: str | None = None
     declared_centre: str | None = None
     left_out: tuple[Column, ...] = ()
     """The columns that were left out on request."""
@@ -80,12 +79,12 @@ class Cohort:
 
     def at_baseline(self, field: str) -> Column | None:
         """A REDCap field at the baseline event, or else at the last event before it."""
-        return next(reversed(self._timed(field, "earlier", "baseline")), None)
+        return next((c for c in self.occasions(field)[::-1] if c.timing == "baseline"), None)
 
     def baseline(self, name: str) -> Column:
         """As `named`, and a REDCap field's own name stands for its baseline."""
         column = self.at_baseline(name) or self.named(name)
-        if column.occasion and column in self._timed(name, "repeat", "later"):
+        if column.occasion and column.timing != "baseline" and column in self.occasions(name):
             raise InputError(
                 f"{self.source} has {name} only at {column.occasion.name}, which is not its "
                 f"baseline. If that is the one to use, name it as {name}_{column.occasion.name}."
@@ -94,8 +93,8 @@ class Cohort:
 
     def follow_up(self, name: str) -> Column:
         """As `named`, and a REDCap field's own name stands for its one occasion after baseline."""
-        later = self._timed(name, "later") or self._timed(name, "repeat")
-        return later[0] if len(later) == 1 else self.named(name)
+        later, repeats = ([c for c in self.occasions(name) if c.timing == x] for x in LATE)
+        return (later or repeats)[0] if len(later or repeats) == 1 else self.named(name)
 
     def column(self, name: str) -> Column:
         """The column of this name, or an error if it is absent or has ambiguous cells."""
@@ -127,28 +126,17 @@ class Cohort:
         """As `numbers`, and a value such as 53 among gains is reported."""
         column = self.named(name)
         self.refuse(faults.number_faults(column) + faults.gain_faults(column))
-        values = self.numbers(name)
-        if recognise.names_a_gain(column.name) and faults.mostly_not_gains(column):
-            raise InputError(
-                f"{self.source}: the gains in column {column.name} seem to be in percent, such as "
-                f"{np.nanmax(values):g} in {self.place(np.nanargmax(values))}. Write them as "
-                "ratios, such as 0.53."
-            )
-        return values
+        return self.numbers(name)
 
     @cached_property
     def identifier(self) -> Column | None:
         """The column that tells patients apart, declared or recognised."""
-        if self.declared_id:
-            return self.named(self.declared_id)
-        named = [column for column in self.columns if recognise.names_a_patient(column.name)]
-        unnamed = (
-            column
-            for column in self.columns
-            if 2 * len(column.cells.texts) > self.rows
-            and not recognise.names_something_else(column.name)
-        )
-        return next((c for c in chain(named, unnamed) if c.kind == "identifier"), None)
+        if self.codebook.id:
+            return self.named(self.codebook.id)
+        named = [c for c in self.columns if recognise.names_a_patient(c.name)]
+        varied = [c for c in self.columns if 2 * len(c.cells.texts) > self.rows]
+        unnamed = [c for c in varied if not recognise.names_something_else(c.name)]
+        return next((c for c in (*named, *unnamed) if c.kind == "identifier"), None)
 
     @cached_property
     def patients(self) -> Ints:
@@ -161,8 +149,8 @@ class Cohort:
 
     @cached_property
     def centre(self) -> Column | None:
-        if self.declared_centre:
-            return self.named(self.declared_centre)
+        if self.codebook.centre:
+            return self.named(self.codebook.centre)
         named = (c for c in self.columns if recognise.is_centre(c.name, c.answers.texts))
         return next((column for column in named if not column.blank.all()), None)
 
@@ -196,9 +184,6 @@ class Cohort:
         """Raise these problems, if there are any, together with the table's others."""
         if found:
             raise refusal(self.source, [*dict.fromkeys([*found, *self.problems])])
-
-    def _timed(self, field: str, *timings: str) -> list[Column]:
-        return [c for c in self.occasions(field) if c.occasion and c.occasion.timing in timings]
 
     @cached_property
     def _by_name(self) -> dict[str, Column]:

@@ -24,7 +24,8 @@ ColumnKind = Literal[
 ]
 ANSWER_KINDS = ("yes_no", "ordered", "unordered", "number")
 _ANY_MARK = f"{words.BLANK}|{words.UNKNOWN}|{words.FORMULA_ERROR}|[+-]"
-Timing = Literal["earlier", "baseline", "repeat", "later"]
+Timing = Literal["baseline", "repeat", "later"]
+"""At or before the baseline event, on a repeat of that event, or at a later event."""
 
 
 class Occasion(NamedTuple):
@@ -33,7 +34,6 @@ class Occasion(NamedTuple):
     field: str
     name: str
     """The event and the instance, such as week_10."""
-    timing: Timing
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +54,7 @@ class Column:
     header: str
     """What a codebook calls it: its name in the table, with " (2)" after the second of two."""
     occasion: Occasion | None = None
+    timing: Timing = "baseline"
     twin: str = ""
     """The name that it shares with another column, if it does."""
     cautions: tuple[str, ...] = ()
@@ -67,8 +68,7 @@ class Column:
     @property
     def known(self) -> Literal["baseline", "follow_up"]:
         """When its values were known, by the codebook or else by its REDCap event."""
-        is_later = self.occasion and self.occasion.timing in ("repeat", "later")
-        return self.entry.known or ("follow_up" if is_later else "baseline")
+        return self.entry.known or ("baseline" if self.timing == "baseline" else "follow_up")
 
     @cached_property
     def unit(self) -> str:
@@ -100,9 +100,8 @@ class Column:
         marks = self._among_words(words.BLANK)
         for at in np.flatnonzero(marks).tolist():
             marks[at] = not self._marks[at] or self._marks[at] not in self.entry.levels
-        if self._among_words(r"\+").any():
-            return marks
-        return marks | self._among_words("-")
+        # Beside a plus, a minus means no.
+        return marks if "+" in self._marks.values() else marks | self._among_words("-")
 
     @cached_property
     def unknown(self) -> Mask:
@@ -147,11 +146,9 @@ class Column:
     @cached_property
     def question(self) -> Question | None:
         """None for a column that holds no answers, such as an identifier."""
-        if self.kind not in ANSWER_KINDS:
-            return None
-        entry = self.entry
-        levels = self._levels if self.kind in ("ordered", "unordered") else ()
-        if self.kind in ("ordered", "unordered") and not levels:
+        entry, has_levels = self.entry, self.kind in ("ordered", "unordered")
+        levels = self._levels if has_levels else ()
+        if self.kind not in ANSWER_KINDS or (has_levels and not levels):
             return None
         text = entry.text or words.readable(self.name)
         kind = cast(QuestionType, self.kind)
@@ -187,11 +184,7 @@ class Column:
     @cached_property
     def declared_texts(self) -> frozenset[str]:
         """The answers that labels or a codebook spell out, also as the cells spell them."""
-        declared = {
-            *self.entry.codes.values(),
-            *self.entry.levels,
-            *filter(None, [self.entry.neutral]),
-        }
+        declared = {*self.entry.codes.values(), *self.entry.levels, self.entry.neutral or ""} - {""}
         keys = {*map(words.answer_key, declared)}
         given = self.classes() if declared and len(self.answers.texts) <= SAMPLE else []
         return frozenset(declared | {text for text in given if words.answer_key(text) in keys})
@@ -274,16 +267,17 @@ class Column:
         return dict(zip(np.flatnonzero(could).tolist(), texts, strict=True))
 
     def _among_words(self, pattern: str) -> Mask:
-        found, fits = np.zeros(len(self.answers.texts), bool), re.compile(pattern, re.I).fullmatch
-        found[[at for at, text in self._marks.items() if fits(text)]] = True
+        """Per text: whether it is a mark that matches this lower-case pattern."""
+        found = np.zeros(len(self.answers.texts), bool)
+        found[[at for at, x in self._marks.items() if re.fullmatch(pattern, x.lower())]] = True
         return found
 
 
 def read_numbers(columns: Sequence[Column]) -> None:
     """Parse the numbers of the long columns in parallel."""
     long = [c for c in columns if len(c.cells.texts) > SAMPLE and "numbers" not in vars(c)]
-    found = in_threads(_numbers, long)
-    for column, numbers in zip(long, found, strict=True):
+    rows = max((len(column.cells) for column in long), default=0)
+    for column, numbers in zip(long, in_threads(_numbers, long, rows), strict=True):
         vars(column)["numbers"] = numbers  # in Python 3.11, cached_property holds a lock
 
 

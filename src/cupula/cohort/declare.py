@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
+from cupula import knowledge
 from cupula.cohort import recognise, redcap_export
 from cupula.cohort.codebook import Codebook, CodebookEntry
 from cupula.cohort.column import Column
-from cupula.cohort.history import category_keys
 from cupula.errors import suggestion
 from cupula.forms import words
 from cupula.forms.words import name_key
@@ -86,9 +86,11 @@ def split_choices(column: Column, codebook: Codebook) -> list[Column]:
 def entry_faults(column: Column) -> list[str]:
     """What is wrong with the codebook's entry for a column."""
     entry, faults = column.entry, []
-    if entry.category and entry.category not in category_keys():
-        advice = suggestion(entry.category, category_keys())
-        faults.append(f"has the unknown category {entry.category!r}. {advice}")
+    if entry.category:
+        keys = [key for parts in knowledge.read("history_categories").values() for key in parts]
+        if entry.category not in keys:
+            advice = suggestion(entry.category, keys)
+            faults.append(f"has the unknown category {entry.category!r}. {advice}")
     if entry.minimum is not None and entry.maximum is not None and entry.minimum > entry.maximum:
         faults.append("has a minimum above its maximum. Correct them.")
     return [f"In the codebook, the column {column.name} {fault}" for fault in faults]
@@ -102,10 +104,9 @@ def _field_names(headers: Sequence[str], codebook: Codebook) -> list[str]:
         if entry.text and name_key(name) not in present:
             by_wording.setdefault(words.wording_key(entry.text), []).append(name)
     listed = {name_key(name): name for name in codebook.columns}
-    is_export = bool(present & {"complete?", "repeatinstance"}) or (
-        name_key("".join(headers[1:2])) == "eventname"
-    )
-    names = []
+    has_events = name_key("".join(headers[1:2])) == "eventname"
+    is_export = has_events or bool(present & {"complete?", "repeatinstance"})
+    names, system = [], redcap_export.LABELLED if is_export else {}
     for header in headers:
         if field := listed.get(name_key(header)):
             is_field = codebook.columns[field].form and header not in codebook.columns
@@ -113,9 +114,7 @@ def _field_names(headers: Sequence[str], codebook: Codebook) -> list[str]:
         elif fields := by_wording.get(words.wording_key(header)):
             names.append(fields.pop(0))
         else:
-            names.append(
-                redcap_export.LABELLED.get(header.casefold(), header) if is_export else header
-            )
+            names.append(system.get(header.casefold(), header))
     return words.distinct(names) if is_export else names
 
 
@@ -132,11 +131,8 @@ def _holds_labels(cells: Cells, entry: CodebookEntry, headed_by_wording: bool) -
 def _without_missing(column: Column, missing: Sequence[str]) -> Column:
     if not missing:
         return column
-    keys = {*map(words.answer_key, missing)}
-    keys |= {
-        words.answer_key(c) for c, x in column.entry.codes.items() if words.answer_key(x) in keys
-    }
-    cells = column.cells
+    keys, cells, codes = {*map(words.answer_key, missing)}, column.cells, column.entry.codes
+    keys |= {words.answer_key(code) for code in codes if words.answer_key(codes[code]) in keys}
     found = np.array([words.answer_key(text) in keys for text in cells.words], bool)
     found |= np.isin(parse_numbers(cells.texts).values, parse_numbers(to_texts(missing)).values)
     return replace(column, cells=cells.blanked(found[cells.index]))
@@ -151,7 +147,9 @@ def _labelled(column: Column, labelling: Labelling, said: CodebookEntry) -> Colu
     unknown = [code for code, label in labels.items() if words.means_unknown(label)]
     given = {*column.cells.words} - {""}
     bare, answers = given - {*labels}, {*labels} - {*unknown}
-    is_labelled = 2 * len(bare) < len(given - {*unknown}) + (len(bare) < len(answers) - 2)
+    # A measurement has labels on only a few of its values, such as the ends of its scale.
+    surplus = len(answers & given) - len(bare)
+    is_labelled = surplus > 0 or (surplus == 0 and len(answers) > len(bare) + 2)
     if said.type == "number" or not (answers & given and (is_labelled or len(given) <= 2)):
         return replace(_without_missing(column, unknown), value_labels=tuple(labels.items()))
     if len(answers | bare) <= 2 or type == "date":

@@ -7,6 +7,7 @@ import numpy as np
 from cupula import errors
 from cupula.cohort.codebook import CodebookEntry
 from cupula.cohort.column import Column
+from cupula.cohort.recognise import names_a_gain
 from cupula.errors import listing
 from cupula.forms import words
 from cupula.records import Mask
@@ -26,45 +27,45 @@ def cell_faults(column: Column) -> list[str]:
     question, codes = column.question, column.text_codes
     if question is None:
         return class_faults(column)
+    advice = f"is not {question.allowed}. {_FIX}"
     if question.type == "number":
-        outside = report(column, question.is_invalid(codes), f"is not {question.allowed}. {_FIX}")
-        return number_faults(column) + outside
+        return number_faults(column) + report(column, question.is_invalid(codes), advice)
     unread = np.isnan(codes) & ~column.unknown & ~column.errors & ~column.undeclared
-    wrong = report(column, unread, f"is not {question.allowed}. {_FIX}")
-    return class_faults(column) + wrong + _half_coded(column)
+    return class_faults(column) + report(column, unread, advice) + _half_coded(column)
 
 
 def class_faults(column: Column) -> list[str]:
     """What stops a column from being read as classes, which may mix codes and words."""
     undeclared = column.undeclared & ~column.errors & ~column.unknown
     advice = f"is none of its declared answers, {listing(column.entry.levels, 'or')}. {_FIX}"
-    return [*twin_faults(column), *_formula_faults(column), *report(column, undeclared, advice)]
+    return _unusable(column) + report(column, undeclared, advice)
 
 
 def number_faults(column: Column) -> list[str]:
     numbers = column.numbers
     unread = np.isnan(numbers.values) & ~column.unknown & ~column.errors & ~numbers.ambiguous
     either = "could be a decimal or thousands. Write the column with no separator for thousands."
-    return [
-        *twin_faults(column),
-        *_formula_faults(column),
-        *report(column, numbers.ambiguous, either),
-        *_list_faults(column),
-        *report(column, unread, f"is not a number. {_FIX}"),
-    ]
+    found = _unusable(column) + report(column, numbers.ambiguous, either) + _list_faults(column)
+    return found + report(column, unread, f"is not a number. {_FIX}")
 
 
 def gain_faults(column: Column) -> list[str]:
-    """Values such as 53, in a column where most are plausible gains."""
+    """Values such as 53, if most others are plausible gains or the column is named as a gain."""
     advice = "is not a plausible gain. Write a gain as a ratio, such as 0.53, not in percent."
-    return [] if mostly_not_gains(column) else report(column, not_gains(column), advice)
+    if mostly_not_gains(column):
+        fault = f"The gains in column {column.name} seem to be in percent. Write 53% as 0.53."
+        return [fault] if names_a_gain(column.name) else []
+    return report(column, not_gains(column), advice)
+
+
+def not_gains(column: Column) -> Mask:
+    low, high = PLAUSIBLE_GAINS
+    return (column.numbers.values < low) | (column.numbers.values > high)
 
 
 def mostly_not_gains(column: Column) -> bool:
-    counts = column.answers.counts
-    return bool(
-        2 * counts[not_gains(column)].sum() > counts[~np.isnan(column.numbers.values)].sum()
-    )
+    counts = column.answers.counts * ~np.isnan(column.numbers.values)
+    return bool(2 * counts[not_gains(column)].sum() > counts.sum())
 
 
 def twin_faults(column: Column) -> list[str]:
@@ -115,11 +116,7 @@ def _list_faults(column: Column) -> list[str]:
     return report(column, could_be_lists(column.answers.texts), advice)
 
 
-def _formula_faults(column: Column) -> list[str]:
+def _unusable(column: Column) -> list[str]:
+    """What stops a column of any type: a second column of its name, or a formula's error."""
     advice = "is a formula with no result. Correct or recalculate it, or empty the cell."
-    return report(column, column.errors, advice)
-
-
-def not_gains(column: Column) -> Mask:
-    low, high = PLAUSIBLE_GAINS
-    return (column.numbers.values < low) | (column.numbers.values > high)
+    return twin_faults(column) + report(column, column.errors, advice)

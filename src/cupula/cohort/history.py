@@ -13,10 +13,6 @@ def history_categories() -> dict[str, dict[str, str]]:
     return tomllib.loads((knowledge.FOLDER / "history_categories.toml").read_text("utf-8"))
 
 
-def category_keys() -> list[str]:
-    return [key for parts in history_categories().values() for key in parts]
-
-
 def history_coverage(links: Mapping[str, str]) -> dict[str, tuple[list[str], list[str]]]:
     """By main category, the parts that some column is linked to, and the parts that none is."""
     linked = {*links.values()}

@@ -123,6 +123,8 @@ def columns_for(cohort: Cohort, questions: Sequence[Question]) -> dict[str, Colu
     ]
     found: dict[str, Column] = {}
     for wanted, key, label in ways:
+        if len(found) == len(names):
+            break
         taken, free = {*found.values()}, defaultdict(list)
         for column in cohort.columns:
             if label(column) and column not in taken:
@@ -139,9 +141,8 @@ def columns_for(cohort: Cohort, questions: Sequence[Question]) -> dict[str, Colu
 
 def _name(column: Column) -> str:
     """A field that was filled only after baseline is not matched by its bare name."""
-    when = column.occasion
-    is_late = when and when.timing in ("repeat", "later") and when.field == column.name
-    return "" if is_late else column.name
+    is_bare = column.occasion and column.occasion.field == column.name
+    return "" if is_bare and column.timing != "baseline" else column.name
 
 
 def _only_later(cohort: Cohort, names: Sequence[str]) -> list[str]:

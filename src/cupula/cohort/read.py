@@ -89,7 +89,7 @@ def _cohort_of(grid: Grid, codebook: Codebook, exclude: str | Sequence[str]) -> 
     if faults := [fault for column in cohort.columns for fault in entry_faults(column)]:
         raise refusal(grid.source, faults)
     cautions = (*grid.cautions, *_unmatched(codebook, [c.header for c in columns], cohort))
-    cohort = _without(_with_roles(cohort), exclude)
+    cohort = _with_options(cohort, [exclude] if isinstance(exclude, str) else exclude)
     read_numbers(cohort.columns)
     columns = _with_twins_marked([*map(with_soft_limits, cohort.columns)])
     return replace(cohort, columns=columns, cautions=cautions)
@@ -124,9 +124,10 @@ def _as_records(cohort: Cohort) -> Cohort:
     cohort = replace(cohort, columns=tuple(columns))
     if not redcap_export.has_events(columns):
         return cohort
-    # A declared identifier that is on some rows only, such as a hospital number, is not the record.
-    declared = cohort.find(codebook.id) if codebook.id else None
-    record = declared if declared and declared.cells.filled.all() else columns[0]
+    # The record is on every row. An identifier such as a hospital number is on only some.
+    in_dictionary = [name for name, entry in codebook.columns.items() if entry.form]
+    named = map(cohort.find, filter(None, [codebook.id, *in_dictionary[:1], "record_id"]))
+    record = next((c for c in named if c and c.cells.filled.all()), columns[0])
     wide, row_numbers = redcap_export.one_row_per_record(cohort.source, record, columns)
     entries = {name_key(name): entry for name, entry in codebook.columns.items()}
     for column in columns:
@@ -135,8 +136,9 @@ def _as_records(cohort: Cohort) -> Cohort:
         dated = f"{column.header}_{column.occasion.name}" if column.occasion else ""
         header = dated if name_key(dated) in entries else column.header
         if entry := entries.get(name_key(header)):
-            occasion = None if entry.name else column.occasion  # its user has said what it is
-            wide[position] = replace(with_entry(column, entry), header=header, occasion=occasion)
+            if entry.name:  # its user has said what it is
+                column = replace(column, occasion=None, timing="baseline")
+            wide[position] = replace(with_entry(column, entry), header=header)
     return replace(cohort, columns=tuple(wide), row_numbers=row_numbers, empty_rows=row_numbers[:0])
 
 
@@ -165,43 +167,32 @@ def _unmatched(codebook: Codebook, headers: Sequence[str], cohort: Cohort) -> li
     return [f"The codebook describes {listing(absent)}, which the table lacks."] if absent else []
 
 
-def _with_roles(cohort: Cohort) -> Cohort:
-    """Mark the identifier and the centre. The codebook keeps their headers."""
-    codebook = cohort.codebook
-    if codebook.centre:
-        centre = cohort.named(codebook.centre)
-        codebook = structs.replace(codebook, centre=centre.header)
-        cohort = replace(cohort, declared_centre=centre.name)
-    if codebook.id:
-        named = cohort.named(codebook.id)
-        codebook = structs.replace(codebook, id=named.header)
-        identifier = with_entry(named, CodebookEntry(type="identifier"))
-        columns = tuple(identifier if column is named else column for column in cohort.columns)
-        cohort = replace(cohort, columns=columns, declared_id=named.name)
-    return replace(cohort, codebook=codebook)
-
-
-def _without(cohort: Cohort, exclude: str | Sequence[str]) -> Cohort:
-    """Leave these columns out. The identifier and the centre stay: they are never predictors."""
-    by_header = {column.header: column for column in cohort.columns}
-    asked = [exclude] if isinstance(exclude, str) else exclude
-    headers = [
+def _with_options(cohort: Cohort, exclude: Sequence[str]) -> Cohort:
+    """Mark the identifier, and leave columns out. The codebook keeps these choices, by header."""
+    codebook, by_header = cohort.codebook, {column.header: column for column in cohort.columns}
+    identifier, centre = (cohort.named(x) if x else None for x in (codebook.id, codebook.centre))
+    asked = [
         name if name in by_header or cohort.occasions(name) else cohort.named(name).header
-        for name in asked
+        for name in exclude
     ]
-    headers = [*dict.fromkeys([*cohort.codebook.exclude, *headers])]
-    unwanted = {c for name in headers for c in cohort.occasions(name)}
-    unwanted |= {c for name in headers if (c := by_header.get(name) or cohort.find(name))}
-    roles, marker = (cohort.declared_id, cohort.declared_centre), cohort.find("simulated")
-    left = [
-        column
+    codebook = structs.replace(
+        codebook,
+        id=identifier and identifier.header,
+        centre=centre and centre.header,
+        exclude=tuple(dict.fromkeys([*codebook.exclude, *asked])),
+    )
+    unwanted = {column for column in cohort.columns if column.entry.type == "ignore"}
+    for name in codebook.exclude:
+        unwanted.update(filter(None, [by_header.get(name) or cohort.find(name)]))
+        unwanted.update(cohort.occasions(name))
+    unwanted -= {identifier, centre}  # they are needed, and are never predictors
+    kept = (
+        with_entry(column, CodebookEntry(type="identifier")) if column is identifier else column
         for column in cohort.columns
-        if (column in unwanted or column.entry.type == "ignore") and column.name not in roles
-    ]
+        if column not in unwanted
+    )
+    left_out, marker = (c for c in cohort.columns if c in unwanted), cohort.find("simulated")
+    simulated = marker is not None and any(map(words.yes_or_no, marker.answers.words))
     return replace(
-        cohort,
-        columns=tuple(column for column in cohort.columns if column not in left),
-        left_out=tuple(left),
-        codebook=structs.replace(cohort.codebook, exclude=tuple(headers)),
-        simulated=marker is not None and any(map(words.yes_or_no, marker.answers.words)),
+        cohort, columns=(*kept,), left_out=(*left_out,), codebook=codebook, simulated=simulated
     )

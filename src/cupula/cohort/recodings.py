@@ -40,19 +40,19 @@ def with_recodings(cohort: Cohort, model: Model) -> Cohort:
     entries, cautions = {}, []
     columns = columns_for(cohort, model.questions) if model.recodings else {}
     for question in model.questions:
-        if (recoding := model.recodings.get(question.name)) and (
-            column := columns.get(question.name)
-        ):
-            own, known = column.entry, {*recoding.codes, *recoding.missing, *question.levels}
-            numbers = (answer_key(x) for x in column.cells.words if re.fullmatch(PLAIN, x))
-            is_coded_alike = question.type == "number" or known.issuperset(numbers)
-            used = Recoding(
-                tuple(x for x in recoding.missing if x not in (*own.valid, *own.codes)),
-                recoding.valid,
-                recoding.codes if is_coded_alike and not own.codes else {},
-                None if own.neutral else recoding.neutral,
-            )
-            entries[column.header] = CodebookEntry(**asdict(used))
-            if used.in_words:
-                cautions.append(f"As when the model was fitted: in {column.name}, {used.in_words}.")
+        recoding, column = model.recodings.get(question.name), columns.get(question.name)
+        if not (recoding and column):
+            continue
+        own, known = column.entry, {*recoding.codes, *recoding.missing, *question.levels}
+        numbers = (answer_key(x) for x in column.cells.words if re.fullmatch(PLAIN, x))
+        is_coded_alike = question.type == "number" or known.issuperset(numbers)
+        used = Recoding(
+            tuple(x for x in recoding.missing if x not in (*own.valid, *own.codes)),
+            recoding.valid,
+            recoding.codes if is_coded_alike and not own.codes else {},
+            None if own.neutral else recoding.neutral,
+        )
+        entries[column.header] = CodebookEntry(**asdict(used))
+        if used.in_words:
+            cautions.append(f"As when the model was fitted: in {column.name}, {used.in_words}.")
     return reread(cohort.cautioned(*cautions), Codebook(columns=entries))

@@ -197,7 +197,7 @@ def _kind_of_words(sample: Texts, counts: Ints) -> Literal["identifier", "text",
         distinct = len(counts)
     if has_many_rare_values(counts):
         return "text"
-    in_sentences = rows >= 3 and np.median(lengths(sample)) > 40
+    in_sentences = rows >= 3 and (lengths(sample) > 40).mean() > 0.5
     if distinct > MOST_LEVELS or (2 * distinct > rows and (rows >= 20 or in_sentences)):
         return "text"
     return "unordered"

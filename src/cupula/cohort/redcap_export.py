@@ -16,11 +16,9 @@ from cupula.tables import limits
 from cupula.tables.cells import Cells, matches, to_texts
 from cupula.tables.problems import PROBLEMS_SHOWN, quoted, refusal, rows_phrase
 
-EVENT, INSTRUMENT, INSTANCE = (
-    "redcap_event_name",
-    "redcap_repeat_instrument",
-    "redcap_repeat_instance",
-)
+EVENT = "redcap_event_name"
+INSTRUMENT = "redcap_repeat_instrument"
+INSTANCE = "redcap_repeat_instance"
 LABELLED = {
     "event name": EVENT,
     "repeat instrument": INSTRUMENT,
@@ -49,11 +47,10 @@ def is_system(column: Column) -> bool:
 
 
 def is_status(column: Column) -> bool:
-    if not re.fullmatch(r".+_complete(_\d+)?", column.name.casefold()) or column.entry.form:
+    """Whether it is the column that REDCap adds to say how complete a form is."""
+    if column.entry.form or not re.fullmatch(r".+_complete(_\d+)?", column.name.casefold()):
         return False
-    return (
-        len(column.cells.texts) < 20 and {*map(words.answer_key, column.cells.words)} <= _STATUSES
-    )
+    return all(words.answer_key(text) in _STATUSES for text in column.cells.words)
 
 
 def is_export(columns: Sequence[Column]) -> bool:
@@ -96,7 +93,7 @@ def one_row_per_record(
     keys = np.column_stack([records, occasions, instrument.index])
     _require_distinct(source, record, keys, row_numbers)
 
-    timings = _timings(events)
+    early = _up_to_baseline(events)
     first_rows = np.sort(np.unique(records, return_index=True)[1])
     position = np.argsort(records[first_rows])[records]
 
@@ -120,28 +117,28 @@ def one_row_per_record(
             limits.check_size(source, len(first_rows), len(widened) + len(groups))
             when = [(event[rows[0]], instance[rows[0]]) for rows in groups]
             for rows, each in zip(groups, when, strict=True):
-                widened.append(_dated(on_rows(column, rows), each, when, timings[each[0]]))
+                widened.append(_dated(on_rows(column, rows), each, when, each[0] not in early))
     return widened, row_numbers[first_rows]
 
 
 def _dated(
-    column: Column, when: tuple[str, str], every: Sequence[tuple[str, str]], timing: Timing
+    column: Column, when: tuple[str, str], every: Sequence[tuple[str, str]], is_later: bool
 ) -> Column:
     """Name a field's column for one (event, instance). `every` lists all that it has."""
     event, instance = when
-    if timing != "later" and instance not in ("", "1"):
-        timing = "repeat"
     name, entry = "_".join(filter(None, when)), column.entry
-    occasion = Occasion(entry.name or column.name, name, timing)
-    if len(every) == 1 and timing in ("earlier", "baseline"):
-        return replace(column, occasion=occasion)
+    occasion = Occasion(entry.name or column.name, name)
+    timing: Timing = "later" if is_later else "baseline" if instance in ("", "1") else "repeat"
+    column = replace(column, occasion=occasion, timing=timing)
+    if len(every) == 1 and timing == "baseline":
+        return column
     suffix = name if len(every) == 1 or any(x != event for x, _ in every) else instance or name
     text = f"{entry.text or words.readable(occasion.field)} ({suffix.replace('_', ' ')})"
     if len(every) == 1:
-        return replace(column, occasion=occasion, entry=amended(entry, text=text))
+        return replace(column, entry=amended(entry, text=text))
     header = f"{column.name}_{suffix}"
     entry = amended(entry, text=entry.text and text, name=entry.name and f"{entry.name}_{suffix}")
-    return replace(column, name=header, header=header, entry=entry, occasion=occasion)
+    return replace(column, name=header, header=header, entry=entry)
 
 
 def _in_order(event: Cells, records: Ints) -> list[str]:
@@ -160,16 +157,11 @@ def _in_order(event: Cells, records: Ints) -> list[str]:
         return sorted(event.words, key=words.natural_order)
 
 
-def _timings(events: Sequence[str]) -> dict[str, Timing]:
+def _up_to_baseline(events: Sequence[str]) -> list[str]:
     """The baseline is the first event named so, or else the first that is not named as later."""
     early = [name for name in events if not _SAYS_LATER.search(name)]
-    named = (name for pattern in _SAYS_BASELINE for name in early if pattern.search(name))
-    timings: dict[str, Timing] = dict.fromkeys(events, "later")
-    if early:
-        baseline = next(named, early[0])
-        for name in early[: early.index(baseline) + 1]:
-            timings[name] = "baseline" if name == baseline else "earlier"
-    return timings
+    named = (at for x in _SAYS_BASELINE for at, name in enumerate(early) if x.search(name))
+    return early[: next(named, 0) + 1]
 
 
 def _places(cells: Cells, order: Sequence[str]) -> Ints:

@@ -61,6 +61,8 @@ def normalised(form: Literal["NFKC", "NFKD"], text: str) -> str:
 
 def answer_key(text: str) -> str:
     """What is left of an answer when letter case, spacing, a full stop and ".0" do not count."""
+    if text.isascii() and text.isalnum():
+        return text.lower()
     plain = " ".join(normalised("NFKC", text).replace("’", "'").casefold().split())
     return whole(re.sub(r"(?<=[^\W\d])\.$", "", plain) if plain.endswith(".") else plain)
 
@@ -89,7 +91,8 @@ def yes_and_no_among(texts: Iterable[str]) -> dict[str, bool | None]:
 
 
 def means_unknown(text: str) -> bool:
-    return bool(re.fullmatch(f"{BLANK}|{UNKNOWN}", answer_key(text)))
+    key = answer_key(text)
+    return bool(re.fullmatch(BLANK, key) or re.fullmatch(UNKNOWN, key))
 
 
 def wording_key(text: str) -> str:

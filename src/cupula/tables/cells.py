@@ -1,7 +1,6 @@
 """A column of text cells. Every file format is read into these."""
 
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime, time
 from functools import cached_property
@@ -158,7 +157,11 @@ def matches(texts: Texts, pattern: str) -> Mask:
     return to_numpy(pc.match_substring_regex(texts, f"^(?:{pattern})$", ignore_case=True))
 
 
-def in_threads(function: Callable[[A], B], columns: Iterable[A]) -> list[B]:
-    """`map` in parallel, which helps because Arrow and numpy release the GIL."""
+def in_threads(function: Callable[[A], B], columns: Iterable[A], rows: int) -> list[B]:
+    """`map`, in parallel if the columns are long. Arrow and numpy release the GIL."""
+    if rows <= SAMPLE:
+        return list(map(function, columns))
+    from concurrent.futures import ThreadPoolExecutor
+
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         return list(pool.map(function, columns))

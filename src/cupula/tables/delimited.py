@@ -181,4 +181,4 @@ def _in_row_order(source: str, usual: list[Any], ragged: dict[int, list[str]]) -
         usual[position] = None  # its memory serves the next column
         return Cells(cells.texts, cells.index[order])
 
-    return below_header(source, in_threads(column, range(widest)), widths)
+    return below_header(source, in_threads(column, range(widest), regular), widths)

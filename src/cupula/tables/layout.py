@@ -1,8 +1,7 @@
 """Finding the table on a page, among its titles, footnotes, and empty rows and columns."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import dropwhile, takewhile
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow.compute as pc
@@ -15,17 +14,14 @@ from cupula.tables.problems import rows_phrase
 
 TITLE_ROWS = 50
 FIGURE = re.compile(r"[-+<>]?[.,]?\d[\d.,:/ %-]*")
-_NOTE = re.compile(r"[#*(]|.*(: |\d{4}-\d\d|\d[./]\d{4})")
-"""A phrase that starts with a mark, or has a colon or a date."""
-_RULE = re.compile(r"([-=_*]{2,}|```\w*)?")
-"""A line of dashes under the header, or closing the table."""
+_DASHES = re.compile(r"([-=_*]{2,}|```\w*)?")
+_NOTE = re.compile(r"(\S+ ){3}|(?=.* )([#*(]|.*(: |\d{4}-\d\d|\d[./]\d{4}))")
+"""Four words or more, or a phrase that starts with a mark or has a colon or a date."""
 
 
 def below_header(source: str, page: Sequence[Cells], widths: Ints | None = None) -> Grid:
     """`widths` is the number of fields on each row, where a format has ragged rows."""
-    sizes = np.zeros(len(page[0]) if page else 0, np.int16)
-    for cells in page:
-        sizes += cells.filled
+    sizes = sum((cells.filled for cells in page), np.zeros(1, np.int16))
     if not sizes.any():
         raise InputError(f"{source} is empty. It needs a header row and a row per patient.")
     header = _header_row(page, np.flatnonzero(sizes)[:TITLE_ROWS])
@@ -36,69 +32,57 @@ def below_header(source: str, page: Sequence[Cells], widths: Ints | None = None)
     empty = below & (sizes == 0) & (True if widths is None else widths == widths[header])
     body = below & (sizes > 0) & ~_repeats_header(page, header)
     for row in np.flatnonzero(body)[:1].tolist() + np.flatnonzero(body)[-1:].tolist():
-        body[row] = not all(_RULE.fullmatch(cells[row]) for cells in page)
-    notes = _footnotes(page, sizes, body) if named > 1 else []
-    body[notes] = False
+        body[row] = not all(_DASHES.fullmatch(cells[row]) for cells in page)
+    cautions, problems = [], []
+    if named > 1 and (note := _first_footnote(page, sizes, body)):
+        body[note:] = False
+        cautions.append(f"The note below the table, in row {note + 1}, is ignored.")
+    if all(FIGURE.fullmatch(name) for name in names if name):
+        problems.append(f"Row {header + 1} holds numbers. Add a header row that names the columns.")
     wide = body & np.any([cells.filled for cells in page[named:]], axis=0)
     if widths is not None and (body & (widths == widths[header])).any():
         # A stray separator can push an empty cell off the end, and shift the rest unseen.
         wide |= body & (widths > widths[header])
-    body &= ~wide
-    rows = np.flatnonzero(body)
-    kept = [
-        (name or f"column {position + 1}", cells)
-        for position, (name, cells) in enumerate(zip(names, page, strict=True))
-        if name or cells.filled[body].any()
-    ]
-    return Grid(
-        source,
-        tuple(name for name, _ in kept),
-        tuple(in_threads(lambda pair: pair[1].take(rows), kept)),
-        rows + 1,
-        np.flatnonzero(empty) + 1,
-        problems=tuple(_problems(names, header, wide)),
-        cautions=tuple(f"The note below the table, in row {x + 1}, is ignored." for x in notes[:1]),
-    )
-
-
-def _problems(names: Sequence[str], header: int, wide: Mask) -> Iterator[str]:
-    if all(FIGURE.fullmatch(name) for name in names if name):
-        yield f"Row {header + 1} holds numbers. Add a header row above it that names the columns."
     if wide.any():
-        yield (
+        problems.append(
             f"In {rows_phrase(np.flatnonzero(wide) + 1)} there are more cells than the header has "
             "names. Name every column, and put quotes around any value that holds the separator, "
             "such as a decimal comma."
         )
+    rows = np.flatnonzero(body & ~wide)
+    kept = [at for at, name in enumerate(names) if name or page[at].filled[rows].any()]
+    return Grid(
+        source,
+        tuple(names[at] or f"column {at + 1}" for at in kept),
+        tuple(in_threads(lambda at: page[at].take(rows), kept, len(rows))),
+        rows + 1,
+        np.flatnonzero(empty) + 1,
+        problems=tuple(problems),
+        cautions=tuple(cautions),
+    )
 
 
 def _header_row(page: Sequence[Cells], top: Ints) -> int:
-    """The first filled row, unless it is a title: a wider row of names comes below it."""
+    """The first filled row, unless it is a title: then a wider row of names comes below it."""
     rows = [*zip(*(cells.tolist(top) for cells in page), strict=True)]
     sizes = [sum(map(bool, row)) for row in rows]
     numeric = {cell for cell in set().union(*rows) if FIGURE.fullmatch(cell)}
     figures = [sum(map(numeric.__contains__, row)) for row in rows] + [0]
-    best = 0
-    for at in range(1, len(rows)):
-        above = max(sizes[:at])
-        set_apart = top[at] - top[at - 1] > 1
-        heads_figures = figures[at] == 0 < figures[at + 1]
+    for at in range(len(rows) - 1, 0, -1):
+        above, after_gap = max(sizes[:at]), top[at] - top[at - 1] > 1
+        over_figures = figures[at] == 0 < figures[at + 1]
         if sizes[at] > above:
-            more_follow = max(sizes[at + 1 :], default=sizes[at]) > above
-            is_names = figures[at] == 0 and (set_apart or heads_figures)
-            stands_out = more_follow and (sizes[at] >= 2 * above or is_names)
+            is_apart = sizes[at] >= 2 * above or over_figures or (after_gap and not figures[at])
+            is_apart &= max(sizes[at + 1 :], default=sizes[at]) > above
         else:  # a title over a single column
-            stands_out = sizes[at] == above == 1 and at <= 3 and set_apart and heads_figures
-        mostly_names = figures[at] < (sizes[at] if above == 1 else sizes[at] / 2)
-        if stands_out and mostly_names and not _recurs(rows[at], rows[at + 1 :]):
-            best = at
-    return int(top[best])
-
-
-def _recurs(row: Sequence[str], later: Sequence[Sequence[str]]) -> bool:
-    """Whether a cell of this row comes again in its column, as answers do and names do not."""
-    others = [other for other in later if other != row]
-    return any(cell and any(other[at] == cell for other in others) for at, cell in enumerate(row))
+            is_apart = sizes[at] == above == 1 and at <= 3 and after_gap and over_figures
+        if is_apart and figures[at] < sizes[at] / min(above, 2):
+            # Answers come again lower in their column, and names seldom do.
+            later = [row for row in rows[at + 1 :] if row != rows[at]]
+            again = sum(any(x == row[i] for row in later) for i, x in enumerate(rows[at]) if x)
+            if 3 * again <= sizes[at]:
+                return int(top[at])
+    return int(top[0])
 
 
 def _repeats_header(page: Sequence[Cells], header: int) -> Mask:
@@ -110,16 +94,13 @@ def _repeats_header(page: Sequence[Cells], header: int) -> Mask:
     return same
 
 
-def _footnotes(page: Sequence[Cells], sizes: np.ndarray, body: Mask) -> list[int]:
-    """The last rows that have only a first cell, which no other row shares."""
-    first = next((cells for cells in page if cells.filled[body].any()), page[0])
-    is_lone = (sizes == 1) & first.filled & first.per_row(first.counts == 1)
-    last = [*takewhile(lambda row: is_lone[row], np.flatnonzero(body)[:0:-1][:TITLE_ROWS])][::-1]
-
-    def is_patient(row: int) -> bool:
-        """A patient with no answers has an identifier that is written like the others."""
-        words = len(first[row].split())
-        is_set_apart = sizes[row - 1] == 0 and (words > 1 or first[row].strip(":").isalpha())
-        return not (is_set_apart or words >= 4 or (words > 1 and _NOTE.match(first[row])))
-
-    return [*dropwhile(is_patient, last)]
+def _first_footnote(page: Sequence[Cells], sizes: np.ndarray, body: Mask) -> int | None:
+    """Footnotes end the page, and fill only its first column. So does a patient with no answers."""
+    first, found = next((cells for cells in page if cells.filled[body].any()), page[0]), None
+    for row in np.flatnonzero(body)[:0:-1][:TITLE_ROWS].tolist():
+        if sizes[row] > 1 or not first[row] or first.counts[first.index[row]] > 1:
+            break
+        is_worded = " " in first[row] or first[row].strip(":").isalpha()
+        if _NOTE.match(first[row]) or (is_worded and sizes[row - 1] == 0):
+            found = row
+    return found

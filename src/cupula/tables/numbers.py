@@ -1,5 +1,6 @@
 """Numbers as people write them, with either decimal mark and with grouped thousands."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -45,10 +46,11 @@ def parse_numbers(texts: Texts, mark: Mark | None = None) -> Numbers:
     The column decides its own decimal mark, since one REDCap export can use both. `mark` is the
     decimal mark of the other columns. It is used only if this one could be read either way.
     """
+    if len(texts) <= SAMPLE and not re.search(r"\d", "".join(texts.to_pylist())):
+        return Numbers(np.full(len(texts), np.nan), np.zeros(len(texts), bool))
     if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
-        texts = pc.if_else(
-            to_arrow(matches(texts, _FULL_WIDTH)), pc.utf8_normalize(texts, "NFKC"), texts
-        )
+        is_full_width = to_arrow(matches(texts, _FULL_WIDTH))
+        texts = pc.if_else(is_full_width, pc.utf8_normalize(texts, "NFKC"), texts)
     has_commas = mark == "," or contains(texts[:SAMPLE], ",").any()
     values = _plain(pc.replace_substring(texts, ",", ".") if has_commas else texts)
     doubtful, ambiguous = np.isnan(values), np.zeros(len(texts), bool)
@@ -91,7 +93,7 @@ def _settle(texts: Texts, seen: set[str], mark: Mark | None) -> tuple[Floats, Ma
     # Among decimal commas, 1.234 may be a typing error or a thousand, unless 1.234,5 occurs too.
     as_point = (has_point & points | (by_point & has_comma).any()) & (not commas)
     as_comma = (has_comma & (commas or mark == ",") | (by_comma & has_point).any()) & (not points)
-    as_point |= has_point & (mark == ".")
+    as_point |= has_point & (mark == "." and (points or not commas))
     either = np.abs(point - comma) > 0
     values = np.where(np.isnan(point) | (either & ~as_point), comma, point)
     ambiguous = either & ~as_point & ~as_comma
@@ -112,8 +114,7 @@ def _plain(texts: Texts) -> Floats:
     try:
         numbers = texts.cast(pa.float64())
     except pa.ArrowInvalid:
-        numbers = pc.if_else(to_arrow(matches(texts, PLAIN)), texts, to_texts(["nan"])[0]).cast(
-            pa.float64()
-        )
+        is_plain = to_arrow(matches(texts, PLAIN))
+        numbers = pc.if_else(is_plain, texts, to_texts(["nan"])[0]).cast(pa.float64())
     values = to_numpy(numbers) + 0.0  # no minus zero
     return np.where(np.abs(values) > LARGEST, np.nan, values)

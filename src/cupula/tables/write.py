@@ -30,7 +30,8 @@ ROWS_AT_ONCE = 100_000
 def to_csv(columns: Mapping[str, Values]) -> bytes:
     """Columns as UTF-8 CSV. None and NaN are empty cells."""
     header = ",".join(_safe(to_texts(columns)).to_pylist())
-    fields = in_threads(_fields, columns.values())
+    rows = max(map(len, columns.values()))
+    fields = in_threads(_fields, columns.values(), rows)
 
     def block(start: int) -> str:
         cells = (
@@ -38,7 +39,7 @@ def to_csv(columns: Mapping[str, Values]) -> bytes:
         )
         return "\n".join(pc.binary_join_element_wise(*cells, _COMMA).to_pylist())
 
-    blocks = map(block, range(0, len(fields[0][1]), ROWS_AT_ONCE))
+    blocks = map(block, range(0, rows, ROWS_AT_ONCE))
     return b"".join(f"{lines}\n".encode() for lines in (header, *blocks))
 
 

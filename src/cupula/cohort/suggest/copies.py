@@ -5,14 +5,14 @@ Different patients are often alike, so each test takes what chance gives from th
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import combinations, compress, islice
+from itertools import chain, combinations, compress, islice
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cupula.cohort.codebook import Codebook
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.column import ANSWER_KINDS, Column
+from cupula.cohort.column import Column
 from cupula.cohort.suggest.people import SIGNIFICANCE, p_value, some_of
 from cupula.cohort.suggest.suggestion import Suggestion
 from cupula.records import Floats, Ints
@@ -26,13 +26,15 @@ Copies = Iterator[tuple[Ints, Sequence[Column]]]
 
 
 def copied_rows(cohort: Cohort) -> Iterator[Suggestion]:
-    columns = [
-        c for c in some_of(cohort.columns) if c.kind in ANSWER_KINDS and len(c.cells.texts) > 1
-    ]
+    columns = [c for c in some_of(cohort.columns) if c.question and len(c.cells.texts) > 1]
     if len(columns) < 3 or len(cohort.first_rows) < cohort.rows:
         return
     columns.sort(key=lambda column: -len(column.cells.texts))
-    for pair, keys in islice(_tests(columns), 1):
+    # Copies may agree in only a few columns, if the others were measured again.
+    exact = map(_exact_copies, (columns, *combinations(columns[:6], 3)))
+    fine = [c for c in columns if c.kind == "number" and len(c.cells.texts) >= FINE][:3]
+    near = (_near_copies(key, [c for c in columns if c is not key]) for key in fine)
+    for pair, keys in islice(chain(_pasted_block(columns), *exact, *near), 1):
         reason = (
             "Far more rows are identical, or nearly so, than chance would give, such as "
             f"{rows_phrase(cohort.row_numbers[pair])}. Remove any that were pasted twice. If a "
@@ -42,14 +44,6 @@ def copied_rows(cohort: Cohort) -> Iterator[Suggestion]:
         apart = "Every row is a different patient", Codebook(dismissed=("copied_rows",))
         answers = ("Rows that are alike are one patient's", same), apart
         yield Suggestion("copied_rows", "", reason, answers)
-
-
-def _tests(columns: Sequence[Column]) -> Copies:
-    yield from _pasted_block(columns)
-    for some in (columns, *combinations(columns[:6], 3)):  # others may have been measured again
-        yield from _exact_copies(some)
-    for key in [c for c in columns if c.kind == "number" and len(c.cells.texts) >= FINE][:3]:
-        yield from _near_copies(key, [column for column in columns if column is not key])
 
 
 def _hashes(parts: Sequence[np.ndarray]) -> np.ndarray:
@@ -103,19 +97,19 @@ def _near_copies(key: Column, others: Sequence[Column]) -> Copies:
     same = steps[first] == steps[second]
     if same.all() or not same.any():
         return
-    ranks = np.array([_ranks(column, rows) for column in others])
-    distances = np.abs(ranks[:, first] - ranks[:, second])
-    alike, answered = (distances <= 1 / FINE).sum(axis=0), np.isfinite(ranks).mean(axis=1).sum()
-    for least in range(max(math.ceil(2 / 3 * answered), 2), len(others) + 1):
-        copies = np.flatnonzero(same & (alike >= least))
+    ranks = np.array([_ranks(column, rows) for column in others], np.float32).T.copy()
+    alike = np.count_nonzero(np.abs(ranks[first] - ranks[second]) <= 1 / FINE, axis=1)
+    closest = np.zeros(len(rows), int)  # for each row, how alike its most similar earlier row is
+    np.maximum.at(closest, second[same], alike[same])
+    usual_size, answered = np.sort(np.bincount(steps))[steps[-1] // 2], np.isfinite(ranks).sum()
+    for least in range(max(math.ceil(2 / 3 * answered / len(rows)), 2), closest.max() + 1):
         # Neighbours may differ in one more column, since the key could be a total of others.
         rate = (np.count_nonzero(alike[~same] >= least - 1) + 1) / np.count_nonzero(~same)
-        by_value = np.bincount(steps[np.unique(second[copies])])
         # One very common value, such as 0, must not decide this.
-        found = np.minimum(by_value, np.median(np.bincount(steps))).sum()
+        found = np.bincount(steps[closest >= least]).clip(max=usual_size).sum()
         if p_value(int(found), int(same.sum()), min(2 * rate, 1)) < SIGNIFICANCE:
-            best = copies[alike[copies].argmax()]
-            is_equal = (distances[:, copies] == 0).mean(axis=1) > 0.9
+            copies, best = same & (alike >= least), (alike * same).argmax()
+            is_equal = (ranks[first[copies]] == ranks[second[copies]]).mean(axis=0) > 0.9
             yield np.sort(rows[[first[best], second[best]]]), [key, *compress(others, is_equal)]
 
 
@@ -124,5 +118,5 @@ def _ranks(column: Column, rows: Ints) -> Floats:
     codes: Floats = column.text_codes[column.answers.index[rows]]
     if column.kind != "number":
         return codes
-    known = np.unique(codes[~np.isnan(codes)])
-    return np.where(np.isnan(codes), np.nan, np.searchsorted(known, codes) / max(len(known), 1))
+    values, ranks = np.unique(codes, return_inverse=True)
+    return np.where(np.isnan(codes), np.nan, ranks / max(np.isfinite(values).sum(), 1))

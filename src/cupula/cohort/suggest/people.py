@@ -28,7 +28,7 @@ _OUTCOME_NAME = re.compile(r".*(diagnos|dx|icd|outcome|time).*")
 def repeated_person(cohort: Cohort) -> Iterator[Suggestion]:
     """Excluded columns are checked too, because excluding one does not stop the leak."""
     has_repeats = len(cohort.first_rows) < cohort.rows
-    if has_repeats and (cohort.declared_id or cohort.codebook.same_patient):
+    if has_repeats and (cohort.codebook.id or cohort.codebook.same_patient):
         return
     columns = [c for c in (*cohort.columns, *cohort.left_out) if c is not cohort.centre]
     found = [cohort.identifier] if cohort.identifier and has_repeats else []

@@ -20,8 +20,9 @@ from cupula.tables.problems import quoted
 
 _NINES = [10**digits - less for digits in range(1, 7) for less in (1, 2, 3)]
 _REPEATED = [int(digit * count) for digit in "678" for count in range(2, 7)]
-CODES = np.array([*_NINES, *_REPEATED, 9.99, 99.9, 99.99, 999.9])
-"""What data entry conventionally writes for "not known": 9, 98, 777 and the like."""
+_POSITIVE = [*_NINES, *_REPEATED, 9.99, 99.9, 99.99, 999.9]
+CODES = np.array([*_POSITIVE, *np.negative(_POSITIVE), *range(-6, 0)])
+"""What data entry conventionally writes for "not known": 9, 98, 777, -1 and the like."""
 _COUNT_NAME = re.compile(r"(.*_)?(falls|attacks|episodes|count|number|num|n)(_.*)?")
 _SIGNED_NAME = re.compile(r".*(tilt|svv|deviation|change|diff|delta|asymmetry|threshold|db).*")
 _DURATION_NAME = re.compile("second|minute|hour|day|week|month|year|duration|time")
@@ -98,7 +99,7 @@ def _labelled_codes(column: Column) -> dict[float, str]:
 
 def _outlying_codes(name: str, values: Floats, counts: Ints) -> Floats:
     """The distinct values at either end that are conventional codes, and far from all the rest."""
-    is_code = np.isin(np.abs(values), CODES) | np.isin(values, np.arange(-6, 0))
+    is_code = np.isin(values, CODES, assume_unique=True)
     if counts.sum() < 10:  # among so few, a gap before a small number could be chance
         is_code &= (np.abs(values) > 100) | (values <= -9) | (values == -1)
     if _COUNT_NAME.fullmatch(recognise.tokens(name)):
