@@ -1,4 +1,4 @@
-"""A consultation: the safety rules in front of a model. It holds no patient's answers."""
+"""A consultation: the safety rules, and then a model. It keeps no patient's answers."""
 
 from collections.abc import Mapping
 from functools import cache, cached_property
@@ -12,7 +12,7 @@ from cupula.consult.differential import differential, disagreements, doubt, trac
 from cupula.consult.offers import FOR_A_PROGNOSIS
 from cupula.consult.opinions import QUESTIONNAIRES, second_opinion
 from cupula.consult.prognosis import GATE, Withheld, measured, own_questions, prognosis_of
-from cupula.consult.ranking import Ranker, Ranking, bundled_ranker
+from cupula.consult.ranking import CauseRanking, Ranker, bundled_ranker
 from cupula.consult.reading import MODEL_PREFIX, as_name, read_answers
 from cupula.consult.results import (
     Assessment,
@@ -51,13 +51,13 @@ class Consultation:
     """`step` and `assess` take answers that have been through `read`."""
 
     def __init__(self, model: Model | None = None) -> None:
-        # Whichever model ranks, the bundled one still watches for a dangerous cause.
-        self.watch = bundled_ranker("history")
-        self.model = model or self.watch.model
-        own = self.watch if self.model is self.watch.model else Ranker(self.model)
+        # The bundled model checks for a dangerous cause even when another model ranks.
+        self.bundled = bundled_ranker("history")
+        self.model = model or self.bundled.model
+        own = self.bundled if self.model is self.bundled.model else Ranker(self.model)
         # A prognosis model replaces the published one, and has the same exclusions.
         self.for_prognosis = self.model.task == "prognosis"
-        self.ranker = own if self.model.task == "diagnosis" else self.watch
+        self.ranker = own if self.model.task == "diagnosis" else self.bundled
         self.risk = own if self.model.task == "risk" else None
         self.recovery = own if self.for_prognosis else bundled_ranker("recovery")
         self.questions = QUESTIONS | own.own_questions
@@ -152,7 +152,7 @@ class Consultation:
 
     def _origins(self) -> tuple[Origin, ...]:
         model, source = self.model, self.model.provenance
-        if model in (self.watch.model, bundled_ranker("recovery").model):
+        if model in (self.bundled.model, bundled_ranker("recovery").model):
             return ()
         return (Origin(model.task, model.title, source.cohort, source.patients),)
 
@@ -180,7 +180,7 @@ class _Case:
         self.for_model = with_implied(given) if is_own else self.facts
 
     @cached_property
-    def ranking(self) -> Ranking:
+    def ranking(self) -> CauseRanking:
         return self.consultation.ranker.rank(self.for_model)
 
     @cached_property
@@ -190,11 +190,11 @@ class _Case:
 
     def _shares(self) -> dict[str, float]:
         """Each cause's probability from the history alone, so that no normal finding raises it."""
-        watch, ranker = self.consultation.watch, self.consultation.ranker
+        bundled, ranker = self.consultation.bundled, self.consultation.ranker
         history = with_implied({n: a for n, a in self.answers.items() if n not in RESULTS})
-        is_ranked = ranker is watch and history == self.facts
-        shares = (self.ranking if is_ranked else watch.rank(history)).shares
-        if ranker is not watch:
+        is_ranked = ranker is bundled and history == self.facts
+        shares = (self.ranking if is_ranked else bundled.rank(history)).shares
+        if ranker is not bundled:
             shares |= {n: max(p, shares.get(n, 0)) for n, p in self.ranking.shares.items()}
         return shares
 
@@ -227,11 +227,15 @@ class _Case:
     def next_question(self) -> str | None:
         """The screening questions, the rest of the history, and then the examination."""
         if self.by_patient:
-            return self._of_the_history(is_test_due=False)
+            return self._history_question(is_test_due=False)
         test = next(iter(examination.untested(self.examination, self.answers)), None)
-        return self._of_the_history(is_test_due=test is not None) or test or self._for_own_model()
+        return (
+            self._history_question(is_test_due=test is not None)
+            or test
+            or self._own_model_question()
+        )
 
-    def _of_the_history(self, is_test_due: bool) -> str | None:
+    def _history_question(self, is_test_due: bool) -> str | None:
         ranker, facts = self.consultation.ranker, self.facts
         if self.by_patient:  # what only a clinician can answer counts as not known
             facts = dict.fromkeys(QUESTIONS.keys() - FOR_THE_PATIENT) | facts
@@ -248,7 +252,7 @@ class _Case:
             return None
         return interview.next_question(ranker, self.ranking, self.answers, facts)
 
-    def _for_own_model(self) -> str | None:
+    def _own_model_question(self) -> str | None:
         """The next question for the user's risk or prognosis model, after the history."""
         if self.consultation.risk and self.safety.urgency != "emergency":
             return self.consultation.risk.next_question(self._skipping(self.consultation.risk))
@@ -276,5 +280,5 @@ class _Case:
 
 @cache
 def consultation() -> Consultation:
-    """With the bundled model `history`."""
+    """The default consultation, which uses the bundled model `history`."""
     return Consultation()

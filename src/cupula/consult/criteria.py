@@ -1,4 +1,4 @@
-"""Whether a patient meets a disorder's criteria, and what is still needed to say."""
+"""Whether a patient meets a disorder's criteria, and what is still needed to decide."""
 
 from collections.abc import Iterable
 from typing import Literal

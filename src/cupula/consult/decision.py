@@ -74,7 +74,7 @@ class Decision(Record, frozen=True, omit_defaults=True):
     overruled: dict[str, Overruling] = {}  # noqa: RUF012
     """By the warning's rule. Some may have lapsed: see `overruling.standing`."""
     language: str = "en"
-    """The patient's."""
+    """The patient's language."""
     edits: dict[str, Edit] = {}  # noqa: RUF012
     """By paper: "note", or "letter." and a service."""
 

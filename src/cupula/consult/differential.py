@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from cupula.consult import criteria
 from cupula.consult.disorders import DISORDERS, NONE_OF_THESE, is_dangerous, title_of
-from cupula.consult.ranking import THRESHOLDS, Ranking
+from cupula.consult.ranking import THRESHOLDS, CauseRanking
 from cupula.consult.results import STANDING_WORDS, Candidate, Finding, Standing, Urgency
 from cupula.errors import listing
 from cupula.forms.catalogue import FOR_THE_PATIENT, QUESTIONS
@@ -30,7 +30,7 @@ DOUBTS = {
 
 def differential(
     model: Model,
-    ranking: Ranking,
+    ranking: CauseRanking,
     facts: Answers,
     urgency: Urgency,
     finding: Callable[[str], Finding],
@@ -72,7 +72,7 @@ def differential(
     return tuple(candidates)
 
 
-def _coexists(diagnosis: str, ranking: Ranking, checked: dict[str, criteria.Sets]) -> bool:
+def _coexists(diagnosis: str, ranking: CauseRanking, checked: dict[str, criteria.Sets]) -> bool:
     """Whether a second cause meets its criteria. The ranking alone assumes a single cause."""
     verdict = criteria.verdict(checked.get(diagnosis, ()))
     share = ranking.probabilities.get(diagnosis, 0)
@@ -81,7 +81,7 @@ def _coexists(diagnosis: str, ranking: Ranking, checked: dict[str, criteria.Sets
 
 
 def _standing(
-    diagnosis: str, model: Model, ranking: Ranking, urgency: Urgency, coexists: bool
+    diagnosis: str, model: Model, ranking: CauseRanking, urgency: Urgency, coexists: bool
 ) -> Standing:
     share = ranking.probabilities.get(diagnosis, 0)
     if diagnosis == ranking.order[0]:
@@ -110,7 +110,7 @@ def track_record(model: Model) -> str:
     return f"{model.intended_use} {model.validation.summary} {caveat}".strip()
 
 
-def doubt(model: Model, ranking: Ranking) -> str:
+def doubt(model: Model, ranking: CauseRanking) -> str:
     """Why the model names no leader, or its short list of diagnoses, in words."""
     if ranking.doubt:
         return DOUBTS[ranking.doubt]

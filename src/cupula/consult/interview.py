@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from cupula import knowledge
 from cupula.consult import criteria
 from cupula.consult.disorders import DISORDERS, is_dangerous
-from cupula.consult.ranking import Ranker, Ranking
+from cupula.consult.ranking import CauseRanking, Ranker
 from cupula.forms.catalogue import ENTRIES, HISTORY, applies, in_group
 from cupula.forms.questions import Answers
 
@@ -27,7 +27,9 @@ def is_long(answers: Answers) -> bool:
     return sum(name in answers for name in SINGLE_QUESTIONS) >= LENGTH["usual_questions"]
 
 
-def next_question(ranker: Ranker, ranking: Ranking, answers: Answers, facts: Answers) -> str | None:
+def next_question(
+    ranker: Ranker, ranking: CauseRanking, answers: Answers, facts: Answers
+) -> str | None:
     askable = [name for name in HISTORY if name not in facts and applies(name, facts)]
     given = [answers[name] for name in HISTORY if name in answers]
     counted = len(given) - min(given.count(None), LENGTH["free_unknowns"])
@@ -43,7 +45,7 @@ def next_question(ranker: Ranker, ranking: Ranking, answers: Answers, facts: Ans
     return next((name for name in wanted if name in askable), None)
 
 
-def _is_settled(ranking: Ranking, is_long: bool) -> bool:
+def _is_settled(ranking: CauseRanking, is_long: bool) -> bool:
     if ranking.leader is None:
         return False
     stop = THRESHOLDS["late_stop" if is_long else "early_stop"]

@@ -83,7 +83,6 @@ class CurvePoint(Record, frozen=True):
 class Segment(Record, frozen=True):
     """One band of the curve. It has points only where the model gives a figure."""
 
-    band: str
     title: str
     start: float
     end: float
@@ -139,7 +138,7 @@ def prognosis_of(answers: Answers, safety: Safety, recovery: Ranker) -> Prognosi
     for question, code in zip(patient.questions, patient.codes[0], strict=True):
         if question.is_invalid(code):
             return Withheld(f"{code:g} is outside the model's range: it takes {question.allowed}.")
-    # A gain cannot have been measured later than today, so a recent onset dates it well enough.
+    # A gain cannot have been measured later than today, so a recent onset shows that it is in time.
     days = answers.get("gain_days")
     days = answers.get("days_since_onset") if days is None else days
     if days is None or float(days) > LATEST_DAY:
@@ -287,7 +286,7 @@ def curve() -> tuple[Segment, ...]:
         gains = [start + 1e-9, *(n / 100 for n in hundredths)]
         figures = ((gain, *_figures(model, gain)) for gain in gains)
         points = tuple(CurvePoint(gain, p, *interval) for gain, p, interval in figures if interval)
-        segments.append(Segment(band.name, SEVERITY_WORDS[band.name], start, end, points))
+        segments.append(Segment(SEVERITY_WORDS[band.name], start, end, points))
     return tuple(segments)
 
 
@@ -308,7 +307,7 @@ def _measure(model: Model) -> str:
 
 
 def _takes_a_gain(model: Model) -> bool:
-    """A model can be fitted to any measurement, and must never be fed a gain in its place."""
+    """Whether the model's measurement is a vHIT gain. Any other must never be given a gain."""
     if model.predictor.baseline:
         return model.baseline_gain is not None
     if (name := model.predictor.measurement) is None or name == "gain":

@@ -28,7 +28,7 @@ FEWEST_FINDINGS: int = THRESHOLDS["fewest_findings"]
 STRIKING = math.log(THRESHOLDS["striking_odds_ratio"])
 
 
-class Ranking(Record, frozen=True):
+class CauseRanking(Record, frozen=True):
     classes: tuple[str, ...]
     order: tuple[str, ...]
     """Best first. Empty if the model declined; only its choice if it has no probabilities."""
@@ -44,7 +44,7 @@ class Ranking(Record, frozen=True):
 
     @property
     def first(self) -> str | None:
-        """The best fit, however narrowly."""
+        """The best fit, even if it is only slightly ahead."""
         return self.order[0] if self.order and not self.doubt else None
 
     @property
@@ -91,13 +91,13 @@ class Ranker:
     def information(self, facts: Answers, askable: list[str]) -> dict[str, float]:
         return self._model(facts).predictor.information(self.patient(facts), askable)
 
-    def rank(self, facts: Answers) -> Ranking:
+    def rank(self, facts: Answers) -> CauseRanking:
         model, patient = self._model(facts), self.patient(facts)
         predictions = model.predict(patient)
         shares, note = predictions.probabilities[0], predictions.notes[0]
         chosen = () if predictions.declined[0] else (model.classes[int(predictions.labels[0])],)
         if np.isnan(shares).any():
-            ranking = Ranking(model.classes, chosen, {}, {}, note)
+            ranking = CauseRanking(model.classes, chosen, {}, {}, note)
         else:
             chances = dict(zip(model.classes, shares.tolist(), strict=True))
             order = sorted(chances, key=lambda name: (name not in chosen, -chances[name]))
@@ -105,7 +105,9 @@ class Ranker:
             influences = {self.names[name]: shifts for name, shifts in moved.items()}
             listed = model.predictor.listed(shares, model.classes)
             short_list = listed if len(listed) > 1 else ()
-            ranking = Ranking(model.classes, tuple(order), chances, influences, note, short_list)
+            ranking = CauseRanking(
+                model.classes, tuple(order), chances, influences, note, short_list
+            )
         if self.model.interview == "consultation":
             return _with_doubt(ranking, facts)
         return replace(ranking, doubt="nothing_fits") if chosen == (NONE_OF_THESE,) else ranking
@@ -137,7 +139,7 @@ def bundled_ranker(name: str) -> Ranker:
     return Ranker(load_model(name))
 
 
-def _with_doubt(ranking: Ranking, facts: Answers) -> Ranking:
+def _with_doubt(ranking: CauseRanking, facts: Answers) -> CauseRanking:
     """Mark the ranking as doubtful if too little is known, or if no cause fits."""
     if not ranking.order:
         return replace(ranking, doubt="too_little")
@@ -155,7 +157,7 @@ def _with_doubt(ranking: Ranking, facts: Answers) -> Ranking:
     return replace(ranking, order=order, doubt="nothing_fits")
 
 
-def _is_positive(name: str, ranking: Ranking, facts: Answers) -> bool:
+def _is_positive(name: str, ranking: CauseRanking, facts: Answers) -> bool:
     """Whether the answer is a positive finding, as opposed to background or a normal result."""
     if name not in ENTRIES or not ENTRIES[name].points or is_normal(facts.get(name)):
         return False

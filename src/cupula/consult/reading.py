@@ -53,7 +53,7 @@ def read_one(question: Question, value: object) -> Answer:
 def read_answers(
     given: Iterable[tuple[str, object]], questions: Mapping[str, Question], source: str
 ) -> dict[str, Answer]:
-    """Every answer, or one error that lists every fault. An empty text is no answer."""
+    """Every answer, or one error that lists every fault. An empty text is skipped."""
     answers: dict[str, Answer] = {}
     faults: list[str] = []
     spellings: dict[str, str] = {}

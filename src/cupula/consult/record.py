@@ -73,7 +73,7 @@ def record(assessment: Assessment) -> CaseRecord:
 
 
 def _suggested(assessment: Assessment, planned: Plan) -> tuple[str, ...]:
-    """Beside an alarm, a benign cause is named only if its criteria are met."""
+    """In an urgent case, a benign cause is named only if its criteria are met."""
     names = unique(name for name in (assessment.leader, *planned.diagnoses) if name)
     if planned.urgency not in PRESSING:
         return names
@@ -104,11 +104,11 @@ def _diagnoses(
         canals = course.canals(answers, decision.attempts) if is_positional else []
         if canals and not side:  # the tests are now negative, and the treatment shows the ear
             side = canals[0].side if len({canal.side for canal in canals}) == 1 else "both"
-        # While a dangerous cause is still being looked for, "probable" is not enough to tell.
+        # The patient is told a probable diagnosis only once danger has been ruled out.
         is_sure = certainty in ("confirmed", "definite") or (
             certainty == "probable" and planned.urgency == "routine"
         )
-        # A benign name would soften an emergency for the patient, who must go at once.
+        # In an emergency, a benign diagnosis could make the patient delay.
         is_told = is_sure and (planned.urgency != "emergency" or is_dangerous(name))
         found.append(
             Diagnosis(

@@ -1,4 +1,4 @@
-"""What a consultation gives back. Code decides on the codes here, and never on the words."""
+"""The results of a consultation. Programs should test the codes here, and never the wording."""
 
 from typing import Literal, get_args
 
@@ -308,13 +308,13 @@ class Assessment(Record, frozen=True, kw_only=True):
     second_opinions: tuple[SecondOpinion, ...]
     repositioning: Repositioning | None
     repositioning_withheld: str
-    """Why there is none, where the positional tests call for one."""
+    """Why no manoeuvre is offered, though the positional tests call for one."""
     next_question: str | None
     """A question's name."""
     next_question_text: str | None
     prognosis: Prognosis | None
     prognosis_withheld: str
-    """Why there is none, where one might be expected."""
+    """Why there is no prognosis, if one might be expected."""
     risk: EventRisk | None
     medicines: tuple[Medicine, ...]
     culprits: tuple[Culprit, ...]

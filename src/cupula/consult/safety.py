@@ -141,7 +141,7 @@ def gravest(urgencies: Iterable[Urgency]) -> Urgency:
 def triage(
     answers: Answers, causes: Mapping[str, Rule] | None = None, *, may_wait: bool = True
 ) -> Safety:
-    """`causes` are the rules of dangerous diagnoses that are suspected or made.
+    """The urgency and its alerts. `causes` has rules for suspected or diagnosed dangerous causes.
 
     Without `may_wait`, no alarm waits for an examination: nobody may be there to do one.
     """

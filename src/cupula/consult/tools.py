@@ -46,7 +46,7 @@ def _score(name: str, assessment: Assessment) -> ToolVerdict | None:
     scale, safety, facts = SCALES[name], assessment.safety, with_implied(assessment.answers)
     if scale.applies.holds(facts) is False:
         return None
-    # The page says that it has not looked for other dangers, so only an escalation hides a band.
+    # The page says that other dangers were not checked, so open rules do not hide a low risk.
     score = scale.score(facts, safety.urgency if safety.escalated else "routine")
     tone = "danger" if score.low > scale.bands[-2][0] else ""
     return ToolVerdict(score.summary, f"{score.caution} {score.source}.", tone)

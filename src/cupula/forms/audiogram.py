@@ -65,7 +65,7 @@ def questions() -> dict[str, dict[str, object]]:
 
 
 def audiogram_of(answers: Answers) -> Audiogram | None:
-    """None if no threshold was given."""
+    """The audiogram in the answers, or None if no threshold was given."""
     given = {name: x for name in THRESHOLDS if (x := answers.get(name)) is not None}
     levels: dict[str, Thresholds] = {way: {ear: {} for ear in EARS} for way in FREQUENCIES}
     for name, level in given.items():

@@ -71,7 +71,7 @@ def _lines(text: str) -> Iterable[Line]:
 
 
 def _is_pairs(line: str) -> bool:
-    """As in "Right: 500 Hz 10, 1 kHz 15"."""
+    """Whether the line has pairs of frequency and level, as in "Right: 500 Hz 10, 1 kHz 15"."""
     _, *rest = _PAIR.split(line)
     return bool(rest) and not any(re.search(r"\d", between) for between in rest[2::3])
 

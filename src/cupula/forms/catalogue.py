@@ -94,12 +94,12 @@ def _entry(name: str, declared: dict[str, Any]) -> Entry:
     return load(rest, Entry, f"questions.toml, {name}")
 
 
-_DECLARED = _declared()
-_AS_WRITTEN = {name: _question(name, entry) for name, entry in _DECLARED.items()}
+DECLARED = _declared()
+_AS_WRITTEN = {name: _question(name, entry) for name, entry in DECLARED.items()}
 _GAIN = {"normal_gain": str(knowledge.read("vhit")["one_sided_gain"]["value"])}
 LANGUAGE = Language(_AS_WRITTEN, _GAIN | knowledge.read("terms"))
 ALWAYS = LANGUAGE.parse("True")
-ENTRIES = {name: _entry(name, entry) for name, entry in _DECLARED.items()}
+ENTRIES = {name: _entry(name, entry) for name, entry in DECLARED.items()}
 # A model file is used without terms.toml, so each term is replaced by its definition.
 QUESTIONS = {
     name: msgspec.structs.replace(q, applies=q.applies and LANGUAGE.written_out(q.applies))

@@ -24,7 +24,7 @@ class Product(NamedTuple):
 
     generics: tuple[str, ...]
     route: str = ""
-    """Only for a brand that is made for the eye, ear, skin or airways."""
+    """Set only for a brand that is made for the eye, ear, skin or airways."""
 
 
 def words(text: str) -> Words:

@@ -300,7 +300,7 @@ def _medicine(given: str, tokens: list[_Token], section: Section) -> Medicine:
 
 
 def _is_denied(tokens: list[_Token]) -> bool:
-    """As in "no warfarin"."""
+    """Whether the entry denies a medicine, as in "no warfarin"."""
     return any(a.kind == "none" and b.kind in ("name", "unspecified") for a, b in pairwise(tokens))
 
 

@@ -47,7 +47,7 @@ _USUAL = {_key(way): unit for unit, ways in SPELLINGS.items() for way in (unit, 
 
 
 def usual_name(unit: str) -> str:
-    """ "hours" for "h" or "Hrs". A unit that is not listed loses only its case and spacing."""
+    """A unit's usual name: "hours" for "h" or "Hrs". Any other loses only its case and spacing."""
     return _USUAL.get(_key(unit), _key(unit))
 
 

@@ -14,7 +14,7 @@ from cupula.consult.review.layout import Article, Bullet, Chapter, Document
 from cupula.consult.review.tables import Table, item, items, point
 from cupula.consult.treatment.regimens import Regimen
 from cupula.consult.views.text import capital
-from cupula.forms.catalogue import ENTRIES, LANGUAGE, QUESTIONS
+from cupula.forms.catalogue import DECLARED, ENTRIES, LANGUAGE, QUESTIONS
 from cupula.version import VERSION
 
 PREFACE = (
@@ -262,13 +262,10 @@ def _terms() -> Iterator[Article]:
 
 
 def _questions() -> Iterator[Article]:
-    declared = dict(knowledge.read("questions"))
-    for more in knowledge.read_all("questions").values():
-        declared |= more
     for group in dict.fromkeys(entry.group for entry in ENTRIES.values()):
         rows = []
         for name in (name for name, entry in ENTRIES.items() if entry.group == group):
-            logic = {k: v for k, v in declared.get(name, {}).items() if k in ("applies", "implied")}
+            logic = {k: v for k, v in DECLARED[name].items() if k in ("applies", "implied")}
             text = f"{QUESTIONS[name].text} {QUESTIONS[name].help}".strip()
             rows.append((ENTRIES[name].label, _with_details(text, logic)))
         yield Article(tables.label(group), "", tuple(rows))

@@ -25,16 +25,13 @@ class Canal(Record, frozen=True):
 
 def canals(answers: Answers, attempts: Sequence[Attempt]) -> list[Canal]:
     """The canals that the tests show or, once the tests show none, those that were treated."""
-    found = [(sign.variant, sign.side) for sign in manoeuvres.findings(answers)]
-    if not found:
-        first = {each.side: MANOEUVRES[each.manoeuvre].variant for each in reversed(attempts)}
-        return [
-            _canal(variant, side, tuple(each for each in attempts if each.side == side), answers)
-            for side, variant in first.items()
-        ]
+    if signs := manoeuvres.findings(answers):
+        found = [(s.variant, s.side, _followed(s.variant, s.side, attempts)) for s in signs]
+        return [_canal(variant, side, done, answers) for variant, side, done in found]
+    first = {each.side: MANOEUVRES[each.manoeuvre].variant for each in reversed(attempts)}
     return [
-        _canal(variant, side, _followed(variant, side, attempts), answers)
-        for variant, side in found
+        _canal(variant, side, tuple(each for each in attempts if each.side == side), answers)
+        for side, variant in first.items()
     ]
 
 

@@ -112,7 +112,7 @@ def described(name: str, side: Side) -> str:
 
 
 def manoeuvres_for(variant: Variant, answers: Answers, at_home: bool = False) -> tuple[str, ...]:
-    """Those that suit this patient, the first choice first. In the clinic there is always one."""
+    """The manoeuvres that suit this patient, best first. There is always one for the clinic."""
     return tuple(
         name
         for name, manoeuvre in MANOEUVRES.items()
@@ -133,7 +133,7 @@ def objection(answers: Answers, excused: Collection[str] = ()) -> str:
 
 @cache
 def guide(name: str, side: Side, language: str = ENGLISH, at_home: bool = False) -> Guide:
-    """`side` is the affected ear."""
+    """A manoeuvre's steps, with pictures. `side` is the affected ear."""
     manoeuvre, _ = named("manoeuvre", name, MANOEUVRES), translator(language)
     if side not in ("left", "right"):
         raise InputError(f"The affected ear is {side!r}. It must be left or right.")

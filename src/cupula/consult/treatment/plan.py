@@ -73,12 +73,12 @@ class Plan(Record, frozen=True, kw_only=True):
     open_points: tuple[Alert, ...]
     overruled: tuple[tuple[Alert, str], ...]
     steps: tuple[PlanStep, ...]
-    """All that are on offer."""
+    """Every step that is offered, whether or not it is chosen."""
     is_suggestion: bool
     """Whether the clinician has not yet reviewed it."""
     review_weeks: int | None
     drugs: tuple[Drug, ...]
-    """All that are on offer or withheld, the time-critical first."""
+    """Every drug that is offered or withheld, with the time-critical ones first."""
     falls: FallsRisk | None
 
     @property

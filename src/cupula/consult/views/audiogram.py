@@ -18,7 +18,7 @@ SYMBOLS: dict[tuple[str, Ear], str] = {
     ("bone", "left"): "m6-5l7 5l-7 5",
 }
 LOUDEST = {"air": 120, "bone": 70}
-"""Where no response is drawn: about the most that an audiometer gives."""
+"""The level at which "no response" is drawn: about an audiometer's maximum."""
 OCTAVE = 52
 """In pixels. By convention it is as long as 20 dB."""
 LEFT, TOP, MARGIN, WIDTH = 42, 40, 22, 358

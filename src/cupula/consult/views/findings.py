@@ -23,7 +23,7 @@ TOGETHER = {
 }
 """Findings that doctors write as one: two numbers, or two denials."""
 SPANS = (("years", 365.25, 730), ("months", 30.4, 61), ("weeks", 7, 14))
-"""Each unit, its days, and the days from which it is the natural one."""
+"""Each unit, its length in days, and the fewest days for which it is used."""
 
 
 def who(assessment: Assessment) -> str:

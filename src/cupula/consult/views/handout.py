@@ -73,7 +73,7 @@ def _handout(case: CaseRecord, _: Translator) -> Handout:
         points[SECTIONS.get(step.kind, "plan")] += _words(step, case, _)
     points["helps"] += [_(line) for words in explained for line in words.self_care]
     points["safe"] += [] if is_emergency else map(_, WORDS["keeping_safe"])
-    # The patient's words describe the published study, and fit no other model.
+    # The handout's wording describes the published study, so it suits no other model.
     given = assessment.prognosis
     outlook = given if given and given.published and given.chance else None
     first = unique(map(_, (*page.get("steps", ()), *told)))

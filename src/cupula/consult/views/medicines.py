@@ -22,7 +22,7 @@ def fault(medicine: Medicine) -> str:
 
 
 def as_given(medicines: Sequence[Medicine]) -> list[str]:
-    """With the doses, and without the allergies."""
+    """The entries as they were written, with their doses. Allergies are left out."""
     return [
         medicine.without_heading
         + ("" if medicine.is_recognised else " [not recognised]")

@@ -13,7 +13,7 @@ PRESSURES = {
 
 
 def paired(findings: Sequence[Finding]) -> list[Finding]:
-    """Such as "156/78 mmHg". Half a pressure keeps a line of its own."""
+    """Such as "156/78 mmHg". A systolic or diastolic value alone stays as it is."""
     by_name = {finding.name: finding for finding in findings}
     for label, names in PRESSURES.items():
         upper, lower = map(by_name.get, names)

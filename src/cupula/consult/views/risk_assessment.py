@@ -18,7 +18,7 @@ ICD_10, ICD_11 = "http://hl7.org/fhir/sid/icd-10", "http://id.who.int/icd/releas
 
 
 def risk_assessment(assessment: Assessment, subject: str | None = None) -> Json:
-    """`subject` is a reference such as "Patient/123". Cupula itself knows no identity."""
+    """`subject` is a reference such as "Patient/123". An assessment names no patient."""
     return resource(record(assessment), subject)
 
 

@@ -1,4 +1,4 @@
-"""The shape of a page that a patient takes home, and the two illustrated kinds."""
+"""A page that a patient takes home, and the illustrated pages for manoeuvres and exercises."""
 
 from functools import cache
 from typing import Literal

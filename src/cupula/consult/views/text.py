@@ -43,6 +43,6 @@ def capital(text: str) -> str:
 
 
 def lower(text: str) -> str:
-    """For use within a sentence. An abbreviation or a person's name keeps its capitals."""
+    """With a lower-case first letter, unless it starts with an abbreviation or a person's name."""
     is_kept = text[1:2].isupper() or text[1:2].isdigit() or text.startswith(EPONYMS)
     return text if is_kept else text[:1].lower() + text[1:]
