@@ -20,9 +20,8 @@ from cupula.consult import translation
 from cupula.consult.results import URGENCIES, Alert, Level
 from cupula.consult.treatment.local_regimens import merged
 from cupula.consult.treatment.regimens import Formulary
-from cupula.errors import InputError, listing
+from cupula.errors import InputError, listing, named
 from cupula.files import MEGABYTE, PathLike, read_bytes
-from cupula.forms.catalogue import named
 from cupula.records import Record
 
 SETTINGS, REVIEWS = "site.toml", "reviews.json"

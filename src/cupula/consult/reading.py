@@ -11,9 +11,9 @@ from cupula.consult.safety import triage
 from cupula.consult.treatment.manoeuvres import MANOEUVRES
 from cupula.consult.treatment.sides import with_side
 from cupula.consult.treatment.steps import SERVICES
-from cupula.errors import InputError, suggestion
+from cupula.errors import InputError, named, suggestion
 from cupula.forms.answers import OutOfRangeError, read_answer, spread
-from cupula.forms.catalogue import named, that_count
+from cupula.forms.catalogue import that_count
 from cupula.forms.questions import Answer, Answers, Question
 
 MODEL_PREFIX = "model."

@@ -1,12 +1,11 @@
 """Cupula's own questions: which apply, and which answers follow from others."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, Literal, TypeVar
 
 import msgspec
 
 from cupula import knowledge
-from cupula.errors import InputError, suggestion
 from cupula.forms import audiogram, medicines
 from cupula.forms.conditions import Condition, Language
 from cupula.forms.questions import Answer, Answers, Question
@@ -79,13 +78,6 @@ def load_file(name: str, shape: type[T], key: str = "") -> T:
     """`load` for a whole knowledge file, or for one of its top-level keys."""
     data = knowledge.read(name)
     return load(data[key] if key else data, shape, f"{name}.toml")
-
-
-def named(kind: str, name: str, known: Mapping[str, T]) -> T:
-    """Look up a name that the user gave. If it is unknown, the error suggests a near one."""
-    if name not in known:
-        raise InputError(f"There is no {kind} named {name!r:.60}. {suggestion(name[:60], known)}")
-    return known[name]
 
 
 def _entry(name: str, declared: dict[str, Any]) -> Entry:

@@ -10,8 +10,8 @@ from cupula.consult.sources import Sourced
 from cupula.consult.translation import ENGLISH, translator
 from cupula.consult.treatment.drawing.pictures import Furniture, Move, picture
 from cupula.consult.treatment.drawing.pose import Pose
-from cupula.errors import InputError
-from cupula.forms.catalogue import load_file, named
+from cupula.errors import InputError, named
+from cupula.forms.catalogue import load_file
 from cupula.forms.conditions import Condition
 from cupula.forms.questions import Answers
 from cupula.records import Record

@@ -9,7 +9,7 @@ from cupula.consult.translation import ENGLISH, Translator, translator
 from cupula.consult.treatment import exercises as programmes
 from cupula.consult.treatment import manoeuvres
 from cupula.consult.treatment.drawing.pictures import initial
-from cupula.forms.catalogue import named
+from cupula.errors import named
 from cupula.records import Record
 
 
