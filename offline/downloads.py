@@ -18,7 +18,7 @@ REQUIREMENTS = HERE / "requirements.txt"
 
 
 def fetched() -> Path:
-    """A folder with the wheels and Pyodide's archive. It exists only once it is whole."""
+    """A folder with the wheels and Pyodide's archive. It is created atomically."""
     pins = sha256(REQUIREMENTS.read_bytes() + PYODIDE_SHA256.encode()).hexdigest()
     folder = CACHE / pins[:12]
     if not folder.exists():

@@ -24,7 +24,7 @@ from clinic.steps import (
 )
 from cupula.registry import accounts
 from cupula.web.app import create_app
-from cupula.web.clinic import guessing
+from cupula.web.clinic import throttle
 from cupula.web.server import server_for
 from cupula.web.site import Site
 from web.reader import Page
@@ -138,7 +138,7 @@ def test_a_new_password_ends_the_other_sessions(doctor, visitor):
 @pytest.mark.parametrize("name", [CLINICIAN, "nobody"])
 def test_guessing_is_slowed_whether_or_not_the_account_exists(phone, monkeypatch, name):
     clock = [1000]
-    monkeypatch.setattr(guessing, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(throttle, "monotonic", lambda: clock[0])
     assert [sign_in(phone, name, "x").response.status_code for _ in range(5)] == [401] * 5
     for wait in (5, 10, 20):
         assert f"Try again in {wait} seconds" in sign_in(phone, name).text
@@ -148,7 +148,7 @@ def test_guessing_is_slowed_whether_or_not_the_account_exists(phone, monkeypatch
 
 
 def test_trying_many_names_or_from_many_addresses_is_slowed():
-    guesses, attempt = guessing.Guesses(), guessing.Attempt
+    guesses, attempt = throttle.SignInThrottle(), throttle.SignInAttempt
     guesses.succeeded(attempt("name", "own desk"))
     for tries in (
         [attempt(f"name {number}", "here") for number in range(31)],
@@ -162,11 +162,11 @@ def test_trying_many_names_or_from_many_addresses_is_slowed():
 
 def test_a_day_of_guessing_does_not_lock_the_doctor_out(app, doctor, chief, phone, monkeypatch):
     """The guesser shares an address with the doctor's usual browser."""
-    clock = [guessing.monotonic()]
-    monkeypatch.setattr(guessing, "monotonic", lambda: clock[0])
-    phone.cookies.set("cupula_device_2", guessing.device_cookie("made up"))
+    clock = [throttle.monotonic()]
+    monkeypatch.setattr(throttle, "monotonic", lambda: clock[0])
+    phone.cookies.set("cupula_device_2", throttle.device_cookie("made up"))
     for _ in range(60):
-        clock[0] += guessing.LONGEST_WAIT
+        clock[0] += throttle.LONGEST_WAIT
         assert sign_in(phone, CLINICIAN, "x").response.status_code == 401
     assert sign_in(phone, CLINICIAN).response.status_code == 429
     doctor.post("/sign-out")
@@ -244,7 +244,7 @@ def test_an_upload_ends_with_its_session(app, doctor):
     assert doctor.get(results).status_code == 200
     doctor.post("/sign-out")
     sign_in(doctor, ADMINISTRATOR)
-    assert doctor.get(results).status_code == 404 and not app.state.head_impulses._entries
+    assert doctor.get(results).status_code == 404 and not app.state.head_impulses._items
 
 
 def test_the_log_says_who_saw_and_changed_what_and_nothing_clinical(clinic, doctor, chief):

@@ -169,9 +169,9 @@ def test_an_amendment_brings_back_nothing_that_was_struck_out(tx):
         answers = visit.content.answers | {"gain_left": gain}
         visits.save(tx, visit, replace(visit.content, answers=answers))
         signing.sign(tx, visit)
-        return {row.kind: row.value for row in timeline.standing(tx, 1)}
+        return {row.kind: row.value for row in timeline.valid(tx, 1)}
 
-    for row in timeline.standing(tx, 1):
+    for row in timeline.valid(tx, 1):
         if row.kind != "gain_left":
             timeline.strike(tx, row)
     assert [amended(0.5), amended(0.4)] == [{"gain_left": 0.5}, {"gain_left": 0.4}]

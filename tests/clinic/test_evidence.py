@@ -18,7 +18,7 @@ from cupula.errors import InputError
 from cupula.forms.catalogue import in_group
 from cupula.registry import example, learning, patients, signing, timeline, visits
 from cupula.registry.database import Clinic
-from cupula.registry.track_record import track_record
+from cupula.registry.track_record import misses, track_record
 from cupula.simulate.patients import PATIENTS
 from web.reader import Page
 
@@ -41,7 +41,7 @@ def test_the_track_record_counts_what_happened(tx):
     for number, (like, final) in enumerate(cases):
         visit = seen(tx, str(number), like)
         if final:
-            signing.conclude(tx, visit, final)
+            signing.set_final_diagnosis(tx, visit, final)
     ears = [seen(tx, f"N{n}", "neuritis", "unilateral_vestibulopathy") for n in range(4)]
     tx.now = today
     seen(tx, "not yet due")
@@ -49,11 +49,12 @@ def test_the_track_record_counts_what_happened(tx):
         day = visit.forecast.onset + timedelta(weeks=10)
         timeline.enter(tx, visit.patient, str(day), {"gain_left": gain})
     found = track_record(tx)
-    first, (band,), (miss,) = found.overall.first, found.recovery, found.misses
+    first, (band,), (miss,) = found.overall.first, found.recovery, misses(tx)
     assert (first.count, first.of) == (4, 5)
     wilson = proportion_confint(4, 5, method="wilson")
     assert (first.interval.low, first.interval.high) == pytest.approx(wilson)
-    assert (miss.number, miss.diagnosis, miss.was_escalated) == ("3", "vascular", False)
+    assert (miss.patient.number, miss.final_diagnosis) == ("3", "vascular")
+    assert miss.ranked.escalation == "routine"
     shares = (found.dangerous_escalated, band.observed, found.lost_gains, found.lost_diagnoses)
     assert [(each.count, each.of) for each in shares] == [(1, 2), (1, 3), (1, 4), (5, 10)]
     assert band.predicted == pytest.approx(prognosis(0.42).probability)
@@ -61,7 +62,7 @@ def test_the_track_record_counts_what_happened(tx):
 
 def test_one_patients_visits_narrow_no_interval(tx):
     for _ in range(5):
-        signing.conclude(tx, seen(tx, "1"), "bppv")
+        signing.set_final_diagnosis(tx, seen(tx, "1"), "bppv")
     low, _ = proportion_confint(1, 1, method="wilson")
     assert track_record(tx).overall.first.interval.low == pytest.approx(low)
 
@@ -70,7 +71,7 @@ def test_the_export_has_no_identifier_date_or_free_text(clinic, folder, run, tmp
     out = tmp_path / "table.csv"
     assert "No visit" in run("clinic", "export", folder, "--out", out, status=2).output
     with clinic.writing(CLINICIAN) as tx:
-        signing.conclude(tx, seen(tx, "ZX-9001", age=97), "bppv")
+        signing.set_final_diagnosis(tx, seen(tx, "ZX-9001", age=97), "bppv")
         seen(tx, "ZX-9002", sign=False)
         visit = seen(tx, "ZX-9001", "neuritis", sign=False)
         visits.save(tx, visit, replace(visit.content, decision=Decision((), comment="Zebra")))
@@ -149,7 +150,7 @@ class TestAfterAYear:
 def test_a_model_that_has_only_learned_noise_cannot_be_adopted(tx):
     for number in range(40):
         final = "bppv" if number % 8 else ("panic", "menieres")[number % 16 // 8]
-        signing.conclude(tx, seen(tx, str(number), age=30 + number), final)
+        signing.set_final_diagnosis(tx, seen(tx, str(number), age=30 + number), final)
     row = learning.keep(tx, learning.trial(tx))
     assert row.comparison.new.estimate <= row.comparison.current.estimate == 35 / 40
     with pytest.raises(InputError, match="has not beaten"):

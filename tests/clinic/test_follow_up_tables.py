@@ -41,7 +41,7 @@ def test_the_affected_ear_is_followed_in_days_from_onset(tx):
     visit = seen(ago(tx, 100), "ZX-1", *NEURITIS, days_since_onset=4, gain_days=3)
     measured(ago(tx, 400), visit, gain_left="0.99")
     measured(ago(tx, 60), visit, gain_left="0.2", treatment="Zebra tea")
-    timeline.strike(tx, next(x for x in timeline.standing(tx, visit.patient_id) if x.value == 0.2))
+    timeline.strike(tx, next(x for x in timeline.valid(tx, visit.patient_id) if x.value == 0.2))
     measured(ago(tx, 30), visit, gain_left="0.98", gain_right="0.9", dhi="20")
     measured(ago(tx, 30), seen(ago(tx, 50), "ZX-2"), gain_left="0.5", dhi="30")
     table = exported(tx, "gain")

@@ -17,7 +17,7 @@ from starlette.testclient import TestClient
 from clinic.steps import CLINICIAN, PASSWORD, check_in, link_on, serving, sign_in
 from cupula.registry import accounts, timeline
 from cupula.registry.database import FILE, Clinic
-from cupula.registry.tables import Patient, Table, Visit
+from cupula.registry.tables import Base, Patient, Visit
 from cupula.web.app import create_app
 from web.reader import Page
 
@@ -29,7 +29,7 @@ STORED = sorted(Path(__file__).parent.glob("version-*.backup"))
 def rows(file):
     with closing(sqlite3.connect(file)) as database:
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        names = Table.metadata.tables.keys() - {"log", "sign_ins"}
+        names = Base.metadata.tables.keys() - {"log", "sign_ins"}
         return {name: database.execute(f"SELECT * FROM {name}").fetchall() for name in names}
 
 
@@ -59,7 +59,7 @@ def test_no_acknowledged_write_is_lost_when_the_server_is_killed(folder, run, tm
             visits = tx.db.scalars(sa.select(Visit)).all()
             assert len(visits) == WRITERS and rows(clinic.file)
             for visit in visits:
-                diary = [row.value for row in timeline.standing(tx, visit.patient_id)]
+                diary = [row.value for row in timeline.valid(tx, visit.patient_id)]
                 assert diary == [*range(1, len(diary) + 1)]
                 kept = len(diary) or int(visit.content.decision.comment)
                 assert kept >= wanted[int(visit.patient.number)] >= EACH_AT_LEAST
@@ -114,7 +114,7 @@ def test_a_folder_that_cannot_be_opened_says_why(folder, run, tmp_path):
 
 def test_the_migrations_give_the_schema_that_the_code_expects(clinic):
     with clinic.reader.connect() as database:
-        assert compare_metadata(MigrationContext.configure(database), Table.metadata) == []
+        assert compare_metadata(MigrationContext.configure(database), Base.metadata) == []
         version = database.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
     assert STORED[-1].name == f"version-{int(version)}.backup"
 

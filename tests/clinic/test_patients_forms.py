@@ -145,7 +145,7 @@ def diary(clinic, doctor, phone):
 
 def entries(clinic):
     with clinic.reading() as tx:
-        return [(row.kind, row.value) for row in timeline.standing(tx, 1) if row.link_id]
+        return [(row.kind, row.value) for row in timeline.valid(tx, 1) if row.link_id]
 
 
 def test_a_diary_keeps_each_attack_once(clinic, diary, doctor):
@@ -171,7 +171,7 @@ def test_a_diary_cannot_remove_what_the_clinic_entered(clinic, diary, doctor, ph
     Page.open(doctor, "/patients/1").press("Add to the timeline", {"dhi": "40"})
     assert "40" not in Page(phone, phone.post(diary.response.url, data={"go": "remove:1"})).text
     with clinic.reading() as tx:
-        assert [row.value for row in timeline.standing(tx, 1)] == [40]
+        assert [row.value for row in timeline.valid(tx, 1)] == [40]
 
 
 def test_a_follow_up_raises_its_alarms(clinic, diary, doctor):

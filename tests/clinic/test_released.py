@@ -85,7 +85,7 @@ def test_an_amendment_under_way_can_be_signed(clinic, doctor):
     record = Page.open(doctor, "/visits/3").press("Papers").press("Sign the amendment")
     assert f"Amended and signed by {CLINICIAN}" in record.text and "A later thought" in record.text
     with clinic.reading() as tx:
-        assert "gain_left" not in {row.kind for row in timeline.standing(tx, 3)}
+        assert "gain_left" not in {row.kind for row in timeline.valid(tx, 3)}
 
 
 def test_a_signed_visit_prints_as_it_was_signed(clinic, doctor):

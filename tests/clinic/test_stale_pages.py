@@ -16,7 +16,7 @@ from starlette.testclient import TestClient
 from clinic.steps import ADMINISTRATOR, CLINICIAN, check_in, link_on, sign_in
 from cupula.registry import backups
 from cupula.registry.database import Clinic
-from cupula.registry.tables import Alarm, Entry, Visit
+from cupula.registry.tables import Alarm, Visit, VisitEntry
 from cupula.web.app import create_app
 from web.reader import Page
 
@@ -257,7 +257,7 @@ class World:
         return self.query(sa.select(Visit.id, Visit.state))
 
     def check(self):
-        entries = {str(row) for row in self.query(sa.select(*Entry.__table__.columns))}
+        entries = {str(row) for row in self.query(sa.select(*VisitEntry.__table__.columns))}
         assert entries >= self.entries
         self.entries = entries
         closed = self.query(sa.select(Alarm.patient_id, Alarm.id).filter_by(is_open=False))
@@ -269,7 +269,7 @@ class World:
                 ledger, key = visit.ledger, "answers:pulse"
                 assert visit.patient.number == number
                 assert {*ledger.content.decision.comment.splitlines()} >= expected.lines
-                standing = {entry.given[key] for entry in ledger.standing.get(key, ())}
+                standing = {entry.given[key] for entry in ledger.versions.get(key, ())}
                 assert standing >= set(expected.pulses)
 
     def check_the_worklist(self):

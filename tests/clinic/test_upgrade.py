@@ -11,7 +11,7 @@ from clinic.steps import CLINICIAN, seen
 from cupula.errors import InputError
 from cupula.registry import patients, upgrade
 from cupula.registry.database import FILE, Clinic
-from cupula.registry.tables import Table
+from cupula.registry.tables import Base
 
 REBUILD = """
     for name in ("patients", "revisions", "log"):
@@ -48,7 +48,7 @@ def ask(folder, *queries):
 
 
 def test_rebuilding_a_table_keeps_what_refers_to_it_its_triggers_and_its_used_ids(folder, revise):
-    queries = [f"SELECT id FROM {table}" for table in Table.metadata.tables]
+    queries = [f"SELECT id FROM {table}" for table in Base.metadata.tables]
     queries.append("SELECT sql FROM sqlite_master WHERE type = 'trigger'")
     queries.append("SELECT seq FROM sqlite_sequence WHERE name = 'patients'")
     before = ask(folder, *queries)

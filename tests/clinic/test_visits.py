@@ -11,7 +11,7 @@ from cupula import knowledge
 from cupula.consult import local
 from cupula.errors import InputError
 from cupula.registry import patients, signing, timeline, visits, worklist
-from cupula.registry.tables import Table, Visit
+from cupula.registry.tables import Base, Visit
 from cupula.simulate.impulses import trace_table
 from cupula.simulate.patients import PATIENTS
 from web.reader import Page
@@ -152,7 +152,7 @@ def test_what_is_due_comes_and_goes(clinic, later):
     assert due() == ["review", "gain", "diagnosis"]
     with clinic.writing(CLINICIAN) as tx:
         seen(tx, "A-100", "neuritis", first.diagnosis, days_since_onset=89, gain_left=0.8)
-        signing.conclude(tx, tx.get(Visit, first.id), first.diagnosis)
+        signing.set_final_diagnosis(tx, tx.get(Visit, first.id), first.diagnosis)
         assert tx.get(Visit, first.id).later_gain == 0.8
     assert due() == []
     later(weeks=20)
@@ -174,7 +174,7 @@ def test_only_the_affected_ear_near_ten_weeks_is_the_outcome(tx):
             tx, visit.patient, str(onset + timedelta(weeks=weeks)), {f"gain_{ear}": gain}
         )
         assert visit.later_gain == outcome
-    timeline.strike(tx, next(o for o in timeline.standing(tx, 1) if o.value == 0.6))
+    timeline.strike(tx, next(o for o in timeline.valid(tx, 1) if o.value == 0.6))
     assert visit.later_gain == 0.8
 
 
@@ -214,11 +214,11 @@ def test_a_test_that_is_struck_out_takes_its_gains_with_it(clinic, draft, doctor
     assert f"Struck out by {CLINICIAN}" in page.text
     assert not {"gain_left", "gain_right"} & content(clinic).answers.keys()
     with clinic.reading() as tx:
-        assert timeline.standing(tx, 1) == []
+        assert timeline.valid(tx, 1) == []
     page.press("Measure and add", files=files)
     doctor.post("/tests/1/strike")
     with clinic.reading() as tx:
-        assert len(timeline.standing(tx, 1)) == 2 and "gain_left" in content(clinic).answers
+        assert len(timeline.valid(tx, 1)) == 2 and "gain_left" in content(clinic).answers
 
 
 def test_a_patient_is_exported_whole_and_erased_whole(clinic, doctor, chief, phone):
@@ -232,7 +232,7 @@ def test_a_patient_is_exported_whole_and_erased_whole(clinic, doctor, chief, pho
     Page.open(phone, link).press("Worse")
     record = json.loads(Page.open(chief, "/patients/2").submit("Export everything").content)
     assert record.keys() - doctor.post("/patients/2/export").json().keys() == {"log"}
-    about_patients = set(Table.metadata.tables) - {
+    about_patients = set(Base.metadata.tables) - {
         "patients",
         "users",
         "sign_ins",

@@ -55,7 +55,7 @@ def reply(client):
 
 
 def test_a_half_sent_request_is_closed_and_a_slow_answer_is_not(connect, monkeypatch):
-    monkeypatch.setattr(connections, "PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr(connections, "TIMEOUT_SECONDS", 0.3)
     slow_answer, stalled = connect(WHOLE[:-1] + b"1"), [*map(connect, HALF_SENT)]
     dripping = connect(HEAD)
     with pytest.raises(ConnectionError):
@@ -67,7 +67,7 @@ def test_a_half_sent_request_is_closed_and_a_slow_answer_is_not(connect, monkeyp
 
 def test_half_sent_requests_give_way_to_a_whole_one(connect, monkeypatch, capfd):
     monkeypatch.setattr(connections, "MOST_CONNECTIONS", 10)
-    monkeypatch.setattr(connections, "PATIENCE_SECONDS", 600)
+    monkeypatch.setattr(connections, "TIMEOUT_SECONDS", 600)
     stalled = [*map(connect, HALF_SENT * 20)]
     assert reply(connect(WHOLE)) == b"HTTP/1.1 200"
     assert {*map(reply, stalled[:30])} == {b""}

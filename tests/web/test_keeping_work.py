@@ -13,7 +13,7 @@ import cupula
 from cupula.errors import InputError
 from cupula.records import to_json
 from cupula.web.studies import jobs, worker
-from cupula.web.studies.messages import Read, Refused
+from cupula.web.studies.messages import ReadTask, Refused
 from cupula.web.visitors import PER_VISITOR
 from web.reader import Page
 
@@ -30,12 +30,12 @@ def in_this_process(monkeypatch):
 
     def work(task):
         try:
-            return worker.read(task) if isinstance(task, Read) else worker.study(task, id)
+            return worker.read(task) if isinstance(task, ReadTask) else worker.study(task, id)
         except InputError as error:
             return Refused(str(error))
 
     async def run(job, task):
-        job.hear(await asyncio.to_thread(work, task))
+        job.receive(await asyncio.to_thread(work, task))
 
     monkeypatch.setattr(jobs, "_run_in_child", run)
 
@@ -177,7 +177,7 @@ def test_an_idle_table_loses_its_patients_but_keeps_its_studies_and_corrections(
     again(table)
     time.sleep(0.3)
     tables.lifetime = 60
-    [kept] = (entry.item for entry in tables._entries.values())
+    [kept] = tables._items.values()
     assert not kept.source.file.data and kept.reading is None
     assert "were forgotten" in again(table).text and "bppv" in again(table).follow("codebook").text
     assert study.follow("Read the report").status_code == 200

@@ -22,7 +22,7 @@ from cupula.tables.read import NamedBytes
 from cupula.web.app import create_app
 from cupula.web.forms import Upload
 from cupula.web.studies import jobs
-from cupula.web.studies.messages import Column, Source, Study, TableView
+from cupula.web.studies.messages import ColumnView, StudyTask, TableSource, TableView
 from cupula.web.studies.worker import warm_up
 from cupula.web.visitors import PER_VISITOR
 from risks import recurrences
@@ -60,13 +60,13 @@ def workers():
 @pytest.fixture
 def endless(monkeypatch):
     """Stands in for the job's process: it reads a table at once, and never ends a study."""
-    reading = TableView(2, (Column("dx", "dx", "unordered"),), (), (), "dx", False)
+    reading = TableView(2, (ColumnView("dx", "dx", "unordered"),), (), (), "dx", False)
     script = (
         "import json, sys\n"
         "task = json.loads(sys.stdin.readline())\n"
         f"reply = json.loads({to_json(reading)!r})\n"
-        "advance = dict(type='Advance', stage='Resampling', done=1, total=9)\n"
-        "print(json.dumps(reply if task['type'] == 'Read' else advance), flush=True)\n"
+        "advance = dict(type='JobProgress', stage='Resampling', done=1, total=9)\n"
+        "print(json.dumps(reply if task['type'] == 'ReadTask' else advance), flush=True)\n"
         "sys.stdin.read()"
     )
     monkeypatch.setattr(jobs, "WORKER", (sys.executable, "-I", "-S", "-c", script))
@@ -219,7 +219,7 @@ def test_one_visitor_cannot_reach_anothers_table(client, endless):
     for path in (
         "",
         "/codebook.toml",
-        f"/columns/{Column('dx', '', '').key}",
+        f"/columns/{ColumnView('dx', '', '').key}",
         "/new/compare",
         "/runs/1",
         "/runs/1/report",
@@ -263,8 +263,8 @@ def test_stopping_the_server_ends_its_studies(endless):
 
 
 def test_a_study_ends_with_its_server_and_never_waits_on_standard_input():
-    source = Source(Upload("simulated-registry.csv", b""), example=True)
-    task = Study(source, "fit_tree", {"outcome": "diagnosis", "trees": 10**6})
+    source = TableSource(Upload("simulated-registry.csv", b""), example=True)
+    task = StudyTask(source, "fit_tree", {"outcome": "diagnosis", "trees": 10**6})
     with subprocess.Popen(jobs.WORKER, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
         worker.stdin.write(msgspec.json.encode(task) + b"\n")
         worker.stdin.close()

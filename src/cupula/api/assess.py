@@ -66,7 +66,7 @@ def assess(
     if setting is not None:
         case.answers.update(consultation.read({"setting": setting}))
 
-    if interviewer:  # or the answers would be given, and then have nowhere to go
+    if interviewer:  # check first, so that a long interview is not lost
         check_outputs(outputs, (answers, model), force=force)
         case = interviewer(consultation, case, language)
     assessment = consultation.assess(*case)

@@ -71,7 +71,7 @@ def export(
 
 
 def _reworded(question: Question, _: Translator) -> Question:
-    """Whole or not at all. A unit is translated only into a word that Cupula can read back."""
+    """The question translated, if its text has a translation. Its unit must stay readable."""
     if question.text not in _.messages:
         return question
     is_readable = usual_name(_(question.unit)) == usual_name(question.unit)

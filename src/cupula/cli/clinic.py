@@ -37,7 +37,7 @@ def init(folder: str, user: str, example: bool) -> None:
     """
     from cupula.registry.founding import create
 
-    with _plainly():
+    with _storage_errors():
         create(folder, user, _password(user), example)
     click.echo(f"Made the clinic. Open it with: cupula serve --clinic {quoted(folder)} --open")
 
@@ -50,7 +50,7 @@ def backup(folder: str, out: str, force: bool) -> None:
     """Copy the whole clinic to one file. It is safe while the clinic is in use."""
     from cupula.registry.backups import back_up
 
-    with _plainly():
+    with _storage_errors():
         made = back_up(folder, out, WHO, force)
     click.echo(f"Wrote {made.path}, and checked it. It holds patient data.")
     if not made.is_logged:
@@ -64,7 +64,7 @@ def restore(backup: str, out: str) -> None:
     """Make a clinic from a backup, once that has been checked."""
     from cupula.registry import backups
 
-    with _plainly():
+    with _storage_errors():
         found = backups.restore(backup, out, WHO)
     click.echo(
         f"This is the clinic that {found.founded_by} made on {found.founded_at:%Y-%m-%d}, as it "
@@ -192,7 +192,7 @@ def revoke(folder: str, name: str) -> None:
 def opened(folder: str, is_server: bool = False) -> Iterator["Clinic"]:
     from cupula.registry.database import Clinic
 
-    with _plainly(), Clinic(folder, is_server=is_server) as clinic:
+    with _storage_errors(), Clinic(folder, is_server=is_server) as clinic:
         yield clinic
 
 
@@ -206,7 +206,7 @@ def _changing(folder: str, name: str, outcome: str) -> Iterator[tuple["Transacti
 
 
 @contextmanager
-def _plainly() -> Iterator[None]:
+def _storage_errors() -> Iterator[None]:
     from cupula.registry.database import StorageError
 
     try:

@@ -29,7 +29,7 @@ BACK, STOP = "<", "!"
 GO_ON = Question("go_on", "yes_no", "Act on the emergency now. Go on, to look for its cause?")
 HOW_TO_TICK = "the numbers that apply, such as 2 5; 3? for one not known; 0 for none"
 MEDICINES, AUDIOGRAM, TESTS = "m", "a", "t"
-"""The keys for what is never asked unless it is wanted."""
+"""The keys that open the optional questions."""
 END = "."
 
 
@@ -52,7 +52,7 @@ class _State:
 
 
 def interview(consultation: Consultation, case: Case, language: str) -> Case:
-    """Ask until the consultation has heard enough, then offer the optional questions."""
+    """Ask until the consultation needs no more, then offer the optional questions."""
     _say(f"For adults. Safety questions come first. {KEYS}")
     states = [_State(dict(case.answers))]  # one for each turn, so going back drops the last
     said: list[str] = []
@@ -69,7 +69,7 @@ def interview(consultation: Consultation, case: Case, language: str) -> Case:
 
 
 def fitted(text: str) -> str:
-    """Wrapped to the terminal, with hanging indents. Piped text is left whole, for pasting."""
+    """Wrapped to the terminal, with hanging indents. Piped text is not wrapped."""
     if not sys.stdout.isatty():
         return text
     width = min(shutil.get_terminal_size().columns, 100)
@@ -141,14 +141,13 @@ def _extra(state: _State, _: Translator) -> _State:
         raise _Stop
     added = _ask(QUESTIONS["medicines" if key == MEDICINES else "audiogram"], _, optional=True)
     if audiogram_of(added):  # it replaces the last, so that two tests are never mixed
-        state = replace(
-            state, answers={n: x for n, x in state.answers.items() if n not in THRESHOLDS}
-        )
+        others = {name: x for name, x in state.answers.items() if name not in THRESHOLDS}
+        state = replace(state, answers=others)
     return state.given(added)
 
 
 def _page_of_ticks(page: str, answers: dict[str, Answer], _: Translator) -> dict[str, Answer]:
-    """Nothing is taken as no until a line says so."""
+    """No blank counts as "no" until the user has typed a line."""
     names = paging.blank_ticks(page, answers)
     may_list = page == paging.SECOND and "medicines" not in answers
     ticked, wants_list = _ticks([QUESTIONS[name] for name in names], may_list, _)
@@ -196,12 +195,8 @@ def _ask(question: Question, _: Translator, optional: bool = False) -> dict[str,
         text = _line(f"{_hint(question)}{', or Enter to skip' if optional else ''}> ")
         if not text and optional:
             return {}
-        try:
-            parts = spread(question.name, numbered.get(text, text), QUESTIONS)
-            asked = QUESTIONS | {question.name: question}
-            return {name: read_one(asked[name], part) for name, part in parts.items()}
-        except InputError as error:
-            _say(f"{error} {KEYS}")
+        if (answers := _read(question, numbered.get(text, text))) is not None:
+            return answers
 
 
 def _ask_for_lines(question: Question, optional: bool) -> dict[str, Answer]:
@@ -214,17 +209,24 @@ def _ask_for_lines(question: Question, optional: bool) -> dict[str, Answer]:
         text = "".join(line for line in lines if line.strip() != END)
         if optional and not text.strip():
             return {}
-        try:
-            parts = spread(question.name, None if text.strip() == "?" else text, QUESTIONS)
-            answers = {name: read_one(QUESTIONS[name], part) for name, part in parts.items()}
-        except InputError as error:
-            _say(f"{error} {KEYS}")
+        if (answers := _read(question, None if text.strip() == "?" else text)) is None:
             continue
         for medicine in with_suggestions(answers):
             _say(f"  {medicine.title if medicine.is_recognised else fault(medicine)}")
         if found := audiogram_of(answers):
             _say(" ".join(summary(found)))
         return answers
+
+
+def _read(question: Question, text: str | None) -> dict[str, Answer] | None:
+    """The answers in the text. If it is invalid, say why and return None."""
+    questions = QUESTIONS | {question.name: question}
+    try:
+        parts = spread(question.name, text, QUESTIONS)
+        return {name: read_one(questions[name], part) for name, part in parts.items()}
+    except InputError as error:
+        _say(f"{error} {KEYS}")
+        return None
 
 
 def _hint(question: Question) -> str:

@@ -1,6 +1,7 @@
 import contextlib
 import threading
 import webbrowser
+from typing import Any
 
 import click
 
@@ -29,14 +30,7 @@ FILE = click.Path(exists=True, dir_okay=False)
 @click.option("--proxy", metavar="ADDRESS", help="The IP address of a proxy that does the TLS.")
 @knowledge.option
 def command(
-    port: int | None,
-    open_browser: bool,
-    model: str | None,
-    folder: str | None,
-    host: str,
-    cert: str | None,
-    key: str | None,
-    proxy: str | None,
+    port: int | None, open_browser: bool, model: str | None, folder: str | None, **where: Any
 ) -> None:
     """Run the web app. Without --clinic it is for this computer only, and keeps nothing."""
     from cupula.consult import local
@@ -46,11 +40,11 @@ def command(
     from cupula.web.site import Site
 
     in_use = local.current()  # a faulty folder stops the server here, and not in a consultation
-    site, clinic = Site(host, cert, key, proxy), None
+    site, clinic = Site(**where), None
     site.require_safe(has_accounts=folder is not None)
     if folder is not None and model is not None:
         raise click.UsageError("A clinic’s administrator chooses its model, so leave out --model.")
-    if port is None and (proxy or not site.is_local):
+    if port is None and (site.proxy or not site.is_local):
         port = USUAL_PORT  # links that were given out, and a proxy, rely on it
     with contextlib.ExitStack() as stack, contextlib.suppress(KeyboardInterrupt):
         if folder is not None:
@@ -61,7 +55,7 @@ def command(
         server = server_for(create_app(own, warm_up=True, clinic=clinic, site=site), site)
         listener = stack.enter_context(listen(port, site.listens_at))
         url = address(listener, site)
-        behind = f", through the proxy to port {listener.getsockname()[1]}" if proxy else ""
+        behind = f", through the proxy to port {listener.getsockname()[1]}" if site.proxy else ""
         click.echo(f"Cupula is at {url} (Ctrl-C stops it){behind}.")
         if in_use.statement:
             click.echo(in_use.statement)

@@ -50,7 +50,7 @@ def hashed(password: str, name: str) -> str:
 
 
 def verified(clinic: Clinic, name: str, password: str) -> User | None:
-    """It takes as long whether or not there is such an account, and holds up no writer.
+    """The account, if the password is right. An unknown name takes as long as a known one.
 
     A hash that was made with weaker settings than today's is replaced.
     """
@@ -61,7 +61,7 @@ def verified(clinic: Clinic, name: str, password: str) -> User | None:
         user = tx.db.scalar(sa.select(User).filter_by(name=plain_name(name), active=True))
     with _hashing:
         try:
-            HASHER.verify(user.password_hash if user else _decoy(), plain)
+            HASHER.verify(user.password_hash if user else _dummy_hash(), plain)
         except VerificationError:
             return None
         if not user or not HASHER.check_needs_rehash(user.password_hash):
@@ -107,7 +107,7 @@ def set_role(tx: Transaction, user: User, role: Role) -> None:
 
 
 def set_active(tx: Transaction, user: User, active: bool) -> None:
-    """An account is never removed, since its name stands under what it signed."""
+    """An account is disabled and never removed, because signed visits name it."""
     user.active = active
     _require_an_administrator(tx)
     _end_sessions(tx, user)
@@ -117,12 +117,6 @@ def set_active(tx: Transaction, user: User, active: bool) -> None:
 def revoke(tx: Transaction, user: User) -> None:
     _end_sessions(tx, user)
     tx.log(f"ended every session of {user.name}")
-
-
-def new_token() -> tuple[str, str]:
-    """A secret of 192 random bits, and the digest that is stored in its place."""
-    token = secrets.token_urlsafe(24)
-    return token, digest(token)
 
 
 def digest(token: str) -> str:
@@ -135,8 +129,8 @@ def sign_in(tx: Transaction, user: User) -> str:
     if not current.active or current.password_hash != user.password_hash:
         raise InputError("This account has just been changed. Sign in again.")
     tx.db.execute(sa.delete(SignIn).where(~_is_live(tx)))
-    token, token_hash = new_token()
-    tx.add(SignIn(user_id=user.id, token_hash=token_hash, started=tx.now, last_seen=tx.now))
+    token = secrets.token_urlsafe(24)  # 192 random bits
+    tx.add(SignIn(user_id=user.id, token_hash=digest(token), started=tx.now, last_seen=tx.now))
     tx.log("signed in")
     return token
 
@@ -181,5 +175,5 @@ def _require_an_administrator(tx: Transaction) -> None:
 
 
 @cache
-def _decoy() -> str:
+def _dummy_hash() -> str:
     return HASHER.hash(secrets.token_urlsafe())

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sa
-from sqlalchemy.orm import selectinload
 
 from cupula.errors import InputError
 from cupula.registry.database import Transaction
@@ -19,7 +18,7 @@ def report(tx: Transaction, link: Link, signs: Iterable[str]) -> None:
     for sign in dict.fromkeys(signs):
         if (link.visit_id, sign) not in already:
             tx.add(Alarm(patient_id=link.patient_id, visit_id=link.visit_id, at=tx.now, sign=sign))
-            tx.log("sent a form", tx.get(Patient, link.patient_id), often=True)
+            tx.log("sent a form", link, often=True)
 
 
 def acknowledge(tx: Transaction, patient: Patient, shown: Iterable[int], how: str) -> None:
@@ -37,13 +36,11 @@ def acknowledge(tx: Transaction, patient: Patient, shown: Iterable[int], how: st
 
 def of(tx: Transaction, patient_id: int) -> Sequence[Alarm]:
     """Open or not, the earliest first."""
-    query = sa.select(Alarm).filter_by(patient_id=patient_id).order_by(Alarm.id)
-    return tx.db.scalars(query.options(selectinload(Alarm.acknowledgements))).all()
+    return tx.rows(Alarm, patient_id=patient_id)
 
 
 def open_for(tx: Transaction, patient_id: int) -> list[Alarm]:
-    query = sa.select(Alarm).filter_by(patient_id=patient_id).order_by(Alarm.id)
-    return [alarm for alarm in tx.db.scalars(query) if alarm.is_open]
+    return [alarm for alarm in of(tx, patient_id) if alarm.is_open]
 
 
 def by_patient(tx: Transaction) -> dict[Patient, list[Alarm]]:

@@ -1,7 +1,7 @@
-"""Copying a clinic while it is in use, and making one again from the copy.
+"""Backing up a clinic while it is in use, and restoring it.
 
-A backup is a SQLite file, followed by the SHA-256 of that file. Its log says whose it is: a log
-only grows, so a later copy of the same clinic has the first and the last line of an earlier one.
+A backup is a SQLite file, followed by the SHA-256 of that file. The audit log identifies the
+clinic: a later backup of the same clinic contains the first and last log lines of an earlier one.
 """
 
 import hashlib
@@ -13,13 +13,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO
 
 import sqlalchemy as sa
 
 from cupula.errors import InputError
-from cupula.files import MEGABYTE, PathLike, check_outputs
-from cupula.registry import links, upgrade, worklist
+from cupula.files import PathLike, check_outputs
+from cupula.registry import upgrade, worklist
 from cupula.registry.database import (
     DAMAGED,
     FILE,
@@ -32,7 +31,7 @@ from cupula.registry.database import (
     new_folder,
     now,
 )
-from cupula.registry.tables import Link, LogEntry, SignIn, Table
+from cupula.registry.tables import ENDED, Base, Link, LogEntry, SignIn
 
 MARK_AT, MARK, MARK_WITHOUT_CHECKSUM = 68, b"Cup2", b"CupB"
 """A backup's SQLite application id. A clinic's own file has none, so no backup replaces it."""
@@ -56,7 +55,7 @@ class Restored:
 
 
 def back_up(folder: PathLike, out: PathLike, who: str, force: bool = False) -> Backup:
-    """One private file, whole or absent. A folder gets one named by the date and time.
+    """Write one private file, atomically. If `out` is a folder, the file is named by the time.
 
     The clinic is only read, and is not upgraded, so an older Cupula may be serving it.
     """
@@ -80,7 +79,7 @@ def back_up(folder: PathLike, out: PathLike, who: str, force: bool = False) -> B
 
 
 def restore(backup: PathLike, folder: PathLike, who: str) -> Restored:
-    """Into a new folder, so that no record is ever lost to an old copy."""
+    """Restore into a new folder only, so that an old backup never overwrites newer records."""
     try:
         if not _is_backup(Path(backup)):
             raise InputError(f"{backup} is not a file that `cupula clinic backup` wrote.")
@@ -138,6 +137,7 @@ def _is_sound(file: Path) -> bool:
 
 
 def _require_successor(new: Path, old: Path) -> None:
+    """Refuse to replace a backup of another clinic, or a newer backup of this one."""
     ends = "SELECT id, at, who, action FROM log WHERE id = (SELECT {}(id) FROM log)"
     same = "SELECT count(*) FROM log WHERE (id, at, who, action) = (?, ?, ?, ?)"
     try:
@@ -158,7 +158,7 @@ def _reading(file: Path) -> closing[sqlite3.Connection]:
 
 
 def _log_if_possible(source: Path, who: str) -> bool:
-    """A full, busy or read-only disk is when a backup is most wanted."""
+    """The backup must succeed even if the clinic's disk is full, busy or read-only."""
     engine = engine_for(source, "BEGIN IMMEDIATE", wait=WAIT_TO_LOG_SECONDS, poolclass=sa.NullPool)
     try:
         with explained(), engine.begin() as database:
@@ -169,11 +169,11 @@ def _log_if_possible(source: Path, who: str) -> bool:
 
 
 def _skip_lost_ids(tx: Transaction) -> None:
-    """A page that is still open may name a record made after the backup.
+    """Skip the ids given out after the backup, which a page that is still open may name.
 
-    How many there were is unknown, but it was fewer than one a millisecond.
+    Their number is unknown, but it is less than one for each millisecond since 1970.
     """
-    for table in Table.metadata.tables:
+    for table in Base.metadata.tables:
         upgrade.reserve_ids(tx.db.connection(), table, int(tx.now.timestamp() * 1000))
 
 
@@ -182,9 +182,9 @@ def _end_sessions_and_links(tx: Transaction) -> int:
     tx.db.execute(sa.delete(SignIn))
     live = tx.db.scalars(sa.select(Link).where(Link.expires_at > tx.now)).all()
     for link in live:
-        links.end(link)
+        link.expires_at = ENDED
         if link.visit_id is None:
-            worklist.owe(tx, link.patient_id, None, "link", tx.today)
+            worklist.open_task(tx, link.patient_id, None, "link", tx.today)
     return len(live)
 
 
@@ -204,23 +204,16 @@ def _set_mark(file: Path, mark: bytes) -> None:
 
 def _add_checksum(path: Path) -> None:
     with path.open("r+b") as file:
-        file.write(_checksum(file))
+        file.write(hashlib.file_digest(file, "sha256").digest())
         file.flush()
         os.fsync(file.fileno())
 
 
 def _take_off_checksum(path: Path) -> bool:
-    """Whether it matched."""
+    """Remove the checksum from the file's end, and say whether it matched."""
     with path.open("r+b") as file:
         end = file.seek(-CHECKSUM_BYTES, os.SEEK_END)
         stored = file.read()
         file.truncate(end)
-        return _checksum(file) == stored
-
-
-def _checksum(file: BinaryIO) -> bytes:
-    file.seek(0)
-    checksum = hashlib.sha256()
-    while block := file.read(MEGABYTE):
-        checksum.update(block)
-    return checksum.digest()
+        file.seek(0)
+        return hashlib.file_digest(file, "sha256").digest() == stored

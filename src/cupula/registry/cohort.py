@@ -19,8 +19,8 @@ from cupula.registry.tables import Revision, Visit
 from cupula.registry.visits import CONCLUSIONS
 
 OLDEST = 90
-"""Anyone older is given as this, since so few are."""
-AFTERWARDS = {
+"""Older ages are exported as this, because they are rare enough to identify someone."""
+LEAKS = {
     "working_diagnosis": CodebookEntry(type="unordered", text="The diagnosis that was signed"),
     "cupula_first": CodebookEntry(type="unordered", text="Cupula's first, before any diagnosis"),
     "cupula_urgency": CodebookEntry(
@@ -29,11 +29,11 @@ AFTERWARDS = {
     "baseline_gain": CodebookEntry(type="number", text="The gain that the prognosis was given for"),
     "follow_up_gain": CodebookEntry(type="number", text="That ear's gain at about ten weeks"),
 }
-"""Each would give the diagnosis away, so the codebook leaves them out until they are asked for."""
+"""These would leak the diagnosis into a study, so the codebook excludes them."""
 
 
 @dataclass(frozen=True)
-class Case:
+class SignedVisit:
     patient_id: int
     answers: dict[str, Answer]
     outcomes: dict[str, object]
@@ -42,7 +42,8 @@ class Case:
     diagnosis: str | None
     """The final one, or else the one that was signed."""
     side: str | None
-    had_manoeuvre: bool
+    attempts: list[dict[str, Any]]
+    """The manoeuvres that were carried out."""
 
     @property
     def onset(self) -> date | None:
@@ -50,8 +51,8 @@ class Case:
         return None if days is None else self.day - timedelta(round(float(days)))
 
 
-def cases(tx: Transaction, concluded: bool = False) -> Iterator[Case]:
-    """Each visit as it was last signed. `concluded` wants those with a final diagnosis only."""
+def signed_visits(tx: Transaction, concluded: bool = False) -> Iterator[SignedVisit]:
+    """Each visit as it was last signed. With `concluded`, only those with a final diagnosis."""
     latest = sa.select(sa.func.max(Revision.id)).where(Revision.visit_id == Visit.id)
     query = sa.select(
         Visit.patient_id,
@@ -71,13 +72,11 @@ def cases(tx: Transaction, concluded: bool = False) -> Iterator[Case]:
         patient_id, visit_id, day, content, final, signed, ranked, forecast, gain = row
         assert ranked
         first, baseline = next(iter(ranked.first_three), None), forecast and forecast.gain
-        outcomes = dict(
-            zip(AFTERWARDS, (signed, first, ranked.urgency, baseline, gain), strict=True)
-        )
+        outcomes = dict(zip(LEAKS, (signed, first, ranked.urgency, baseline, gain), strict=True))
         answers = {n: x for n, x in that_count(content.answers).items() if n not in CONCLUSIONS}
-        decision = cast(dict[str, Any], content.decision or {})  # in the format of its day
+        decision = cast(dict[str, Any], content.decision or {})  # it may be of an older format
         side = decision.get("sides", {}).get(signed) or answers.get("affected_side")
-        yield Case(
+        yield SignedVisit(
             patient_id,
             answers,
             {"diagnosis": final, **outcomes},
@@ -85,26 +84,23 @@ def cases(tx: Transaction, concluded: bool = False) -> Iterator[Case]:
             day,
             final or signed,
             forecast.side if forecast else str(side) if side else None,
-            bool(decision.get("attempts")),
+            decision.get("attempts", []),
         )
 
 
 def table_and_codebook(tx: Transaction, diagnosis: str | None = None) -> tuple[bytes, str]:
-    """A row a visit. Rows are shuffled and patients numbered afresh, so order tells no date."""
-    if not (rows := [case for case in cases(tx) if diagnosis in (None, case.diagnosis)]):
+    """One row for each visit, shuffled and renumbered so that the order reveals no date."""
+    if not (rows := [case for case in signed_visits(tx) if diagnosis in (None, case.diagnosis)]):
         whose = f" with {diagnosis}" if diagnosis else ""
         raise InputError(f"No visit{whose} has been signed yet, so there is no table.")
     random.SystemRandom().shuffle(rows)
-    entries = {
-        "diagnosis": CodebookEntry(type="unordered", text="The final diagnosis"),
-        **AFTERWARDS,
-    }
+    entries = {"diagnosis": CodebookEntry(type="unordered", text="The final diagnosis"), **LEAKS}
     columns = {name: [row.outcomes[name] for row in rows] for name in entries}
-    return with_answers(rows, columns, entries, exclude=tuple(AFTERWARDS))
+    return with_answers(rows, columns, entries, exclude=tuple(LEAKS))
 
 
 def with_answers(
-    rows: Sequence[Case],
+    rows: Sequence[SignedVisit],
     columns: Mapping[str, Sequence[object]],
     entries: Mapping[str, CodebookEntry],
     exclude: tuple[str, ...] = (),
@@ -125,7 +121,7 @@ def with_answers(
 
 
 def export(table: bytes, codebook: str, out: PathLike, clinic: Path, force: bool) -> list[Path]:
-    """Write the two side by side. The table is for its owner's eyes only."""
+    """Write the table and its codebook. Only the files' owner can read them."""
     path = Path(out)
     if path.suffix.lower() != ".csv":
         raise InputError(f"The table is CSV, so give {out} a name that ends in .csv.")

@@ -1,4 +1,4 @@
-"""Column types: moments in time, and records kept as JSON."""
+"""Column types for times and JSON."""
 
 import zlib
 from datetime import UTC, datetime
@@ -8,7 +8,7 @@ import msgspec
 from sqlalchemy import DateTime, Dialect, LargeBinary, Text, TypeDecorator
 
 
-class Moment(TypeDecorator[datetime]):
+class UtcDateTime(TypeDecorator[datetime]):
     """Stored in UTC, and read in the server's time zone."""
 
     impl, cache_ok = DateTime, True
@@ -34,8 +34,8 @@ class Json(TypeDecorator[Any]):
         return None if value is None else msgspec.json.decode(value, type=self.shape)
 
 
-class Document(TypeDecorator[Any]):
-    """Large JSON, compressed. It is read as plain dicts, so it outlives the class that made it."""
+class CompressedJson(TypeDecorator[Any]):
+    """It is read as plain dicts, so it still opens after its class has changed."""
 
     impl, cache_ok = LargeBinary, True
 

@@ -42,7 +42,7 @@ class Content(Record, frozen=True, omit_defaults=True):
 
     @property
     def unconfirmed(self) -> list[str]:
-        """The safety answers that rest on the patient's word alone."""
+        """The safety answers that the patient gave, and that no clinician has confirmed."""
         return [name for name in self.from_patient if name in SCREEN]
 
 
@@ -57,8 +57,11 @@ def parts_of(content: Content) -> Parts:
     parts = {ANSWER + name: answer for name, answer in content.answers.items()}
     parts |= {TYPED + name: typed for name, typed in content.typed.items()}
     parts |= {DECISION + key: part for key, part in decision.parts(content.decision).items()}
-    parts |= {"going_on": True} if content.going_on else {}
-    return parts | ({} if content.language == ENGLISH else {"language": content.language})
+    if content.going_on:
+        parts["going_on"] = True
+    if content.language != ENGLISH:
+        parts["language"] = content.language
+    return parts
 
 
 def content_of(
@@ -78,12 +81,8 @@ def content_of(
     )
 
 
-def is_decision(key: str) -> bool:
-    return key.startswith(DECISION)
-
-
 def is_clinical(key: str) -> bool:
-    """The other parts only say how the pages are shown."""
+    """Whether a part is an answer or a decision. The others only affect the display."""
     return key.startswith((ANSWER, DECISION))
 
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
@@ -20,14 +20,14 @@ from cupula.files import MEGABYTE, PathLike
 from cupula.models.storage import parse_model
 from cupula.registry import upgrade
 from cupula.registry.scrubbing import Scrubber
-from cupula.registry.tables import Learned, LogEntry, Patient, Settings, Table, Visit
+from cupula.registry.tables import Base, ClinicSettings, LearnedModel, LogEntry, Patient, Visit
 
-T = TypeVar("T", bound=Table)
+T = TypeVar("T", bound=Base)
 
 FILE = "clinic.sqlite"
 WAIT_SECONDS = 30
 LEAST_FREE_SPACE, TROUBLE_LASTS = 10 * MEGABYTE, timedelta(minutes=1)
-ONE_LOG_LINE, LINES_RECALLED = timedelta(minutes=5), 10
+LOG_AGAIN_AFTER, LOG_LINES_CHECKED = timedelta(minutes=5), 10
 PRAGMAS = (
     "journal_mode = WAL",  # readers and backups never wait for a writer
     "synchronous = FULL",  # a commit is on the disk before anyone is told of it
@@ -51,11 +51,11 @@ TROUBLES = {
 
 
 class StorageError(Exception):
-    """The database could not do its part. Nothing of the transaction was kept."""
+    """The database failed, and the transaction was rolled back."""
 
 
 class MissingError(InputError):
-    """A record that was erased, or never was."""
+    """The record was erased, or never existed."""
 
 
 def now() -> datetime:
@@ -76,39 +76,46 @@ class Transaction:
         return self.now.date()
 
     @property
-    def settings(self) -> Settings:
-        return self.db.get_one(Settings, 1)
+    def settings(self) -> ClinicSettings:
+        return self.db.get_one(ClinicSettings, 1)
 
     def get(self, table: type[T], key: int) -> T:
         if key >= 2**63 or (row := self.db.get(table, key)) is None:
             raise MissingError("There is no such record. It may have been erased or merged.")
         return row
 
+    def rows(self, table: type[T], **equal: object) -> Sequence[T]:
+        """The rows whose columns have these values, in order of id."""
+        return self.db.scalars(sa.select(table).filter_by(**equal).order_by(table.id)).all()
+
     def add(self, row: T) -> T:
         self.db.add(row)
         self.db.flush()
         return row
 
-    def log(self, action: str, about: Patient | Visit | None = None, often: bool = False) -> None:
-        """What is done `often`, such as looking or saving a draft, is not logged again at once."""
+    def log(self, action: str, about: Base | None = None, often: bool = False) -> None:
+        """Write to the audit log, `about` a patient or any row of theirs.
+
+        An action that is done `often`, such as viewing a page, is not logged again at once.
+        """
         visit_id = about.id if isinstance(about, Visit) else None
-        patient_id = about.patient_id if isinstance(about, Visit) else about and about.id
+        patient_id = about.id if isinstance(about, Patient) else getattr(about, "patient_id", None)
         line = {"who": self.who, "action": action, "patient_id": patient_id, "visit_id": visit_id}
         if not (often and self._has_just_logged(action, patient_id, visit_id)):
             self.db.add(LogEntry(at=self.now, **line))
 
     def _has_just_logged(self, *line: object) -> bool:
         query = sa.select(LogEntry.at, LogEntry.action, LogEntry.patient_id, LogEntry.visit_id)
-        latest = query.filter_by(who=self.who).order_by(LogEntry.id.desc()).limit(LINES_RECALLED)
+        latest = query.filter_by(who=self.who).order_by(LogEntry.id.desc()).limit(LOG_LINES_CHECKED)
         rows = self.db.execute(latest).all()
-        return any(self.now - at < ONE_LOG_LINE and tuple(rest) == line for at, *rest in rows)
+        return any(self.now - at < LOG_AGAIN_AFTER and tuple(rest) == line for at, *rest in rows)
 
     def consultation(self, model_id: int | None) -> Consultation:
         """With a learned model, or with the bundled one."""
         if model_id is None:
             return consultation()
         if model_id not in self.clinic.consultations:
-            file = msgspec.json.encode(self.get(Learned, model_id).file)
+            file = msgspec.json.encode(self.get(LearnedModel, model_id).file)
             self.clinic.consultations[model_id] = Consultation(parse_model(file, "The model"))
         return self.clinic.consultations[model_id]
 
@@ -120,7 +127,7 @@ class Clinic:
         self.file = Path(folder, FILE) if is_new else database_in(folder)
         self.consultations: dict[int, Consultation] = {}
         self.ended_sessions: set[int] = set()
-        """Those whose end could not be saved."""
+        """Sessions whose sign-out could not be saved."""
         self.erasures = 0
         self._failure: tuple[datetime, str] | None = None
         # Writers queue for one connection, which is fairer and quicker than SQLite's retries.
@@ -163,12 +170,12 @@ class Clinic:
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
-        """One unchanging view, which holds up no writer."""
+        """A snapshot, which blocks no writer."""
         with explained(), Session(self.reader) as db:
             yield Transaction(self, db, "")
 
     def trouble(self) -> str:
-        """Why nothing could be saved just now, if that is so."""
+        """Why saving would fail now, or "" if it would work."""
         if (failure := self._failure) and now() - failure[0] < TROUBLE_LASTS:
             return failure[1]
         if not os.access(self.file, os.W_OK):
@@ -203,7 +210,7 @@ def database_in(folder: PathLike) -> Path:
 
 @contextmanager
 def new_folder(folder: Path) -> Iterator[Path]:
-    """The empty, private file of a clinic that is to be. A failure leaves no trace of it."""
+    """Make a new clinic's empty, private database file. It is removed again after a failure."""
     is_new = not folder.exists()
     try:
         if not is_new and (not folder.is_dir() or any(folder.iterdir())):
@@ -225,6 +232,7 @@ def new_folder(folder: Path) -> Iterator[Path]:
 
 @contextmanager
 def explained() -> Iterator[None]:
+    """Turn SQLite's disk and lock errors into a StorageError."""
     try:
         yield
     except sa.exc.TimeoutError:

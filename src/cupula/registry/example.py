@@ -15,7 +15,7 @@ from cupula.simulate.patients import PATIENTS
 
 SIZE = 200
 KINDS = {
-    # The patient that each is modelled on, what it turns out to be, and how many in a hundred.
+    # The simulated patient that it copies, its final diagnosis, and its percentage.
     ("bppv", "bppv"): 24,
     ("neuritis", "unilateral_vestibulopathy"): 20,
     ("migraine", "vestibular_migraine"): 16,
@@ -23,7 +23,7 @@ KINDS = {
     ("functional", "functional_dizziness"): 10,
     ("stroke", "vascular"): 4,
     ("migraine", "menieres"): 3,
-    # A habit of this clinic's that the bundled model lacks, so that there is something to learn.
+    # A pattern that the bundled model lacks, so that there is something to learn.
     ("functional", "vestibular_migraine"): 13,
 }
 LOOKS_LIKE_MIGRAINE: dict[str, Answer] = {"migraine_history": True, "with_migraine": True}
@@ -34,7 +34,7 @@ def fill(tx: Transaction, size: int = SIZE) -> None:
     random = Random(0)
     _with_a_diary(_at(tx, -110), random)
     missed = _seen(_at(tx, -150), random, "SIM-0002", "bppv", "bppv")
-    signing.conclude(_at(tx, -120), missed, "brain_lesion")
+    signing.set_final_diagnosis(_at(tx, -120), missed, "brain_lesion")
     kinds = random.choices(list(KINDS), list(KINDS.values()), k=size)
     for number, (like, truth) in enumerate(kinds):
         day = round(-365 + 350 * number / size)
@@ -77,7 +77,7 @@ def _seen(
 
 
 def _follow(tx: Transaction, day: int, random: Random, visit: Visit, truth: str) -> None:
-    """What has had time to happen since."""
+    """Enter the follow-up that would have happened by today."""
     for task in worklist.tasks_of(tx, visit.patient_id):
         if task.duty == "review" and task.due < tx.today - timedelta(7):
             task.outcome = "done"
@@ -87,7 +87,7 @@ def _follow(tx: Transaction, day: int, random: Random, visit: Visit, truth: str)
         typed = {"gain_left": f"{gain:.2f}", "gain_right": "0.95"}
         timeline.enter(later, visit.patient, str(later.today), typed)
     if day + 70 < 0:
-        signing.conclude(_at(tx, day + 70), visit, truth)
+        signing.set_final_diagnosis(_at(tx, day + 70), visit, truth)
 
 
 def _with_a_diary(tx: Transaction, random: Random) -> None:

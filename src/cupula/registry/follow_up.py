@@ -12,16 +12,17 @@ from itertools import pairwise
 import sqlalchemy as sa
 
 from cupula.cohort.codebook import CodebookEntry
+from cupula.consult import local
 from cupula.consult.disorders import DISORDERS
 from cupula.consult.prognosis import GATE
 from cupula.errors import InputError, suggestion
 from cupula.forms.words import slug
 from cupula.registry import cohort
-from cupula.registry.cohort import Case
+from cupula.registry.cohort import SignedVisit
 from cupula.registry.database import Transaction
 from cupula.registry.measurements import KINDS, PANELS
 from cupula.registry.tables import Observation
-from cupula.registry.timeline import FOLLOW_UP
+from cupula.registry.timeline import FOLLOW_UP, manoeuvre_words
 
 VISITS, RECURRENCE = "visits", "recurrence"
 MEASURES = {
@@ -54,14 +55,14 @@ def table_and_codebook(
     if table == VISITS:
         return cohort.table_and_codebook(tx, diagnosis)
     diagnosis = diagnosis or USUAL_DIAGNOSIS.get(table)
-    by_patient: dict[int, list[Case]] = defaultdict(list)
-    for case in sorted(cohort.cases(tx), key=lambda case: (case.day, case.visit_id)):
+    by_patient: dict[int, list[SignedVisit]] = defaultdict(list)
+    for case in sorted(cohort.signed_visits(tx), key=lambda case: (case.day, case.visit_id)):
         if diagnosis in (None, case.diagnosis):
             by_patient[case.patient_id].append(case)
     patients, timelines = [*by_patient.values()], _timelines(tx)
     random.SystemRandom().shuffle(patients)
 
-    rows: list[tuple[Case, Row]] = []
+    rows: list[tuple[SignedVisit, Row]] = []
     for visits in patients:
         first, timeline = visits[0], timelines[visits[0].patient_id]
         own = (
@@ -112,14 +113,17 @@ def _timelines(tx: Transaction) -> Mapping[int, list[Observation]]:
     return found
 
 
-def _treatments(first: Case, timeline: Sequence[Observation]) -> list[str]:
-    """A column name for each treatment in the signed plan. Typed ones could identify."""
+def _treatments(first: SignedVisit, timeline: Sequence[Observation]) -> list[str]:
+    """A column for each treatment in the signed plan. Typed treatments could identify someone."""
+    codes = {each.drug: each.medicine for each in local.current().formulary.regimens.values()}
+    for each in first.attempts:
+        codes[manoeuvre_words(each["manoeuvre"], each["side"])] = f"{each['manoeuvre']}_manoeuvre"
     planned = (x for x in timeline if (x.kind, x.visit_id) == ("treatment", first.visit_id))
-    return [f"given_{slug(row.words.split(',')[0])}" for row in planned]
+    return [f"given_{slug(codes.get(row.words, row.words))}" for row in planned]
 
 
-def _course(first: Case, timeline: Sequence[Observation], measure: str) -> list[Row]:
-    """Of the affected ear, or else the one that was worse when first measured."""
+def _course(first: SignedVisit, timeline: Sequence[Observation], measure: str) -> list[Row]:
+    """The measurements of the affected ear, or else of the ear that was worse at first."""
     panel, onset = MEASURES[measure], first.onset
     start = max(onset or date.min, first.day - LOOK_BACK)
     series: dict[str, dict[date, float]] = defaultdict(dict)
@@ -129,12 +133,12 @@ def _course(first: Case, timeline: Sequence[Observation], measure: str) -> list[
     if not series:
         return []
 
-    def how_early_and_bad(kind: str) -> tuple[date, float]:
+    def earliest_then_worst(kind: str) -> tuple[date, float]:
         day, value = min(series[kind].items())
         return day, -value if panel.downwards else value
 
     named = f"{measure}_{first.side}"
-    kind = named if named in panel.kinds else min(series, key=how_early_and_bad)
+    kind = named if named in panel.kinds else min(series, key=earliest_then_worst)
     return [
         {
             "days_from_onset": (day - onset).days if onset else None,
@@ -145,14 +149,14 @@ def _course(first: Case, timeline: Sequence[Observation], measure: str) -> list[
     ]
 
 
-def _recurrence(visits: Sequence[Case], today: date) -> list[Row]:
+def _recurrence(visits: Sequence[SignedVisit], today: date) -> list[Row]:
     """The days to a new onset or a repeat manoeuvre, or else to the end of follow-up."""
     start = visits[0].day
     followed = (today - start).days // MONTH * MONTH
     for last, visit in pairwise(visits):
         if visit.onset and visit.onset > last.day:
             days = (visit.onset - start).days
-        elif visit.had_manoeuvre and visit.day - last.day > SAME_EPISODE:
+        elif visit.attempts and visit.day - last.day > SAME_EPISODE:
             days = (visit.day - start).days
         else:
             continue

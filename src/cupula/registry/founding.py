@@ -5,7 +5,7 @@ from pathlib import Path
 from cupula.files import PathLike
 from cupula.registry import accounts
 from cupula.registry.database import Clinic, new_folder
-from cupula.registry.tables import Settings
+from cupula.registry.tables import ClinicSettings
 
 
 def create(folder: PathLike, user: str, password: str, example: bool = False) -> None:
@@ -17,7 +17,7 @@ def create(folder: PathLike, user: str, password: str, example: bool = False) ->
         Clinic(folder, is_new=True) as clinic,
         clinic.writing(user) as tx,
     ):
-        tx.add(Settings(id=1, is_example=example))
+        tx.add(ClinicSettings(id=1, is_example=example))
         accounts.add(tx, user, "administrator", hashed)
         if example:
             from cupula.registry.example import fill

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import date
 
 import msgspec
-import sqlalchemy as sa
 from msgspec.structs import asdict, replace
 
 from cupula.consult.offers import GAINS
@@ -43,12 +42,11 @@ def measured(name: str, data: bytes, reading: Reading) -> list[Dated]:
 
 
 def of(tx: Transaction, patient_id: int) -> Sequence[HeadImpulseTest]:
-    query = sa.select(HeadImpulseTest).filter_by(patient_id=patient_id)
-    return tx.db.scalars(query.order_by(HeadImpulseTest.day, HeadImpulseTest.id)).all()
+    return sorted(tx.rows(HeadImpulseTest, patient_id=patient_id), key=lambda test: test.day)
 
 
 def file(tx: Transaction, patient: Patient, tests: Sequence[Dated], undated: str) -> None:
-    """A test from the day of the open visit, or later, also gives that visit its gains."""
+    """Store the tests. One from the day of the open visit, or later, gives it its gains."""
     visit = visits.current(tx, patient.id)
     filed = [(each.day, each.result) for each in of(tx, patient.id) if not each.struck_by]
     for dated, test in tests:
@@ -59,20 +57,25 @@ def file(tx: Transaction, patient: Patient, tests: Sequence[Dated], undated: str
         if (day, result) in filed:
             continue
         own = visit if visit and day >= visit.day else None
-        where = {"patient_id": patient.id, "visit_id": own.id if own else None}
+        visit_id = own.id if own else None
+        where = {"patient_id": patient.id, "visit_id": visit_id}
         tx.add(HeadImpulseTest(day=day, who=tx.who, result=result, **where))
         if test.consultation:
-            _take_gains(tx, patient, own, day, test)
+            found = {name: x for name, x in asdict(test.consultation).items() if x is not None}
+            for ear in (ear for ear in GAINS if ear in found):
+                timeline.observe(tx, patient.id, day, ear, found[ear], visit_id=visit_id)
+            if own:
+                _give(tx, own, found | ({"side_assumed": True} if test.side_assumed else {}))
     tx.log("added a head impulse test", patient)
 
 
 def strike(tx: Transaction, test: HeadImpulseTest) -> None:
-    """A wrong test stays legible. Its gains leave the timeline, and its visit if unsigned."""
+    """Strike out a wrong test. Its gains leave the timeline, and its visit if that is unsigned."""
     if test.struck_by:
         return
     test.struck_by, given = tx.who, test.result.get("consultation") or {}
     gains = {name: x for name, x in given.items() if name in GAINS and x is not None}
-    charted = {(o.day, o.kind, o.value): o for o in timeline.standing(tx, test.patient_id)}
+    charted = {(o.day, o.kind, o.value): o for o in timeline.valid(tx, test.patient_id)}
     for ear, gain in gains.items():
         if row := charted.get((test.day, ear, gain)):
             timeline.strike(tx, row)
@@ -82,20 +85,7 @@ def strike(tx: Transaction, test: HeadImpulseTest) -> None:
         retyped = {ear: x for ear, x in entered.items() if x != gains.get(ear)}
         if retyped != entered:
             _give(tx, visit, retyped)
-    tx.log("struck out a head impulse test", tx.get(Patient, test.patient_id))
-
-
-def _take_gains(
-    tx: Transaction, patient: Patient, visit: Visit | None, day: date, test: Test
-) -> None:
-    assert test.consultation
-    found = {name: x for name, x in asdict(test.consultation).items() if x is not None}
-    for ear in GAINS:
-        if ear in found:
-            source = visit.id if visit else None
-            timeline.observe(tx, patient.id, day, ear, found[ear], visit_id=source)
-    if visit:
-        _give(tx, visit, found | ({"side_assumed": True} if test.side_assumed else {}))
+    tx.log("struck out a head impulse test", test)
 
 
 def _give(tx: Transaction, visit: Visit, found: dict[str, object]) -> None:

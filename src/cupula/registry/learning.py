@@ -4,10 +4,8 @@ It is always `history` that is updated, on every final diagnosis, so no patient 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
-import sqlalchemy as sa
 from msgspec.structs import replace
 
 from cupula.cohort.dataset import Dataset
@@ -21,41 +19,31 @@ from cupula.models.bayes import Bayes
 from cupula.models.model import Model, Provenance, Validation
 from cupula.models.storage import load_model
 from cupula.records import Floats, Ints, Mask
-from cupula.registry.cohort import Case, cases
+from cupula.registry.cohort import SignedVisit, signed_visits
 from cupula.registry.database import Transaction
-from cupula.registry.tables import Comparison, Learned
+from cupula.registry.tables import LearnedModel, ModelComparison
 from cupula.version import VERSION
 
 FOLDS = 5
 FEWEST_NEW_PATIENTS = 30
 
 
-@dataclass(frozen=True)
-class Trial:
-    model: Model
-    against_id: int | None
-    comparison: Comparison
-    patient_ids: list[int]
-
-
-def models(tx: Transaction) -> Sequence[Learned]:
-    return tx.db.scalars(sa.select(Learned).order_by(Learned.id.desc())).all()
-
-
 def name_of(model_id: int | None) -> str:
     return "history" if model_id is None else f"clinic-{model_id}"
 
 
-def trial(tx: Transaction) -> Trial:
-    """Cross-validated, and judged only on patients whom the current model never learned from."""
+def trial(tx: Transaction) -> LearnedModel:
+    """Update the model, and cross-validate it on patients that the current one has not seen.
+
+    It only reads. `keep` stores the result.
+    """
     from cupula.evaluate.diagnosis import Guesses
     from cupula.evaluate.paired import paired_difference
 
     start, against = load_model("history"), tx.settings.model_id
-    rows = [
-        case for case in cases(tx, concluded=True) if case.outcomes["diagnosis"] in start.classes
-    ]
-    seen = set(tx.get(Learned, against).patient_ids if against else ())
+    concluded = signed_visits(tx, concluded=True)
+    rows = [visit for visit in concluded if visit.diagnosis in start.classes]
+    seen = set(tx.get(LearnedModel, against).patient_ids if against else ())
     is_new = np.array([row.patient_id not in seen for row in rows], bool)
     if (count := len({row.patient_id for row in rows} - seen)) < FEWEST_NEW_PATIENTS:
         raise InputError(
@@ -67,40 +55,35 @@ def trial(tx: Transaction) -> Trial:
     for split in stratified_folds(data.labels, data.patients, root_seed(0), FOLDS):
         learned = _updated(start, data.take(split.train))
         held_out[split.test] = learned.posterior(data.sheet.take(split.test), start.classes)
-    current = _as_used(tx.consultation(against).model, rows)
+    current = _probabilities(tx.consultation(against).model, rows)
     test, both = data.take(np.flatnonzero(is_new)), (held_out[is_new], current[is_new])
     guesses = [Guesses(each.argmax(axis=1)[None], each[None]) for each in both]
     new, old = (proportion(each.hits(test), test.patients) for each in guesses)
     dangerous = np.array([*map(is_dangerous, start.classes)])[test.labels]
     caught = (int(_in_first_three(each, test.labels)[dangerous].sum()) for each in both)
     lead = paired_difference(test, guesses[0], guesses[1]).gap
-    comparison = Comparison(count, new, old, lead, int(dangerous.sum()), *caught)
+    comparison = ModelComparison(count, new, old, lead, int(dangerous.sum()), *caught)
     model = _model(start, data, comparison, tx.settings.is_example)
-    return Trial(model, against, comparison, sorted({row.patient_id for row in rows}))
+    ids = sorted({row.patient_id for row in rows})
+    return LearnedModel(file=model, against_id=against, comparison=comparison, patient_ids=ids)
 
 
-def keep(tx: Transaction, tried: Trial) -> Learned:
-    row = Learned(
-        made_by=tx.who,
-        made_at=tx.now,
-        against_id=tried.against_id,
-        comparison=tried.comparison,
-        patient_ids=tried.patient_ids,
-        file={},
-    )
-    row.file = replace(tried.model, name=name_of(tx.add(row).id))
+def keep(tx: Transaction, row: LearnedModel) -> LearnedModel:
+    row.made_by, row.made_at = tx.who, tx.now
+    tx.add(row)
+    row.file = replace(row.file, name=name_of(row.id))
     tx.log(f"tested the model {name_of(row.id)}")
     return row
 
 
-def may_adopt(tx: Transaction, row: Learned) -> bool:
+def may_adopt(tx: Transaction, row: LearnedModel) -> bool:
     """One that beat the model now in use, or one that was in use before."""
     in_use = tx.settings.model_id
     has_won = row.comparison.is_better and row.against_id == in_use
     return row.id != in_use and (has_won or row.was_adopted)
 
 
-def adopt(tx: Transaction, row: Learned | None) -> None:
+def adopt(tx: Transaction, row: LearnedModel | None) -> None:
     """For the visits opened from now on. None goes back to the bundled model."""
     if row and not may_adopt(tx, row):
         raise InputError("That model has not beaten the one in use, so it cannot be adopted.")
@@ -110,21 +93,21 @@ def adopt(tx: Transaction, row: Learned | None) -> None:
     tx.log(f"adopted the model {name_of(tx.settings.model_id)}")
 
 
-def _sheet(model: Model, rows: Sequence[Case]) -> Sheet:
+def _sheet(model: Model, rows: Sequence[SignedVisit]) -> Sheet:
     codes = np.empty((len(rows), len(model.questions)))
     for at, row in enumerate(rows):
         codes[at] = model.sheet(with_implied(row.answers)).codes[0]
     return Sheet(model.questions, codes)
 
 
-def _dataset(start: Model, rows: Sequence[Case]) -> Dataset:
-    labels = np.array([start.classes.index(str(row.outcomes["diagnosis"])) for row in rows])
+def _dataset(start: Model, rows: Sequence[SignedVisit]) -> Dataset:
+    labels = np.array([start.classes.index(str(row.diagnosis)) for row in rows])
     patients = np.unique([row.patient_id for row in rows], return_inverse=True)[1]
     return Dataset(_sheet(start, rows), labels, start.classes, patients)
 
 
 def _updated(start: Model, train: Dataset) -> Bayes:
-    """With no cap on its questions, since the consultation goes on choosing them."""
+    """The model updated on `train`. It has no limit on questions: the consultation sets that."""
     from cupula.learn.adaptive.updating import updated_model
 
     assert isinstance(start.predictor, Bayes)
@@ -133,7 +116,7 @@ def _updated(start: Model, train: Dataset) -> Bayes:
     return replace(updated, most_questions=None, trust=start.predictor.trust)
 
 
-def _as_used(model: Model, rows: Sequence[Case]) -> Floats:
+def _probabilities(model: Model, rows: Sequence[SignedVisit]) -> Floats:
     """Its probabilities for history's classes, with each visit in its own setting."""
     sheet, classes = _sheet(model, rows), load_model("history").classes
     settings = np.array([str(row.answers.get("setting")) for row in rows])
@@ -151,11 +134,11 @@ def _in_first_three(chances: Floats, labels: Ints) -> Mask:
     return np.asarray((chances > own[:, None]).sum(axis=1) < 3)
 
 
-def _model(start: Model, data: Dataset, found: Comparison, simulated: bool) -> Model:
+def _model(start: Model, data: Dataset, found: ModelComparison, simulated: bool) -> Model:
     who = f"{data.patient_count:,} {'simulated ' if simulated else ''}patients of this clinic"
     summary = (
         f"This ranking was updated on {who}. Out of sample, it put the final diagnosis first for "
-        f"{found.new.estimate:.0%} (95% interval {found.new.low:.0%} to {found.new.high:.0%}). "
+        f"{found.new.estimate:.0%} (95% CI {found.new.low:.0%} to {found.new.high:.0%}). "
         "The doctors who gave those diagnoses had seen a ranking, so they are not independent."
     )
     return replace(

@@ -1,7 +1,7 @@
-"""What a visit's entries add up to.
+"""A visit's current content, worked out from its entries.
 
 An entry replaces only the entries that its author's page showed. So when two people change one
-part without seeing each other's change, both versions stand until somebody has seen both.
+part without seeing each other's change, both versions are kept until somebody has seen both.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -27,10 +27,10 @@ from cupula.registry.content import (
 )
 
 if TYPE_CHECKING:
-    from cupula.registry.tables import Entry
+    from cupula.registry.tables import VisitEntry
 
 Seen = tuple[int, ...]
-"""The entries that a page showed: all up to the first id, and then the others by their own."""
+"""The entries that a page showed: every id up to the first number, and the other numbers."""
 
 CAUTIONS = {ANSWER + name for name in (*SCREEN, *in_group("medicines"), "pregnant")}
 """A yes to one of these raises an alarm, or withholds a treatment."""
@@ -44,26 +44,26 @@ FREE_TEXT = {
     for field in msgspec.inspect.type_info(Decision).fields  # type: ignore[attr-defined]
     if isinstance(field.type, msgspec.inspect.StrType) and field.type.max_length
 }
-"""The longest that each part may be. Two people's versions of these are joined."""
+"""The free-text parts, with their maximum lengths. Two people's versions of these are joined."""
 
 
 class Ledger:
-    def __init__(self, entries: Iterable["Entry"]) -> None:
+    def __init__(self, entries: Iterable["VisitEntry"]) -> None:
         self.entries = list(entries)
-        self.standing: dict[str, list[Entry]] = {}
+        self.versions: dict[str, list[VisitEntry]] = {}
         """For each part, the entries that nothing has replaced, the earliest first."""
-        as_signed: dict[str, list[Entry]] = {}
+        as_signed: dict[str, list[VisitEntry]] = {}
         for entry in self.entries:
             for key in (*entry.given, *entry.cleared):
-                kept = [old for old in self.standing.get(key, ()) if old.id not in entry.replaces]
+                kept = [old for old in self.versions.get(key, ()) if old.id not in entry.replaces]
                 if versions := kept + ([entry] if key in entry.given else []):
-                    self.standing[key] = versions
+                    self.versions[key] = versions
                 else:
-                    self.standing.pop(key, None)
+                    self.versions.pop(key, None)
             if entry.action == "signed":
-                as_signed = dict(self.standing)
+                as_signed = dict(self.versions)
             elif entry.action == "dropped":
-                self.standing = dict(as_signed)
+                self.versions = dict(as_signed)
 
     @property
     def seen(self) -> Seen:
@@ -73,55 +73,49 @@ class Ledger:
     def as_seen(self, seen: Seen) -> "Ledger":
         return Ledger(entry for entry in self.entries if _shows(seen, entry))
 
-    def since(self, seen: Seen) -> list["Entry"]:
+    def since(self, seen: Seen) -> list["VisitEntry"]:
         """The entries that a page did not show, apart from those that say nothing clinical."""
         unseen = (entry for entry in self.entries if not _shows(seen, entry))
         return [e for e in unseen if e.action or any(map(is_clinical, (*e.given, *e.cleared)))]
 
     def with_own(self, seen: Seen, who: str, parts: Parts) -> Seen:
         """A page also shows what it has sent itself, even if the reply to that was lost."""
-        own = (entry for entry in self.entries if entry.who == who and not entry.action)
+        own = (e for e in self.entries if e.who == who and not e.action and not _shows(seen, e))
         sent = (e for e in own if e.given.items() <= parts.items() and not {*e.cleared} & {*parts})
-        return (*seen, *(entry.id for entry in sent if not _shows(seen, entry)))
+        return (*seen, *(entry.id for entry in sent))
 
     def is_as_seen(self, seen: Seen) -> bool:
         """Whether a page showed exactly these entries. After a restore it may have shown more."""
         return not self.since(seen) and {*seen} <= {entry.id for entry in self.entries}
 
-    def in_use(self, key: str) -> "Entry":
-        """The entry that counts. A yes to a warning sign comes first, then a deliberate choice.
-
-        A patient who does not know outweighs nobody. After that a clinician outweighs a patient,
-        a patient an earlier visit, and a later entry an earlier one.
-        """
+    def in_use(self, key: str) -> "VisitEntry":
+        """The entry whose value is used for a part. `weight` gives the order of priority."""
         if not is_clinical(key):
-            return self.standing[key][-1]
+            return self.versions[key][-1]
 
-        def weight(entry: "Entry") -> tuple[bool, bool, bool, int, int]:
+        def weight(entry: "VisitEntry") -> tuple[bool, bool, bool, int, int]:
             value = entry.given[key]
             is_warning = key in CAUTIONS and value is True
-            return (
-                is_warning,
-                not _is_passive(key, value),
-                not (entry.who == PATIENT and value is None),
-                TRUST.get(entry.who, CLINICIAN_TRUST),
-                entry.id,
-            )
+            is_deliberate = not _is_default(key, value)
+            is_informative = value is not None or entry.who != PATIENT
+            trust = TRUST.get(entry.who, CLINICIAN_TRUST)
+            return is_warning, is_deliberate, is_informative, trust, entry.id
 
-        return max(self.standing[key], key=weight)
+        return max(self.versions[key], key=weight)
 
     @cached_property
     def parts(self) -> Parts:
         """The value in use for each part. Conflicting lists of medicines are joined, for safety."""
         parts = {
-            key: self._joined_text(key) or self.in_use(key).given[key] for key in self.standing
+            key: self._joined_text(key) or self.in_use(key).given[key] for key in self.versions
         }
         return parts | ({MEDICINES: both} if (both := self.together(MEDICINES)) else {})
 
     def together(self, key: str) -> list[Any] | str | None:
         """Several versions of a list as one, if this part is a list."""
-        values = _distinct(entry.given[key] for entry in self.standing.get(key, ()))
-        if len(values := [value for value in values if value is not None]) < 2:
+        given = (entry.given[key] for entry in self.versions.get(key, ()))
+        values = _distinct(value for value in given if value is not None)
+        if len(values) < 2:
             return None
         if key == MEDICINES:
             return text if len(text := BETWEEN_LISTS.join(values)) <= LONGEST_TEXT else None
@@ -130,7 +124,7 @@ class Ledger:
     @cached_property
     def authors(self) -> dict[str, str]:
         """Who gave or last confirmed each answer."""
-        answers = (key for key in self.standing if key.startswith(ANSWER))
+        answers = (key for key in self.versions if key.startswith(ANSWER))
         return {key.removeprefix(ANSWER): self.in_use(key).who for key in answers}
 
     @cached_property
@@ -141,8 +135,8 @@ class Ledger:
         return content_of(self.parts, from_patient=by(PATIENT), carried=by(EARLIER_VISIT))
 
     @cached_property
-    def disagreements(self) -> dict[str, Sequence["Entry"]]:
-        return {key: versions for key, versions in self.standing.items() if self._differs(key)}
+    def disagreements(self) -> dict[str, Sequence["VisitEntry"]]:
+        return {key: versions for key, versions in self.versions.items() if self._differs(key)}
 
     def alternatives(self) -> Iterator[dict[str, Any]]:
         """The answers as they would be if one author were right in each disagreement."""
@@ -153,20 +147,20 @@ class Ledger:
         return (self.content.answers | own for own in by_author.values())
 
     def _differs(self, key: str) -> bool:
-        versions = self.standing[key]
+        versions = self.versions[key]
         if len(versions) == 1 or not is_clinical(key) or self._joined_text(key):
             return False
-        # A patient who does not know contradicts nobody.
-        is_known = self.in_use(key).who != PATIENT
-        values = [e.given[key] for e in versions if not (is_known and e.given[key] is None)]
-        return any(x != self.parts[key] and not _is_passive(key, x) for x in values)
+        # "Don't know" is no disagreement, unless the answer in use is only the patient's own.
+        by_patient = self.in_use(key).who == PATIENT
+        values = [e.given[key] for e in versions if by_patient or e.given[key] is not None]
+        return any(x != self.parts[key] and not _is_default(key, x) for x in values)
 
     def _joined_text(self, key: str) -> str:
         """Several versions as one text, or nothing if that would be too long.
 
         A line that they all began with, and that one of them corrected or removed, stays gone.
         """
-        if key not in FREE_TEXT or len(versions := self.standing[key]) == 1:
+        if key not in FREE_TEXT or len(versions := self.versions[key]) == 1:
             return ""
         texts = [entry.given[key].splitlines() for entry in versions]
         original = self._common_original(key, versions).splitlines()
@@ -177,8 +171,8 @@ class Ledger:
         joined = "\n".join(lines)
         return joined if len(joined) <= FREE_TEXT[key] else ""
 
-    def _common_original(self, key: str, versions: Sequence["Entry"]) -> str:
-        """The latest text from which they all descend."""
+    def _common_original(self, key: str, versions: Sequence["VisitEntry"]) -> str:
+        """The latest text that all these versions were edited from."""
         replaced = [set(version.replaces) for version in versions]
         for entry in reversed(self.entries):
             if key in entry.given:
@@ -193,9 +187,10 @@ def _distinct(values: Iterable[Any]) -> list[Any]:
     return [value for at, value in enumerate(listed) if value not in listed[:at]]
 
 
-def _is_passive(key: str, value: object) -> bool:
+def _is_default(key: str, value: object) -> bool:
+    """Whether it is a suggested step that the clinician left ticked."""
     return key.startswith(f"{DECISION}steps.") and value == "accepted"
 
 
-def _shows(seen: Seen, entry: "Entry") -> bool:
+def _shows(seen: Seen, entry: "VisitEntry") -> bool:
     return entry.id <= seen[0] or entry.id in seen

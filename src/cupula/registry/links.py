@@ -27,10 +27,10 @@ TOKEN_CHARACTERS, TOKEN_LENGTH = string.ascii_letters + string.digits, 32
 def issue(
     tx: Transaction, patient: Patient, visit: Visit | None, language: str
 ) -> tuple[str, Link]:
-    """The token, which is not kept. It replaces any earlier link of its kind."""
+    """A new link and its token, which is not stored. It ends any earlier link of its kind."""
     for earlier in live(tx, patient.id):
         if (earlier.visit_id is None) == (visit is None):
-            end(earlier)
+            earlier.expires_at = ENDED
     for task in worklist.tasks_of(tx, patient.id):
         if (task.duty, task.outcome, visit) == ("link", None, None):
             task.outcome = "done"
@@ -52,19 +52,15 @@ def live(tx: Transaction, patient_id: int) -> Sequence[Link]:
 
 
 def opened_by(tx: Transaction, token: str) -> Link | None:
-    """A link from before revision 0003 may have lost its last character on the way."""
+    """The live link with this token. One from before migration 0003 may lack a final - or _."""
     digests = [accounts.digest(token + ending) for ending in ("", "-", "_")]
     query = sa.select(Link).where(Link.token_hash.in_(digests), Link.expires_at > tx.now)
     return tx.db.scalar(query)
 
 
-def end(link: Link) -> None:
-    link.expires_at = ENDED
-
-
 def withdraw(tx: Transaction, link: Link) -> None:
-    end(link)
-    tx.log("withdrew a link", tx.get(Patient, link.patient_id))
+    link.expires_at = ENDED
+    tx.log("withdrew a link", link)
 
 
 def step_of(content: Content) -> Step:
@@ -98,7 +94,7 @@ def finish(tx: Transaction, link: Link) -> None:
 
 
 def diary(tx: Transaction, link: Link) -> list[Observation]:
-    return [row for row in timeline.standing(tx, link.patient_id) if row.link_id == link.id]
+    return [row for row in timeline.valid(tx, link.patient_id) if row.link_id == link.id]
 
 
 def has_room(tx: Transaction, link: Link) -> bool:
@@ -113,13 +109,13 @@ def report_feeling(tx: Transaction, link: Link, feeling: int) -> None:
             row.struck_by = tx.who
     timeline.observe(tx, link.patient_id, tx.today, "feeling", feeling, link_id=link.id)
     if feeling < 0:
-        worklist.owe(tx, link.patient_id, None, "worse", tx.today).made_at = tx.now
-    _log(tx, link)
+        worklist.open_task(tx, link.patient_id, None, "worse", tx.today).made_at = tx.now
+    tx.log("answered the follow-up", link, often=True)
 
 
 def report_attack(tx: Transaction, link: Link, day: date, minutes: float, strength: str) -> None:
     timeline.observe(tx, link.patient_id, day, "attack", minutes, strength, link_id=link.id)
-    _log(tx, link)
+    tx.log("answered the follow-up", link, often=True)
 
 
 def _new_signs(before: Content, after: Content, step: Step) -> Iterator[str]:
@@ -127,7 +123,7 @@ def _new_signs(before: Content, after: Content, step: Step) -> Iterator[str]:
     if not (alerts := [alert for alert in step.safety.escalations if alert.urgency in PRESSING]):
         return
     known = {(alert.rule, alert.urgency) for alert in step_of(before).safety.escalations}
-    # Beside an emergency, "today" would read as leave to wait.
+    # In an emergency, "today" would suggest that it can wait.
     when = "" if step.safety.urgency == "emergency" else " (to be seen today)"
     new = [
         alert.brief + when
@@ -136,7 +132,3 @@ def _new_signs(before: Content, after: Content, step: Step) -> Iterator[str]:
     ]
     flags = (name for name in in_group("safety") if after.answers.get(name))
     yield from new or (ENTRIES[name].label for name in flags if not before.answers.get(name))
-
-
-def _log(tx: Transaction, link: Link) -> None:
-    tx.log("answered the follow-up", tx.get(Patient, link.patient_id), often=True)

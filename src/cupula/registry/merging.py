@@ -1,11 +1,9 @@
 """Joining two records of one person."""
 
-import sqlalchemy as sa
-
 from cupula.errors import InputError
 from cupula.registry import patients, timeline
 from cupula.registry.database import Transaction
-from cupula.registry.tables import FormerNumber, Learned, Patient, Table
+from cupula.registry.tables import Base, FormerNumber, LearnedModel, Patient
 
 
 def duplicate_of(tx: Transaction, kept: Patient, number: str) -> Patient:
@@ -17,22 +15,19 @@ def duplicate_of(tx: Transaction, kept: Patient, number: str) -> Patient:
 
 
 def merge(tx: Transaction, kept: Patient, duplicate: Patient) -> None:
-    """All that is the duplicate's moves over, and its number then leads to the record that is kept.
+    """Move all the duplicate's rows to the record that is kept. Both numbers then find it.
 
     Visits keep their ids, so an open page or a patient's link goes on working.
     """
     _check(kept, duplicate)
-    for table in Table.metadata.tables.values():
-        for reference in table.foreign_keys:
-            if reference.target_fullname == "patients.id":
-                column = reference.parent
-                tx.db.execute(
-                    table.update().where(column == duplicate.id).values({column: kept.id})
-                )
+    for table in Base.metadata.tables.values():
+        if any(key.target_fullname == "patients.id" for key in table.foreign_keys):
+            move = table.update().filter_by(patient_id=duplicate.id).values(patient_id=kept.id)
+            tx.db.execute(move)
     tx.db.expire_all()
     former = {"id": duplicate.id, "number": duplicate.number, "key": duplicate.key}
     tx.add(FormerNumber(patient_id=kept.id, **former))
-    for model in tx.db.scalars(sa.select(Learned)):
+    for model in tx.rows(LearnedModel):
         if duplicate.id in model.patient_ids:  # or it could be tested on someone it learned from
             model.patient_ids = sorted({*model.patient_ids, kept.id} - {duplicate.id})
     tx.db.delete(duplicate)

@@ -1,4 +1,4 @@
-"""When two spellings of a clinic number are the same number, and when they only may be."""
+"""Comparing clinic numbers that are spelled differently."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ LOOK_LIKE_DIGITS = str.maketrans("oil", "011")
 
 
 def key_of(number: str) -> str:
-    """So that "AB 12-34" and "ab1234" cannot become two records."""
+    """Without case, spaces or punctuation, so that "AB 12-34" and "ab1234" match."""
     return "".join(_groups(number))
 
 
@@ -21,12 +21,12 @@ def are_same(first: str, second: str) -> bool:
 
 
 def spelling_of(number: str) -> str:
-    """What tells apart two numbers that have one key."""
+    """The number with its breaks, to tell apart two numbers that have the same key."""
     return "-".join(_runs(number))
 
 
 def keys_like(number: str) -> set[str]:
-    """Its own, and those with more or fewer leading zeros, or with a digit for an O, I or l."""
+    """Its key, and the keys with other leading zeros, or with a digit for an O, I or l."""
     as_digits = re.sub(
         r"[oil]+(?=\d)|(?<=\d)[oil]+",
         lambda letters: letters[0].translate(LOOK_LIKE_DIGITS),
@@ -49,7 +49,7 @@ def _groups(number: str) -> list[str]:
 
 
 def _runs(number: str) -> list[str]:
-    """Its groups, parted again where letters meet digits."""
+    """Its runs of digits and its runs of letters."""
     return re.findall(r"\d+|[^\d ]+", " ".join(_groups(number)))
 
 

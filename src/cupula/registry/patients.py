@@ -1,4 +1,4 @@
-"""Patients, who go by the clinic's own number and their year of birth."""
+"""Patients, identified by the clinic's own number and their year of birth."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ from cupula.registry.numbers import LONGEST_NUMBER, are_same, key_of, keys_like,
 from cupula.registry.tables import (
     Acknowledgement,
     Alarm,
-    Entry,
+    Base,
     FormerNumber,
     HeadImpulseTest,
     Link,
@@ -21,9 +21,9 @@ from cupula.registry.tables import (
     Observation,
     Patient,
     Revision,
-    Table,
     Task,
     Visit,
+    VisitEntry,
 )
 from cupula.version import VERSION
 
@@ -32,11 +32,11 @@ ERASED = "erased the patient"
 
 
 class NearMatchError(InputError):
-    """Only a person can say whether the patient is one of these."""
+    """The number is close to other patients' numbers, so a member of staff must choose."""
 
     def __init__(self, number: str, matches: list[Patient], may_be_new: bool) -> None:
         known = listing([patient.number for patient in matches], "or")
-        super().__init__(f"Number {number} may be a slip for {known}. Say whether it is.")
+        super().__init__(f"Number {number} may be a typing error for {known}. Say whether it is.")
         self.matches, self.may_be_new = matches, may_be_new
 
 
@@ -47,7 +47,7 @@ def find(tx: Transaction, number: str) -> Patient | None:
 
 
 def search(tx: Transaction, start: str) -> Sequence[Patient]:
-    """The first few whose number begins so, or else the near matches."""
+    """The first patients whose number starts with `start`, or else the near matches."""
     if not (key := key_of(start)) or len(key) > LONGEST_NUMBER:
         return ()
     found = _with_keys(tx, [key], chr(0x10FFFF)) or _with_keys(tx, keys_like(start))
@@ -90,7 +90,7 @@ def correct(tx: Transaction, patient: Patient, number: str, born: str) -> None:
 
 
 def former_numbers(tx: Transaction, patient: Patient) -> Sequence[FormerNumber]:
-    return tx.db.scalars(sa.select(FormerNumber).filter_by(patient_id=patient.id)).all()
+    return tx.rows(FormerNumber, patient_id=patient.id)
 
 
 def everything_about(tx: Transaction, patient: Patient) -> dict[str, Any]:
@@ -103,10 +103,9 @@ def everything_about(tx: Transaction, patient: Patient) -> dict[str, Any]:
     }
     queries["log"] = sa.select(LogEntry).where(_is_about(tx, patient))
     alarms = sa.select(Alarm.id).filter_by(patient_id=patient.id)
-    queries["entries"] = sa.select(Entry).where(Entry.visit_id.in_(visits))
-    queries["acknowledgements"] = sa.select(Acknowledgement).where(
-        Acknowledgement.alarm_id.in_(alarms)
-    )
+    queries["entries"] = sa.select(VisitEntry).where(VisitEntry.visit_id.in_(visits))
+    acknowledged = Acknowledgement.alarm_id.in_(alarms)
+    queries["acknowledgements"] = sa.select(Acknowledgement).where(acknowledged)
     queries["revisions"] = sa.select(Revision).where(Revision.visit_id.in_(visits))
     rows = {name: [*map(_columns, tx.db.scalars(query))] for name, query in queries.items()}
     return {"format": "cupula-patient", "software": VERSION, "patient": _columns(patient), **rows}
@@ -119,7 +118,7 @@ def erase(tx: Transaction, patient: Patient) -> None:
 
 
 def finish_erasures(clinic: Clinic) -> None:
-    """A server may have been stopped before it had scrubbed."""
+    """Scrub again, in case the server was stopped just after an erasure."""
     with clinic.reading() as tx:
         has_erased = tx.db.scalar(sa.select(LogEntry.id).filter_by(action=ERASED).limit(1))
     if has_erased:
@@ -130,13 +129,10 @@ def log_lines(
     tx: Transaction, before: int | None = None, patient: Patient | None = None, who: str = ""
 ) -> Sequence[sa.Row[LogEntry, Patient]]:
     """The latest first, each with its patient unless they were erased."""
-    query = (
-        sa.select(LogEntry, Patient)
-        .outerjoin(FormerNumber, FormerNumber.id == LogEntry.patient_id)
-        .outerjoin(
-            Patient, Patient.id == sa.func.coalesce(FormerNumber.patient_id, LogEntry.patient_id)
-        )
-    )
+    current_id = sa.func.coalesce(FormerNumber.patient_id, LogEntry.patient_id)  # after any merge
+    query = sa.select(LogEntry, Patient)
+    query = query.outerjoin(FormerNumber, FormerNumber.id == LogEntry.patient_id)
+    query = query.outerjoin(Patient, Patient.id == current_id)
     query = query.where(LogEntry.id < before) if before else query
     query = query.where(_is_about(tx, patient)) if patient else query
     query = query.where(LogEntry.who == who) if who else query
@@ -158,17 +154,20 @@ def _is_about(tx: Transaction, patient: Patient) -> sa.ColumnElement[bool]:
 
 
 def _holders(tx: Transaction, number: str) -> list[Patient]:
-    """Those who have this very spelling or, if none has, one that can be the same number."""
+    """The patients with exactly this spelling of the number, or else with an equivalent one."""
     same = [each for each in _with_keys(tx, [key_of(number)]) if are_same(each[0], number)]
     exact = [each for each in same if spelling_of(each[0]) == spelling_of(number)]
     return _distinct(patient for _, patient in exact or same)
 
 
-def _with_keys(tx: Transaction, keys: Iterable[str], then: str = "!") -> list[tuple[str, Patient]]:
-    """Each number whose key is one of these, or goes on below `then`, with its patient."""
+def _with_keys(tx: Transaction, keys: Iterable[str], end: str = "!") -> list[tuple[str, Patient]]:
+    """The numbers, with their patients, whose key lies between `key` and `key + end`.
+
+    The default `end` sorts just after the space that `_free_key` adds.
+    """
     found: list[tuple[str, Patient]] = []
     for table in (Patient, FormerNumber):
-        matches = sa.or_(*(table.key.between(key, key + then) for key in keys))
+        matches = sa.or_(*(table.key.between(key, key + end) for key in keys))
         rows: Iterable[Any] = tx.db.scalars(sa.select(table).where(matches).limit(PAGE))
         found += [(row.number, row if table is Patient else row.patient) for row in rows]
     return sorted(found, key=lambda each: key_of(each[0]))
@@ -196,6 +195,6 @@ def _checked(tx: Transaction, number: str, born: str) -> tuple[str, int]:
     return number, year
 
 
-def _columns(row: Table) -> dict[str, Any]:
+def _columns(row: Base) -> dict[str, Any]:
     names = (column.key for column in row.__table__.columns)
     return {name: getattr(row, name) for name in names if name not in ("token_hash", "key")}

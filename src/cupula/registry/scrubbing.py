@@ -32,7 +32,7 @@ class Scrubber:
         self._retry: threading.Timer | None = None
 
     def run(self) -> bool:
-        """Whether the traces are gone. If not, it tries again until they are."""
+        """Scrub, and say whether it has finished. If not, it keeps trying in the background."""
         with self._lock:
             self._steps = [self._empty_log, self._vacuum, self._empty_log]
         return self._go_on()
@@ -77,7 +77,7 @@ class Scrubber:
                 quoted = str(folder).replace("'", "''")
                 cursor.execute(f"PRAGMA temp_store_directory = '{quoted}'")
                 cursor.execute("PRAGMA temp_store = FILE")
-                # Until it copies the result back, it gives way to anyone who comes.
+                # A request interrupts it, until it starts to copy the result back.
                 cursor.connection.set_progress_handler(self._is_in_use, 100)
             cursor.execute("VACUUM")
         return True
@@ -87,7 +87,7 @@ class Scrubber:
 
     @contextmanager
     def _cursor(self) -> Iterator[Any]:
-        """The writer's, outside any transaction."""
+        """A cursor on the writer's connection, outside any transaction."""
         with self._writer.connect() as connection:
             try:
                 with closing(connection.connection.cursor()) as cursor:

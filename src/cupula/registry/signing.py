@@ -18,14 +18,14 @@ from cupula.forms.questions import Answers
 from cupula.registry import alarms, measurements, timeline, visits, worklist
 from cupula.registry.database import Transaction
 from cupula.registry.ledger import Ledger
-from cupula.registry.tables import Forecast, Revision, Visit
+from cupula.registry.tables import Observation, RecoveryForecast, Revision, Task, Visit
 
 DIAGNOSIS_DUE = timedelta(weeks=timeline.FOLLOW_UP["diagnosis_due_weeks"])
 BY_SIGNING = "Seen, and the visit signed"
 
 
 def obstacles(ledger: Ledger) -> Iterator[Literal["unconfirmed", "unsettled", "undecided"]]:
-    """What stands in the way of signing."""
+    """What must be done before the visit can be signed."""
     if ledger.content.unconfirmed:
         yield "unconfirmed"
     if ledger.disagreements or ledger.content.carried:
@@ -35,7 +35,7 @@ def obstacles(ledger: Ledger) -> Iterator[Literal["unconfirmed", "unsettled", "u
 
 
 def sign(tx: Transaction, visit: Visit, alarms_shown: Collection[int] = ()) -> None:
-    """Keep the visit as it now is, and schedule what it promises."""
+    """Store the visit as it now is, and schedule its follow-up."""
     if not visit.is_editable:
         raise InputError("This visit has been signed or closed already.")
     if any(obstacles(ledger := visit.ledger)):
@@ -62,17 +62,17 @@ def sign(tx: Transaction, visit: Visit, alarms_shown: Collection[int] = ()) -> N
     tx.db.expire(visit, ["revisions"])
     visits.move(tx, visit, "signed")
     visit.diagnosis = next(iter(planned.diagnoses), None)
-    if visit.later_gain is None:  # a prediction is never revised in the light of its outcome
+    if visit.later_gain is None:  # a prediction is never changed once its outcome is known
         visit.forecast = _forecast(visit, assessment)
     alarms.acknowledge(tx, visit.patient, alarms_shown, BY_SIGNING)
     if is_first:
-        _settle_what_it_answers(tx, visit)
+        _close_earlier_tasks(tx, visit)
     _schedule(tx, visit, planned)
-    _chart(tx, visit, assessment, planned)
+    _update_timeline(tx, visit, assessment, planned)
 
 
-def conclude(tx: Transaction, visit: Visit, diagnosis: str) -> None:
-    """What it turned out to be. An earlier verdict stays on the timeline, struck out."""
+def set_final_diagnosis(tx: Transaction, visit: Visit, diagnosis: str) -> None:
+    """An earlier final diagnosis stays on the timeline, struck out."""
     if diagnosis not in disorders.DISORDERS:
         raise InputError("Choose the final diagnosis from the list.")
     if not visit.revisions:
@@ -81,15 +81,11 @@ def conclude(tx: Transaction, visit: Visit, diagnosis: str) -> None:
         return
     answers = tx.consultation(visit.model_id).read(visit.revisions[-1].content.answers)
     visit.final_diagnosis, visit.called_for = diagnosis, _called_for(diagnosis, that_count(answers))
-    for earlier in timeline.standing(tx, visit.patient_id):
-        if (earlier.visit_id, earlier.kind) == (visit.id, "diagnosis"):
-            earlier.struck_by = tx.who
-    timeline.observe(
-        tx, visit.patient_id, tx.today, "diagnosis", words=diagnosis, visit_id=visit.id
-    )
-    for task in worklist.tasks_of(tx, visit.patient_id):
-        if (task.visit_id, task.duty) == (visit.id, "diagnosis"):
-            task.outcome = "done"
+    for earlier in tx.rows(Observation, visit_id=visit.id, kind="diagnosis", struck_by=None):
+        earlier.struck_by = tx.who
+    timeline.observe(tx, visit.patient_id, tx.today, "diagnosis", None, diagnosis, visit.id)
+    for task in tx.rows(Task, visit_id=visit.id, duty="diagnosis"):
+        task.outcome = "done"
     tx.log("gave the final diagnosis", visit)
 
 
@@ -113,21 +109,24 @@ def _gains_day(visit: Visit, assessment: Assessment) -> date:
     return min(visit.day, visit.day - since + measured)
 
 
-def _forecast(visit: Visit, assessment: Assessment) -> Forecast | None:
-    if (outlook := assessment.prognosis) is None:
+def _forecast(visit: Visit, assessment: Assessment) -> RecoveryForecast | None:
+    outlook = assessment.prognosis
+    if outlook is None or outlook.measure != "gain":  # only a gain is followed up
         return None
     answers = assessment.answers
     gains = {s: float(g) for s in ("left", "right") if (g := answers.get(f"gain_{s}")) is not None}
     side = answers.get("affected_side") or min(gains, key=gains.__getitem__, default=None)
-    if side is None:  # a forecast of a score, which has no ear to follow
+    if side not in ("left", "right"):  # there is no ear to measure again
         return None
     since = _days(assessment, "days_since_onset") or _days(assessment, "gain_days") or timedelta()
     ear: Side = "left" if side == "left" else "right"
-    return Forecast(ear, visit.day - since, outlook.gain, outlook.severity, outlook.probability)
+    return RecoveryForecast(
+        ear, visit.day - since, outlook.gain, outlook.severity, outlook.probability
+    )
 
 
-def _settle_what_it_answers(tx: Transaction, visit: Visit) -> None:
-    """Being seen is the review, and the answer to having felt worse up to that day."""
+def _close_earlier_tasks(tx: Transaction, visit: Visit) -> None:
+    """A new visit counts as any earlier review, and answers any report of feeling worse."""
     for task in worklist.tasks_of(tx, visit.patient_id):
         is_review = task.duty == "review" and (task.visit_id or 0) < visit.id
         is_worse = task.duty == "worse" and task.made_at.date() <= visit.day
@@ -137,23 +136,20 @@ def _settle_what_it_answers(tx: Transaction, visit: Visit) -> None:
 
 def _schedule(tx: Transaction, visit: Visit, planned: Plan) -> None:
     weeks, forecast = planned.review_weeks, visit.forecast
-    worklist.reschedule(tx, visit, "review", visit.day + timedelta(weeks=weeks) if weeks else None)
-    worklist.reschedule(
-        tx, visit, "gain", forecast.onset + timeline.TEN_WEEKS if forecast else None
-    )
-    earlier = [
-        each for each in visits.of(tx, visit.patient_id) if each.id < visit.id and each.ranked
-    ]
+    review_due = visit.day + timedelta(weeks=weeks) if weeks else None
+    gain_due = forecast.onset + timeline.TEN_WEEKS if forecast else None
+    worklist.reschedule(tx, visit, "review", review_due)
+    worklist.reschedule(tx, visit, "gain", gain_due)
     is_return = any(
         visit.diagnosis == (each.final_diagnosis or each.diagnosis)
-        for each in earlier
-        if each.state in ("signed", "amending")
+        for each in visits.of(tx, visit.patient_id)
+        if each.id < visit.id and each.state in ("signed", "amending")
     )
-    is_owed = not (is_return or visit.final_diagnosis)
-    worklist.reschedule(tx, visit, "diagnosis", visit.day + DIAGNOSIS_DUE if is_owed else None)
+    is_needed = not (is_return or visit.final_diagnosis)
+    worklist.reschedule(tx, visit, "diagnosis", visit.day + DIAGNOSIS_DUE if is_needed else None)
 
 
-def _chart(tx: Transaction, visit: Visit, assessment: Assessment, planned: Plan) -> None:
+def _update_timeline(tx: Transaction, visit: Visit, assessment: Assessment, planned: Plan) -> None:
     """Put its measurements and treatments on the timeline, in place of an earlier signing's.
 
     One that somebody has struck out stays struck out.
@@ -163,7 +159,7 @@ def _chart(tx: Transaction, visit: Visit, assessment: Assessment, planned: Plan)
         (gains_day if kind in GAINS else visit.day, kind, value, "")
         for kind, value in measurements.found_in(assessment).items()
     ]
-    done = [f"{a.manoeuvre.title()} manoeuvre, {a.side} ear" for a in assessment.decision.attempts]
+    done = [timeline.manoeuvre_words(a.manoeuvre, a.side) for a in assessment.decision.attempts]
     done += ["Balance exercises"] if planned.exercises else []
     done += [drug.name for drug in planned.drugs if drug.chosen]
     wanted += [(visit.day, "treatment", None, words) for words in dict.fromkeys(done)]

@@ -9,7 +9,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 from cupula.consult.decision import Side
 from cupula.consult.results import URGENCIES, Urgency
 from cupula.records import Estimate, Record
-from cupula.registry.columns import Document, Json, Moment
+from cupula.registry.columns import CompressedJson, Json, UtcDateTime
 from cupula.registry.content import Content, Parts, SignedContent
 from cupula.registry.ledger import Ledger
 
@@ -18,24 +18,24 @@ State = Literal["open", "amending", "signed", "closed"]
 Action = Literal["opened", "carried", "signed", "closed", "reopened", "amending", "dropped"]
 Duty = Literal["worse", "link", "review", "gain", "diagnosis"]
 ENDED = datetime(2000, 1, 1, tzinfo=UTC)
-"""The expiry of a link that was ended, which no clock that is set back will reach."""
+"""The expiry of an ended link: so early that setting the clock back cannot revive it."""
 NEVER_REUSED = {"sqlite_autoincrement": True}
 """So that a page left open on an erased or lost record cannot write into a new one."""
 
 
-class Ranked(Record, frozen=True):
+class StoredRanking(Record, frozen=True):
     """What Cupula said before any diagnosis was entered."""
 
     first_three: tuple[str, ...]
-    """Empty where it named no leader."""
+    """Empty if no diagnosis stood out."""
     urgency: Urgency
     escalation: Urgency
-    """The gravest that applied, or "routine"."""
+    """The most urgent escalation that applied, or "routine"."""
     model: str
     knowledge_version: str
 
 
-class Forecast(Record, frozen=True):
+class RecoveryForecast(Record, frozen=True):
     """The prognosis that a signed visit gave."""
 
     side: Side
@@ -45,7 +45,7 @@ class Forecast(Record, frozen=True):
     chance: float | None
 
 
-class Comparison(Record, frozen=True):
+class ModelComparison(Record, frozen=True):
     """How often each model ranked the final diagnosis first, in patients new to both."""
 
     patients: int
@@ -56,14 +56,14 @@ class Comparison(Record, frozen=True):
     """The visits among them with a dangerous diagnosis."""
     dangerous_new: int
     dangerous_current: int
-    """How many of those each had in its first three."""
+    """How many of those each model had in its first three."""
 
     @property
     def is_better(self) -> bool:
         return self.lead.low > 0 and self.dangerous_new >= self.dangerous_current
 
 
-class Table(DeclarativeBase):
+class Base(DeclarativeBase):
     metadata = MetaData(
         naming_convention={
             "ix": "ix_%(column_0_N_label)s",
@@ -72,11 +72,11 @@ class Table(DeclarativeBase):
         }
     )
     type_annotation_map: ClassVar[dict[Any, Any]] = {
-        datetime: Moment,
+        datetime: UtcDateTime,
         Content: Json(Content),
-        Ranked: Json(Ranked),
-        Forecast: Json(Forecast),
-        Comparison: Json(Comparison),
+        StoredRanking: Json(StoredRanking),
+        RecoveryForecast: Json(RecoveryForecast),
+        ModelComparison: Json(ModelComparison),
         dict[str, str]: Json(dict[str, str]),
         **dict.fromkeys((Role, State, Action, Duty, Urgency), String),
     }
@@ -87,14 +87,14 @@ def _part_of(table: str) -> Any:
     return mapped_column(ForeignKey(f"{table}.id", ondelete="CASCADE"), index=True)
 
 
-class Settings(Table):
+class ClinicSettings(Base):
     __tablename__ = "settings"
     is_example: Mapped[bool]
     model_id: Mapped[int | None] = mapped_column(ForeignKey("models.id"))
-    """The one that ranks in new visits. None is the bundled one."""
+    """The model for new visits. None is the bundled model."""
 
 
-class User(Table):
+class User(Base):
     __tablename__, __table_args__ = "users", NEVER_REUSED
     name: Mapped[str] = mapped_column(unique=True)
     role: Mapped[Role]
@@ -102,7 +102,7 @@ class User(Table):
     active: Mapped[bool] = mapped_column(default=True)
 
 
-class SignIn(Table):
+class SignIn(Base):
     __tablename__, __table_args__ = "sign_ins", NEVER_REUSED
     user_id: Mapped[int] = _part_of("users")
     token_hash: Mapped[str] = mapped_column(unique=True)
@@ -111,7 +111,7 @@ class SignIn(Table):
     user: Mapped[User] = relationship(lazy="joined")
 
 
-class LogEntry(Table):
+class LogEntry(Base):
     """A line of the audit log. It holds nothing clinical, and stays after an erasure."""
 
     __tablename__ = "log"
@@ -123,7 +123,7 @@ class LogEntry(Table):
     __table_args__ = (Index(None, "patient_id"), Index(None, "who"))
 
 
-class Patient(Table):
+class Patient(Base):
     __tablename__, __table_args__ = "patients", NEVER_REUSED
     number: Mapped[str]
     key: Mapped[str] = mapped_column(unique=True)
@@ -131,8 +131,8 @@ class Patient(Table):
     born: Mapped[int]
 
 
-class FormerNumber(Table):
-    """What is left of a record that was merged into another. It has that record's id."""
+class FormerNumber(Base):
+    """The number of a record that was merged into another. It keeps that record's id."""
 
     __tablename__, __table_args__ = "former_numbers", NEVER_REUSED
     patient_id: Mapped[int] = _part_of("patients")
@@ -141,7 +141,7 @@ class FormerNumber(Table):
     patient: Mapped[Patient] = relationship(lazy="joined", innerjoin=True)
 
 
-class Visit(Table):
+class Visit(Base):
     __tablename__ = "visits"
     patient_id: Mapped[int] = _part_of("patients")
     day: Mapped[date]
@@ -151,17 +151,17 @@ class Visit(Table):
     """Its urgency's place in URGENCIES while it is on the worklist, and otherwise None."""
     model_id: Mapped[int | None] = mapped_column(ForeignKey("models.id"))
     reason: Mapped[str] = mapped_column(default="")
-    """For the amendment under way."""
-    ranked: Mapped[Ranked | None]
+    """The reason for the amendment in progress."""
+    ranked: Mapped[StoredRanking | None]
     diagnosis: Mapped[str | None]
-    """The main one, as last signed."""
+    """The main diagnosis, as last signed."""
     final_diagnosis: Mapped[str | None]
     called_for: Mapped[Urgency | None]
     """The escalation that the final diagnosis needed, if it is a dangerous one."""
-    forecast: Mapped[Forecast | None]
+    forecast: Mapped[RecoveryForecast | None]
     later_gain: Mapped[float | None]
     patient: Mapped[Patient] = relationship(lazy="joined", innerjoin=True)
-    entries: Mapped[list["Entry"]] = relationship(order_by="Entry.id", viewonly=True)
+    entries: Mapped[list["VisitEntry"]] = relationship(order_by="VisitEntry.id", viewonly=True)
     revisions: Mapped[list["Revision"]] = relationship(order_by="Revision.id", viewonly=True)
     __table_args__ = (
         Index("ix_waiting", "gravity", "opened_at", sqlite_where=text("gravity IS NOT NULL")),
@@ -185,7 +185,7 @@ class Visit(Table):
         return self.state in ("open", "amending")
 
 
-class Entry(Table):
+class VisitEntry(Base):
     """What one person did to a visit at one moment. A trigger refuses any change to it."""
 
     __tablename__, __table_args__ = "entries", NEVER_REUSED
@@ -199,10 +199,10 @@ class Entry(Table):
     given: Mapped[Parts] = mapped_column(Json(Parts), default=dict)
     cleared: Mapped[tuple[str, ...]] = mapped_column(Json(tuple[str, ...]), default=())
     replaces: Mapped[tuple[int, ...]] = mapped_column(Json(tuple[int, ...]), default=())
-    """The entries whose versions of these parts no longer stand."""
+    """The earlier entries whose values for these parts it replaces."""
 
 
-class Revision(Table):
+class Revision(Base):
     """A visit as it was signed. A trigger refuses any change to it."""
 
     __tablename__ = "revisions"
@@ -214,12 +214,12 @@ class Revision(Table):
     authors: Mapped[dict[str, str]]
     model: Mapped[str]
     knowledge_version: Mapped[str]
-    papers: Mapped[dict[str, Any]] = mapped_column(Document, deferred=True)
-    """Those of `views.papers`, with the note as text or, from before revision 0003, four texts."""
-    assessment: Mapped[Any] = mapped_column(Document, deferred=True)
+    papers: Mapped[dict[str, Any]] = mapped_column(CompressedJson, deferred=True)
+    """From `views.papers`, with the note as text. Before migration 0003 it held four texts."""
+    assessment: Mapped[Any] = mapped_column(CompressedJson, deferred=True)
 
 
-class Link(Table):
+class Link(Base):
     """A patient's own form: the history for a visit or, with no visit, a follow-up."""
 
     __tablename__, __table_args__ = "links", NEVER_REUSED
@@ -232,7 +232,7 @@ class Link(Table):
     finished: Mapped[bool] = mapped_column(default=False)
 
 
-class Alarm(Table):
+class Alarm(Base):
     """One warning sign that a patient reported, and was told to get help for."""
 
     __tablename__ = "alarms"
@@ -249,18 +249,18 @@ class Alarm(Table):
     __table_args__ = (Index("ix_open_alarms", "is_open"), NEVER_REUSED)
 
 
-class Acknowledgement(Table):
+class Acknowledgement(Base):
     """Who dealt with an alarm, and how. A trigger refuses any change to it."""
 
     __tablename__, __table_args__ = "acknowledgements", NEVER_REUSED
     alarm_id: Mapped[int] = _part_of("alarms")
     who: Mapped[str]
     at: Mapped[datetime | None]
-    """None for one from before revision 0003, which recorded neither who nor when."""
+    """None if it is older than migration 0003, before which no time was stored."""
     how: Mapped[str]
 
 
-class Observation(Table):
+class Observation(Base):
     """One dated fact on a patient's timeline. A wrong one is struck out, and stays."""
 
     __tablename__, __table_args__ = "observations", NEVER_REUSED
@@ -278,18 +278,18 @@ class Observation(Table):
     """Whether it was struck out by signing an amendment, and not by hand."""
 
 
-class HeadImpulseTest(Table):
+class HeadImpulseTest(Base):
     __tablename__, __table_args__ = "head_impulse_tests", NEVER_REUSED
     patient_id: Mapped[int] = _part_of("patients")
     visit_id: Mapped[int | None] = _part_of("visits")
     day: Mapped[date]
     who: Mapped[str]
-    result: Mapped[Any] = mapped_column(Document)
+    result: Mapped[Any] = mapped_column(CompressedJson)
     struck_by: Mapped[str | None]
 
 
-class Task(Table):
-    """Something that the clinic owes a patient."""
+class Task(Base):
+    """A follow-up that the clinic has to do for a patient."""
 
     __tablename__ = "tasks"
     patient_id: Mapped[int] = _part_of("patients")
@@ -307,15 +307,15 @@ class Task(Table):
     )
 
 
-class Learned(Table):
+class LearnedModel(Base):
     """A model that was updated on this clinic's patients."""
 
     __tablename__, __table_args__ = "models", NEVER_REUSED
     made_by: Mapped[str]
     made_at: Mapped[datetime]
     against_id: Mapped[int | None] = mapped_column(ForeignKey("models.id"))
-    comparison: Mapped[Comparison]
+    comparison: Mapped[ModelComparison]
     was_adopted: Mapped[bool] = mapped_column(default=False)
-    patient_ids: Mapped[list[int]] = mapped_column(Document, deferred=True)
-    """Those that it learned from, who can never test it."""
-    file: Mapped[Any] = mapped_column(Document, deferred=True)
+    patient_ids: Mapped[list[int]] = mapped_column(CompressedJson, deferred=True)
+    """The patients that it was trained on, who must never be used to test it."""
+    file: Mapped[Any] = mapped_column(CompressedJson, deferred=True)

@@ -2,40 +2,39 @@
 
 from collections.abc import Sequence
 from datetime import date, timedelta
-from typing import Any
 
 import sqlalchemy as sa
 
 from cupula import knowledge
 from cupula.consult.offers import GAINS
 from cupula.errors import InputError
-from cupula.registry import measurements, worklist
+from cupula.registry import measurements
 from cupula.registry.database import Transaction
-from cupula.registry.tables import Observation, Patient, Visit
+from cupula.registry.tables import Observation, Patient, Task, Visit
 
 TEN_WEEKS = timedelta(weeks=10)
 FOLLOW_UP = knowledge.read("clinic")["follow_up"]
 OUTCOME_WEEKS: list[int] = FOLLOW_UP["outcome_weeks"]
 LONGEST_WORDS = 200
 AHEAD = timedelta(days=1)
-"""How far the date east of the server can be ahead of the server's own."""
+"""A user in a time zone east of the server may be one day ahead of it."""
 FEELINGS = (-2, -1, 0, 1, 2)
 """From much worse to much better."""
 
 
 def observations(tx: Transaction, patient_id: int) -> Sequence[Observation]:
     """By date, with those that were struck out."""
-    rows = tx.db.scalars(sa.select(Observation).filter_by(patient_id=patient_id))
-    return sorted(rows, key=lambda row: (row.day, row.id))
+    return sorted(tx.rows(Observation, patient_id=patient_id), key=lambda row: row.day)
 
 
-def standing(tx: Transaction, patient_id: int) -> list[Observation]:
+def valid(tx: Transaction, patient_id: int) -> list[Observation]:
+    """By date, without those that were struck out."""
     return [row for row in observations(tx, patient_id) if not row.struck_by]
 
 
 def before(tx: Transaction, visit: Visit) -> tuple[list[Observation], list[Observation]]:
     """From before this visit: the latest of each kind of measurement, and of each treatment."""
-    rows = [row for row in standing(tx, visit.patient_id) if row.day < visit.day]
+    rows = [row for row in valid(tx, visit.patient_id) if row.day < visit.day]
     measured = {row.kind: row for row in rows if row.kind in measurements.KINDS}
     treated = {row.words: row for row in rows if row.kind == "treatment"}
     return [*measured.values()], [*treated.values()]
@@ -48,13 +47,17 @@ def observe(
     kind: str,
     value: float | None = None,
     words: str = "",
-    **source: Any,
+    visit_id: int | None = None,
+    link_id: int | None = None,
 ) -> None:
-    """`source` is its `visit_id` or `link_id`."""
-    what = {"day": day, "kind": kind, "value": value, "words": words}
-    tx.add(Observation(patient_id=patient_id, who=tx.who, **what, **source))
+    source = {"patient_id": patient_id, "who": tx.who, "visit_id": visit_id, "link_id": link_id}
+    tx.add(Observation(day=day, kind=kind, value=value, words=words, **source))
     if kind in GAINS:
         match_gains(tx, patient_id)
+
+
+def manoeuvre_words(manoeuvre: str, side: str) -> str:
+    return f"{manoeuvre.title()} manoeuvre, {side} ear"
 
 
 def enter(tx: Transaction, patient: Patient, day: str, typed: dict[str, str]) -> None:
@@ -70,7 +73,7 @@ def enter(tx: Transaction, patient: Patient, day: str, typed: dict[str, str]) ->
         raise InputError("Enter a measurement or a treatment.")
     if len(words) > LONGEST_WORDS:
         raise InputError(f"Name the treatment in {LONGEST_WORDS} characters or fewer.")
-    there = {(o.kind, o.value, o.words) for o in standing(tx, patient.id) if o.day == when}
+    there = {(o.kind, o.value, o.words) for o in valid(tx, patient.id) if o.day == when}
     for entry in entries:
         if entry not in there:
             observe(tx, patient.id, when, *entry)
@@ -80,7 +83,7 @@ def enter(tx: Transaction, patient: Patient, day: str, typed: dict[str, str]) ->
 def strike(tx: Transaction, observation: Observation) -> None:
     observation.struck_by = observation.struck_by or tx.who
     match_gains(tx, observation.patient_id)
-    tx.log("struck out an entry", tx.get(Patient, observation.patient_id))
+    tx.log("struck out an entry", observation)
 
 
 def read_day(tx: Transaction, patient: Patient, text: str) -> date:
@@ -102,12 +105,12 @@ def match_gains(tx: Transaction, patient_id: int) -> None:
         onset, ear = visit.forecast.onset, f"gain_{visit.forecast.side}"
         gains = [
             (abs(row.day - onset - TEN_WEEKS), -row.id, row.value)
-            for row in standing(tx, patient_id)
+            for row in valid(tx, patient_id)
             if row.kind == ear and earliest <= row.day - onset <= latest
         ]
         visit.later_gain = min(gains)[2] if gains else None
-        for task in worklist.tasks_of(tx, patient_id):
-            if (task.visit_id, task.duty) == (visit.id, "gain") and (
-                gains or task.outcome == "done"
-            ):
-                task.outcome = "done" if gains else None
+        for task in tx.rows(Task, visit_id=visit.id, duty="gain"):
+            if gains:
+                task.outcome = "done"
+            elif task.outcome == "done":  # its gain has been struck out
+                task.outcome = None

@@ -1,23 +1,22 @@
-"""How Cupula does here: what it said beforehand, against what turned out to be so."""
+"""Cupula's accuracy in this clinic: its rankings and prognoses against the outcomes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import date
 
 import numpy as np
 import sqlalchemy as sa
 
 from cupula.consult.prognosis import RECOVERED, SEVERITY_WORDS
-from cupula.consult.results import URGENCIES, Urgency
+from cupula.consult.results import URGENCIES
 from cupula.evaluate.intervals import proportion
 from cupula.records import Estimate, Record
 from cupula.registry.database import Transaction
-from cupula.registry.tables import Duty, Forecast, Patient, Ranked, Task, Visit
+from cupula.registry.tables import Duty, RecoveryForecast, StoredRanking, Task, Visit
 from cupula.vhit.pattern import as_shown
 
 
 class Share(Record, frozen=True):
-    """So many visits of so many. The interval counts a patient once, however often they came."""
+    """A proportion of visits. Its confidence interval counts each patient once."""
 
     count: int
     of: int
@@ -27,18 +26,6 @@ class Share(Record, frozen=True):
 class Agreement(Record, frozen=True):
     first: Share
     first_three: Share
-
-
-class Miss(Record, frozen=True):
-    visit_id: int
-    number: str
-    born: int
-    day: date
-    diagnosis: str
-    urgency: Urgency
-    called_for: Urgency
-    was_escalated: bool
-    """If so, it was less urgently than the diagnosis called for."""
 
 
 class Recovery(Record, frozen=True):
@@ -59,13 +46,12 @@ class TrackRecord(Record, frozen=True):
     by_model: dict[str, Agreement]
     dangerous_escalated: Share
     others_escalated: Share
-    misses: tuple[Miss, ...]
     recovery: tuple[Recovery, ...]
     lost_diagnoses: Share
     lost_gains: Share
 
 
-Verdict = tuple[int, Ranked, str]
+Verdict = tuple[int, StoredRanking, str]
 
 
 def track_record(tx: Transaction) -> TrackRecord:
@@ -73,9 +59,8 @@ def track_record(tx: Transaction) -> TrackRecord:
     verdicts: list[Verdict] = []
     escalated: dict[bool, list[tuple[int, bool]]] = {True: [], False: []}
     diagnoses, models = defaultdict[str, list[Verdict]](list), defaultdict[str, list[Verdict]](list)
-    for patient, ranked, final, called_for in tx.db.execute(
-        query.where(Visit.final_diagnosis != "")
-    ):
+    query = query.where(Visit.final_diagnosis != "")
+    for patient, ranked, final, called_for in tx.db.execute(query):
         assert ranked and final
         for group in (verdicts, diagnoses[final], models[ranked.model]):
             group.append((patient, ranked, final))
@@ -90,11 +75,21 @@ def track_record(tx: Transaction) -> TrackRecord:
         by_model={name: _agreement(group) for name, group in models.items()},
         dangerous_escalated=_share(escalated[True]),
         others_escalated=_share(escalated[False]),
-        misses=_misses(tx),
         recovery=_recovery(tx),
         lost_diagnoses=_lost(tx, "diagnosis"),
         lost_gains=_lost(tx, "gain"),
     )
+
+
+def misses(tx: Transaction) -> list[Visit]:
+    """The visits that were escalated less urgently than their final diagnosis needed."""
+    query = sa.select(Visit).where(Visit.called_for.is_not(None)).order_by(Visit.day.desc())
+    return [
+        visit
+        for visit in tx.db.scalars(query)
+        if visit.ranked
+        and URGENCIES.index(visit.ranked.escalation) > URGENCIES.index(visit.called_for)
+    ]
 
 
 def _share(hits: Sequence[tuple[int, bool]]) -> Share:
@@ -112,21 +107,10 @@ def _agreement(verdicts: Sequence[Verdict]) -> Agreement:
     return Agreement(within(1), within(3))
 
 
-def _misses(tx: Transaction) -> tuple[Miss, ...]:
-    who = (Visit.id, Patient.number, Patient.born, Visit.day)
-    query = sa.select(*who, Visit.final_diagnosis, Visit.ranked, Visit.called_for).join(Patient)
-    rows = tx.db.execute(query.where(Visit.called_for.is_not(None)).order_by(Visit.day.desc()))
-    return tuple(
-        Miss(key, number, born, day, final, said.urgency, needed, said.escalation != "routine")
-        for key, number, born, day, final, said, needed in rows
-        if final and said and needed and URGENCIES.index(said.escalation) > URGENCIES.index(needed)
-    )
-
-
 def _recovery(tx: Transaction) -> tuple[Recovery, ...]:
     """One prediction for each ear and outcome: the first, where a return visit repeated it."""
     query = sa.select(Visit.patient_id, Visit.forecast, Visit.later_gain).order_by(Visit.id)
-    first: dict[object, tuple[int, Forecast, bool]] = {}
+    first: dict[object, tuple[int, RecoveryForecast, bool]] = {}
     for patient, forecast, gain in tx.db.execute(query.where(Visit.later_gain.is_not(None))):
         assert forecast and gain is not None
         recovered = as_shown(gain) >= RECOVERED

@@ -1,4 +1,4 @@
-"""Running Alembic's revisions, with proof that each kept every row and trigger.
+"""Running Alembic's revisions, and checking that each kept every row and trigger.
 
 SQLite alters a table by copying it and dropping the original. With foreign keys on, the drop would
 delete every row that refers to it, so Alembic's manual has them off. The drop also takes the

@@ -1,7 +1,7 @@
 """A visit until it is signed. Every change to it is an entry, and no entry is ever changed."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,21 +16,30 @@ from cupula.forms.catalogue import QUESTIONS, in_group, that_count
 from cupula.registry.content import (
     ABSENT,
     ANSWER,
+    DECISION,
     EARLIER_VISIT,
     PATIENT,
     Content,
     Parts,
     changed,
     is_clinical,
-    is_decision,
     parts_of,
 )
 from cupula.registry.database import Transaction
 from cupula.registry.ledger import Ledger
-from cupula.registry.tables import ENDED, Action, Entry, Link, Patient, Ranked, State, Visit
+from cupula.registry.tables import (
+    ENDED,
+    Action,
+    Link,
+    Patient,
+    State,
+    StoredRanking,
+    Visit,
+    VisitEntry,
+)
 
 CONCLUSIONS = ("clinician_diagnosis", "confirmed_vestibulopathy")
-"""The answers that are a diagnosis in all but name."""
+"""The answers that state a diagnosis."""
 ONE_ATTENDANCE, FOR_A_HISTORY = timedelta(hours=12), timedelta(days=2)
 LONGEST_REASON = 500
 SENT_LATE = "Entered on a page that was opened before the visit was signed"
@@ -41,11 +50,11 @@ MOVES: dict[Action, tuple[State, str]] = {
     "amending": ("amending", "began an amendment"),
     "dropped": ("signed", "dropped an amendment"),
 }
-"""The state that each leads to, and its line in the log."""
+"""For each action: the visit's next state, and the line for the audit log."""
 
 
 def of(tx: Transaction, patient_id: int) -> Sequence[Visit]:
-    return tx.db.scalars(sa.select(Visit).filter_by(patient_id=patient_id).order_by(Visit.id)).all()
+    return tx.rows(Visit, patient_id=patient_id)
 
 
 def current(tx: Transaction, patient_id: int) -> Visit | None:
@@ -62,7 +71,7 @@ def answered_at(visit: Visit) -> datetime | None:
 
 
 def is_old(tx: Transaction, visit: Visit) -> bool:
-    """One with no answers yet waits as long as a link for the patient's history does."""
+    """Whether a draft is from an earlier attendance. An empty one lasts as long as its link."""
     if began := answered_at(visit):
         return tx.now - began >= ONE_ATTENDANCE
     return tx.now - visit.opened_at >= FOR_A_HISTORY
@@ -71,7 +80,7 @@ def is_old(tx: Transaction, visit: Visit) -> bool:
 def begin(tx: Transaction, patient: Patient, language: str = ENGLISH) -> Visit:
     """Their current visit, or a new one, which keeps the model that it began with.
 
-    English is what a form gives unasked, so it does not replace a language that is known.
+    English is a form's default, so it does not replace another language that is known.
     A draft from an earlier attendance stays on the worklist until someone signs or closes it.
     """
     if visit := current(tx, patient.id):
@@ -87,20 +96,13 @@ def begin(tx: Transaction, patient: Patient, language: str = ENGLISH) -> Visit:
         model_id=tx.settings.model_id,
     )
     tx.log("opened a visit", tx.add(visit))
-    content = Content({"simulated": True} if tx.settings.is_example else {})
+    given: Parts = {f"{ANSWER}simulated": True} if tx.settings.is_example else {}
     if earlier and language == ENGLISH:
         language = earlier[-1].content.language
-    _add(tx, visit, action="opened", given=parts_of(content) | {"language": language})
+    _add(tx, visit, action="opened", given=given | {"language": language})
     if signed := [each for each in earlier if each.revisions]:
-        known = parts_of(Content(_known(signed)))
-        _add(
-            tx,
-            visit,
-            action="carried",
-            who=EARLIER_VISIT,
-            given=known,
-            note=heading(signed[-1])[1],
-        )
+        carried, day = parts_of(Content(_carried(signed))), day_in_words(signed[-1].day)
+        _add(tx, visit, action="carried", who=EARLIER_VISIT, given=carried, note=day)
     return visit
 
 
@@ -111,7 +113,7 @@ def save(
     shown: Ledger | None = None,
     urgency: Urgency | None = None,
 ) -> None:
-    """Append how `content` differs from what its page `shown`, by default the visit as it is.
+    """Store how `content` differs from what its page had `shown` (by default, the whole visit).
 
     `urgency` is the content's, if the caller has worked it out already.
     """
@@ -130,13 +132,13 @@ def append(
     shown: Ledger,
     known: tuple[Content, Urgency] | None = None,
 ) -> None:
-    """One entry, unless it would change nothing. ABSENT clears a part.
+    """Add one entry, unless it would change nothing. The value ABSENT clears a part.
 
     A change to a visit that has been signed or closed meanwhile puts it back on the worklist.
     """
     ledger = visit.ledger
     replaced = {key: _replaced(tx, ledger, shown, key) for key in changes}
-    changes = {k: x for k, x in changes.items() if _is_news(tx, ledger, k, x, replaced[k])}
+    changes = {k: x for k, x in changes.items() if _is_new(tx, ledger, k, x, replaced[k])}
     if not visit.is_editable:
         if not any(is_clinical(k) and x != ledger.parts.get(k, ABSENT) for k, x in changes.items()):
             return
@@ -158,19 +160,19 @@ def append(
     )
     ledger = visit.ledger
     content = ledger.content
-    _queue(tx, visit, ledger, known)
+    _set_urgency(tx, visit, ledger, known)
     if content.decision.diagnoses or any(content.answers.get(name) for name in CONCLUSIONS):
         keep_ranking(tx, visit)
     tx.log("changed the visit", visit, often=True)
 
 
 def move(tx: Transaction, visit: Visit, action: Action, note: str = "") -> None:
-    """To another state. A link ends when its visit leaves the worklist, and stays ended."""
+    """Change the visit's state. When it leaves the worklist, its links end permanently."""
     is_amendment = (visit.state, action) == ("amending", "signed")
     visit.state, line = MOVES[action]
     _add(tx, visit, action=action, note=note)
     if visit.is_editable:
-        _queue(tx, visit, visit.ledger)
+        _set_urgency(tx, visit, visit.ledger)
     else:
         visit.gravity, visit.reason = None, ""
         tx.db.execute(sa.update(Link).filter_by(visit_id=visit.id).values(expires_at=ENDED))
@@ -189,7 +191,7 @@ def amend(tx: Transaction, visit: Visit, reason: str) -> None:
 
 
 def set_aside(tx: Transaction, visit: Visit) -> None:
-    """Off the worklist, unsigned. An amendment is dropped; an open visit keeps its answers."""
+    """Take a visit off the worklist: drop its amendment, or close it unsigned."""
     if visit.is_editable:
         move(tx, visit, "dropped" if visit.state == "amending" else "closed")
 
@@ -206,9 +208,12 @@ def assessment_of(tx: Transaction, visit: Visit) -> Assessment:
 
 
 def heading(visit: Visit) -> tuple[str, str]:
-    """The patient and the date, as they head its papers."""
-    patient, day = visit.patient, visit.day
-    return f"{patient.number}, born {patient.born}", f"{day.day} {day:%b %Y}"
+    """The patient and the date, for the top of its papers."""
+    return f"{visit.patient.number}, born {visit.patient.born}", day_in_words(visit.day)
+
+
+def day_in_words(day: date) -> str:
+    return f"{day.day} {day:%b %Y}"
 
 
 def keep_ranking(tx: Transaction, visit: Visit) -> None:
@@ -221,7 +226,7 @@ def keep_ranking(tx: Transaction, visit: Visit) -> None:
         consultation.read(answers), Decision(attempts=content.decision.attempts)
     )
     ranked = sorted((each.rank, each.diagnosis) for each in found.differential if each.rank)
-    visit.ranked = Ranked(
+    visit.ranked = StoredRanking(
         first_three=tuple(name for _, name in ranked[:3]) if found.leader else (),
         urgency=found.urgency,
         escalation=safety.gravest(alert.urgency for alert in found.safety.escalations),
@@ -231,7 +236,7 @@ def keep_ranking(tx: Transaction, visit: Visit) -> None:
 
 
 def _add(tx: Transaction, visit: Visit, **fields: Any) -> None:
-    tx.add(Entry(visit_id=visit.id, at=tx.now, **{"who": tx.who} | fields))
+    tx.add(VisitEntry(visit_id=visit.id, at=tx.now, **{"who": tx.who} | fields))
     tx.db.expire(visit, ["entries"])
 
 
@@ -240,25 +245,25 @@ def _replaced(tx: Transaction, ledger: Ledger, shown: Ledger, key: str) -> set[i
 
     Anyone's later answer replaces their own earlier one, from whichever page it came.
     """
-    seen = [] if tx.who == PATIENT else shown.standing.get(key, [])
-    own = [entry for entry in ledger.standing.get(key, ()) if entry.who == tx.who]
-    return {entry.id for entry in (seen if is_decision(key) else seen + own)}
+    seen = [] if tx.who == PATIENT else shown.versions.get(key, [])
+    own = [entry for entry in ledger.versions.get(key, ()) if entry.who == tx.who]
+    return {entry.id for entry in (seen if key.startswith(DECISION) else seen + own)}
 
 
-def _is_news(
+def _is_new(
     tx: Transaction, ledger: Ledger, key: str, value: object, replaced: Iterable[int]
 ) -> bool:
     """Whether a change adds anything. A form that is sent twice does not."""
-    standing = ledger.standing.get(key, [])
+    standing = ledger.versions.get(key, [])
     same = [e for e in standing if e.who == tx.who and e.given[key] == value]
     replaces_another = any(e.id in replaced and e not in same for e in standing)
     return replaces_another or (value is not ABSENT and not same)
 
 
-def _known(signed: Sequence[Visit]) -> dict[str, Any]:
-    """What a return visit starts from. knowledge/clinic.toml says why it is no more."""
+def _carried(signed: Sequence[Visit]) -> dict[str, Any]:
+    """The answers that a return visit starts with. knowledge/clinic.toml gives the reasons."""
     given = signed[-1].revisions[-1].content.answers
-    # A class of medicine that only follows from the list goes on following from it.
+    # A class of medicine that was derived from the list is not copied, so it is derived again.
     last = that_count(given) | {name: given.get(name) for name in in_group("medicines")}
     known = {name: last[name] for name in knowledge.read("clinic")["carried"] if last.get(name)}
     known |= {n: last[n] for n in in_group("tried") if last.get(n) not in (None, "untried")}
@@ -268,10 +273,10 @@ def _known(signed: Sequence[Visit]) -> dict[str, Any]:
     return ({"known_diagnosis": diagnosis} if diagnosis else {}) | known
 
 
-def _queue(
+def _set_urgency(
     tx: Transaction, visit: Visit, ledger: Ledger, known: tuple[Content, Urgency] | None = None
 ) -> None:
-    """Set the worklist's urgency: the gravest of any conflicting or unconfirmed answers.
+    """Set the worklist's urgency to the highest that any conflicting answers would give.
 
     Until a clinician has confirmed the patient's answers, no alarm waits for an examination.
     """

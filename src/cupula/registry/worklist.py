@@ -1,4 +1,4 @@
-"""Who is waiting, and what the clinic owes to whom."""
+"""The visits that are waiting, and the follow-up tasks that are due."""
 
 from collections.abc import Iterable, Sequence
 from datetime import date
@@ -7,13 +7,13 @@ import sqlalchemy as sa
 
 from cupula.registry.database import Transaction
 from cupula.registry.patients import PAGE
-from cupula.registry.tables import Duty, Entry, Link, Task, Visit
+from cupula.registry.tables import Duty, Link, Task, Visit, VisitEntry
 
 IS_OPEN = Task.outcome.is_(None)
 
 
 def waiting(tx: Transaction, page: int = 0) -> Sequence[Visit]:
-    """Unsigned visits: the gravest first, then the longest wait. One extra shows a next page."""
+    """A page of unsigned visits, by urgency and then by wait. An extra row means a next page."""
     query = sa.select(Visit).where(Visit.gravity.is_not(None))
     in_order = query.order_by(Visit.gravity, Visit.opened_at)
     return tx.db.scalars(in_order.offset(page * PAGE).limit(PAGE + 1)).all()
@@ -28,14 +28,18 @@ def forms_of(tx: Transaction, visits: Iterable[Visit]) -> dict[int | None, Link]
 def authors_of(tx: Transaction, visits: Iterable[Visit]) -> dict[int, set[str]]:
     """Who has saved anything in each visit."""
     authors: dict[int, set[str]] = {visit.id: set() for visit in visits}
-    query = sa.select(Entry.visit_id, Entry.who).where(Entry.visit_id.in_(authors)).distinct()
-    for visit_id, who in tx.db.execute(query.where(Entry.action.is_(None))):
+    query = (
+        sa.select(VisitEntry.visit_id, VisitEntry.who)
+        .where(VisitEntry.visit_id.in_(authors))
+        .distinct()
+    )
+    for visit_id, who in tx.db.execute(query.where(VisitEntry.action.is_(None))):
         authors[visit_id].add(who)
     return authors
 
 
 def due(tx: Transaction, duty: Duty, page: int = 0, size: int = PAGE) -> Sequence[Task]:
-    """The longest overdue first, again with one extra."""
+    """A page of open tasks, the longest overdue first. An extra row means a next page."""
     query = sa.select(Task).where(IS_OPEN, Task.duty == duty, Task.due <= tx.today)
     in_order = query.order_by(Task.due, Task.id)
     return tx.db.scalars(in_order.offset(page * size).limit(size + 1)).all()
@@ -43,11 +47,12 @@ def due(tx: Transaction, duty: Duty, page: int = 0, size: int = PAGE) -> Sequenc
 
 def tasks_of(tx: Transaction, patient_id: int) -> Sequence[Task]:
     """Open or not, the soonest first."""
-    tasks = tx.db.scalars(sa.select(Task).filter_by(patient_id=patient_id))
-    return sorted(tasks, key=lambda task: (task.due, task.id))
+    return sorted(tx.rows(Task, patient_id=patient_id), key=lambda task: task.due)
 
 
-def owe(tx: Transaction, patient_id: int, visit_id: int | None, duty: Duty, day: date) -> Task:
+def open_task(
+    tx: Transaction, patient_id: int, visit_id: int | None, duty: Duty, day: date
+) -> Task:
     """The open task of this kind, which is made if there is none."""
     for task in tasks_of(tx, patient_id):
         if (task.visit_id, task.duty, task.outcome) == (visit_id, duty, None):
@@ -59,9 +64,9 @@ def owe(tx: Transaction, patient_id: int, visit_id: int | None, duty: Duty, day:
 
 def reschedule(tx: Transaction, visit: Visit, duty: Duty, day: date | None) -> None:
     """Add, move or remove a visit's open task of this kind. Closed tasks are left alone."""
-    own = [t for t in tasks_of(tx, visit.patient_id) if (t.visit_id, t.duty) == (visit.id, duty)]
+    own = tx.rows(Task, visit_id=visit.id, duty=duty)
     if day and not own:
-        owe(tx, visit.patient_id, visit.id, duty, day)
+        open_task(tx, visit.patient_id, visit.id, duty, day)
     for task in own:
         if task.outcome is None and day:
             task.due = day
@@ -69,6 +74,6 @@ def reschedule(tx: Transaction, visit: Visit, duty: Duty, day: date | None) -> N
             tx.db.delete(task)
 
 
-def settle(tx: Transaction, task: Task, outcome: str) -> None:
+def close(tx: Transaction, task: Task, outcome: str) -> None:
     task.outcome = outcome
-    tx.log("closed a task", task.patient)
+    tx.log("closed a task", task)

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute, Match, Mount, Route
 from starlette.staticfiles import StaticFiles
 
@@ -21,7 +21,7 @@ from cupula.models.model import Model
 from cupula.web import consultation, json_api, models, prognosis, vhit
 from cupula.web.forms import FORM_LIMIT
 from cupula.web.guards import Guards
-from cupula.web.pages import error_response
+from cupula.web.pages import error_response, redirect
 from cupula.web.site import LOCAL, Site
 from cupula.web.studies import reading, running
 from cupula.web.studies.workspace import Workspace
@@ -49,17 +49,17 @@ def create_app(
     site.require_safe(has_accounts=clinic is not None)
     for suffix, media_type in MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)
-    clinics_own: list[BaseRoute] = []
+    clinic_routes: list[BaseRoute] = []
     middleware = [Middleware(Guards, site, is_clinic=clinic is not None)]
     if clinic:
-        from cupula.web.clinic import Gate, routes
+        from cupula.web.clinic import gate, routes
 
-        clinics_own += routes
-        middleware.append(Middleware(Gate, clinic))
+        clinic_routes += routes
+        middleware.append(Middleware(gate.RequireSignIn, clinic))
     app = Starlette(
         routes=[
             Route("/health", _health),
-            *clinics_own,
+            *clinic_routes,
             *consultation.routes,
             *prognosis.routes,
             *json_api.routes,
@@ -75,8 +75,8 @@ def create_app(
     )
     app.state.clinic = clinic
     app.state.consultation = Consultation(model)
-    app.state.models = VisitorStore[models.OpenModel]("model")
-    app.state.head_impulses = VisitorStore[vhit.Results]("result")
+    app.state.models = VisitorStore("model")
+    app.state.head_impulses = VisitorStore("result")
     app.state.workspace = Workspace(warm_up)
     return app
 
@@ -105,7 +105,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
     if not isinstance(error, HTTPException):
         return error_response(request, 400, str(error))
     if error.status_code == 405 and request.method == "GET" and (page := _page_above(request)):
-        return RedirectResponse(page, 303)
+        return redirect(page)
     message = NO_SUCH_PAGE if error.detail == "Not Found" else error.detail
     response = error_response(request, error.status_code, message)
     response.headers.update(error.headers or {})
@@ -113,7 +113,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 
 def _page_above(request: Request) -> str:
-    """Back or reload can ask for an address that only takes a form. Show the nearest page."""
+    """The nearest page above a POST-only address, which Back or a reload can ask for."""
     path: str = request.scope["path"]
     if path.startswith("/api/"):
         return ""

@@ -1,7 +1,7 @@
-"""Accepting connections, so that slow or silent ones cannot keep a patient out.
+"""Accepting connections, so that slow or silent clients cannot use them all up.
 
-uvicorn waits for a half-sent request for ever. And asyncio's own listener floods the log when it
-runs out of files, and on Windows closes for good if one client hangs up (CPython issue 93821).
+uvicorn has no timeout for a half-sent request. asyncio's own listener floods the log when it runs
+out of files, and on Windows it closes permanently if one client hangs up (CPython issue 93821).
 """
 
 import asyncio
@@ -13,8 +13,8 @@ from time import monotonic
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-PATIENCE_SECONDS, SLOWEST_BYTES_A_SECOND = 20.0, 500
-"""As Apache's mod_reqtimeout has them."""
+TIMEOUT_SECONDS, SLOWEST_BYTES_A_SECOND = 20.0, 500
+"""The defaults of Apache's mod_reqtimeout."""
 MOST_CONNECTIONS = 500 if sys.platform == "win32" else min(500, os.sysconf("SC_OPEN_MAX") // 2)
 
 
@@ -29,13 +29,13 @@ class _Connection(H11Protocol):
 
     def allow(self, seconds: float) -> None:
         now = monotonic()
-        self.closes_at = min(max(self.closes_at, now) + seconds, now + PATIENCE_SECONDS)
+        self.closes_at = min(max(self.closes_at, now) + seconds, now + TIMEOUT_SECONDS)
 
     def note_progress(self) -> None:
-        """Time that we take is not held against the client, nor is reading a long reply."""
+        """Extend the deadline while the server is working, or the client is reading a reply."""
         unsent = self.transport.get_write_buffer_size() if self.transport else 0
         if unsent < self._unsent or not self.waits_for_client:
-            self.allow(PATIENCE_SECONDS)
+            self.allow(TIMEOUT_SECONDS)
         self._unsent = unsent
 
     @property
@@ -53,7 +53,7 @@ class _Connection(H11Protocol):
 
 class Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        self._shaking_hands: set[_Connection] = set()
+        self._in_handshake: set[_Connection] = set()
         await super().startup([])
         jobs = [self._drop_the_slow(), *map(self._accept, sockets or ())]
         self._jobs = [*map(asyncio.create_task, jobs)]
@@ -72,15 +72,15 @@ class Server(uvicorn.Server):
             except OSError:
                 await asyncio.sleep(0.01)
                 continue
-            if len(self.server_state.connections) + len(self._shaking_hands) >= MOST_CONNECTIONS:
+            if len(self.server_state.connections) + len(self._in_handshake) >= MOST_CONNECTIONS:
                 self._drop_the_slowest()
             connection = _Connection(self.config, self.server_state, self.lifespan.state)
-            connection.allow(PATIENCE_SECONDS)
-            connection.handshake = asyncio.create_task(self._shake_hands(connection, client))
-            self._shaking_hands.add(connection)
+            connection.allow(TIMEOUT_SECONDS)
+            connection.handshake = asyncio.create_task(self._handshake(connection, client))
+            self._in_handshake.add(connection)
             await asyncio.sleep(0)
 
-    async def _shake_hands(self, connection: _Connection, client: socket.socket) -> None:
+    async def _handshake(self, connection: _Connection, client: socket.socket) -> None:
         loop = asyncio.get_running_loop()
         try:
             # Without this, each response waits 40 ms between its head and body.
@@ -89,21 +89,21 @@ class Server(uvicorn.Server):
         except OSError:
             client.close()
         finally:
-            self._shaking_hands.discard(connection)
+            self._in_handshake.discard(connection)
 
     def _connections(self) -> set[_Connection]:
         made = self.server_state.connections
-        return self._shaking_hands | {each for each in made if isinstance(each, _Connection)}
+        return self._in_handshake | {each for each in made if isinstance(each, _Connection)}
 
     def _drop_the_slowest(self) -> None:
         if waiting := [each for each in self._connections() if each.waits_for_client]:
             slowest = min(waiting, key=lambda each: each.closes_at)
             slowest.drop()
-            slowest.allow(PATIENCE_SECONDS)  # or it would be chosen again while it closes
+            slowest.allow(TIMEOUT_SECONDS)  # or it would be chosen again while it closes
 
     async def _drop_the_slow(self) -> None:
         while True:
-            await asyncio.sleep(PATIENCE_SECONDS / 20)
+            await asyncio.sleep(TIMEOUT_SECONDS / 20)
             for connection in self._connections():
                 connection.note_progress()
                 if connection.closes_at < monotonic():

@@ -1,4 +1,4 @@
-"""Questions as a form's controls: what each shows, and what was entered in it."""
+"""Questions as form controls: what each shows, and what was entered in it."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -97,7 +97,7 @@ class Entries:
     questions: Mapping[str, Question]
     answers: dict[str, Answer]
     say: Translator = field(default_factory=translator)
-    """Words the controls and their faults. For a patient's form, translate `questions` too."""
+    """Translates the controls and their errors. For a patient's form, translate `questions` too."""
     aloud: Translator | None = None
     """A second language, in which a patient's questions are shown under the English."""
     typed: dict[str, Typed] = field(default_factory=dict)
@@ -110,7 +110,7 @@ class Entries:
         sent: dict[str, str] = {}
         for key, value in form.fields.multi_items():
             name = key.removeprefix(ANSWER_FIELD)
-            if name != key and sent.get(name) != "yes":  # a tick outranks the box beside it
+            if name != key and sent.get(name) != "yes":  # a tick wins over "don't know"
                 sent[name] = "\n".join(value.strip().splitlines()) or sent.get(name, "")
         sent |= self._pasted(sent.pop(audiogram_table.QUESTION, ""))
         not_done = ",".join(form.fields.getlist(NOT_DONE_FIELD)).split(",")
@@ -143,17 +143,13 @@ class Entries:
             return {}
 
     def _with_pressures_split(self, sent: dict[str, str]) -> dict[str, str]:
-        """A pressure typed in one box fills both, unless the other was just given another value."""
+        """ "120/80" in one box fills both boxes, unless the other was just given another value."""
         split = dict(sent)
         for name, value in sent.items():
             parts = {n: str(part) for n, part in spread(name, value, self.questions).items()}
             for other in parts.keys() - {name}:
-                if sent.get(other, "") not in (
-                    "",
-                    NOT_KNOWN,
-                    parts[other],
-                    self.field(other).typed.value,
-                ):
+                compatible = "", NOT_KNOWN, parts[other], self.field(other).typed.value
+                if sent.get(other, "") not in compatible:
                     self.refused[name] = Typed(value), TWO_DIASTOLICS
                     del split[name]
                 else:
@@ -173,7 +169,9 @@ class Entries:
         if question.name in THRESHOLDS and answer == units.NO_RESPONSE:
             return Typed("NR")
         typed = self.typed.get(question.name)
-        return typed if typed and _amount(question, typed) == answer else _tidy(question, answer)
+        return (
+            typed if typed and _amount(question, typed) == answer else _as_typed(question, answer)
+        )
 
     def _record(self, question: Question, entered: Typed) -> None:
         name = question.name
@@ -188,10 +186,10 @@ class Entries:
             self.answers[name] = read_answer(question, entered.value)
         elif self.say.language != ENGLISH and THOUSANDS.match(entered.value):
             self.refused[name] = entered, self._fault(question, entered, needs_unit=False)
-        elif len(readings := _readings(question, entered)) == 1:
-            self.typed[name], self.answers[name] = readings.popitem()
+        elif len(amounts := _possible_amounts(question, entered)) == 1:
+            self.typed[name], self.answers[name] = amounts.popitem()
         else:
-            self.refused[name] = entered, self._fault(question, entered, bool(readings))
+            self.refused[name] = entered, self._fault(question, entered, bool(amounts))
 
     def _fault(self, question: Question, entered: Typed, needs_unit: bool) -> str:
         _, (low, high) = self.say, question.bounds
@@ -200,7 +198,7 @@ class Entries:
         if needs_unit:
             return _("Choose the unit.")
         is_measured = unit_choices(question) and question.unit not in DURATIONS
-        if is_measured and _readings(question, Typed(entered.value)):
+        if is_measured and _possible_amounts(question, Typed(entered.value)):
             return _("That is not possible in this unit. Check the unit.")
         if question.minimum is None or question.maximum is None or question.unit in DURATIONS:
             return _("Enter a number that is possible here.")
@@ -218,7 +216,7 @@ def unit_choices(question: Question) -> tuple[str, ...]:
     return choices if len(choices) > 1 else ()
 
 
-def _readings(question: Question, entered: Typed) -> dict[Typed, float]:
+def _possible_amounts(question: Question, entered: Typed) -> dict[Typed, float]:
     """Every possible amount that an entry could mean.
 
     No unit is assumed: a glucose of 40 is one emergency in mg/dL, and its opposite in mmol/L.
@@ -240,7 +238,7 @@ def _amount(question: Question, typed: Typed) -> float | None:
     return None if isinstance(amount, str) else amount
 
 
-def _tidy(question: Question, amount: float) -> Typed:
+def _as_typed(question: Question, amount: float) -> Typed:
     """An amount that came from a file. A duration takes the largest unit that suits it."""
     for unit in reversed(DURATIONS.get(question.unit, ())):
         count = round(amount * units.MINUTES[question.unit] / units.MINUTES[unit], 6)

@@ -20,7 +20,7 @@ TEXT_LIMIT = 2 * MEGABYTE
 """All of a form's fields together, however large its files may be."""
 LONGEST_NAME, LONGEST_FIELD = 1000, 50_000
 PAGE_STATE = ("visit", "shown")
-"""How the names begin of the hidden fields that may be longer."""
+"""Prefixes of the hidden fields that may be longer."""
 MOST_FIELDS = 20_000
 MOST_FILES = 200
 FILE_FIELDS = 10  # a browser sends one that was left empty as a file
@@ -45,6 +45,11 @@ class Form:
         if upload := self.file(name):
             return upload
         raise InputError("No file came with the form. Go back and choose one.")
+
+
+def whole_number(text: str) -> int | None:
+    """None unless the text is digits, and short enough for a database id."""
+    return int(text) if text.isdecimal() and len(text) < 19 else None
 
 
 def decode(text: str | bytes, shape: type[T]) -> T:

@@ -1,4 +1,4 @@
-"""What every request passes through: who may ask, and what a browser may do with the answer."""
+"""Checks on every request, and the security headers of every response."""
 
 from starlette.datastructures import Headers
 from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
@@ -28,7 +28,7 @@ LONGEST_PATH, LONGEST_QUERY = 1000, 4000
 
 
 class _TooLarge(Exception):
-    """Starlette's own refusal is a bare line that does not name the limit."""
+    """Replaces Starlette's own 413 response, which does not name the limit."""
 
     def __init__(self, limit: int) -> None:
         super().__init__(
@@ -42,7 +42,7 @@ class Guards:
     def __init__(self, app: ASGIApp, site: Site, is_clinic: bool) -> None:
         self.app, self.site = app, site
         self.headers = DEFAULT_HEADERS | ({} if site.is_local else ONLY_TLS)
-        self.stranger = Viewer() if is_clinic else None
+        self.anonymous = Viewer() if is_clinic else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -60,7 +60,7 @@ class Guards:
                 raise _TooLarge(scope[MAX_BODY_SIZE_SCOPE_KEY])
             await send_with_headers(message)
 
-        earlier = viewer.set(self.stranger)
+        earlier = viewer.set(self.anonymous)
         try:
             app = self.app
             if refusal := _refusal(scope, self.site):
@@ -89,7 +89,7 @@ def _refusal(scope: Scope, site: Site) -> tuple[int, str] | None:
     if len(scope["path"]) > LONGEST_PATH or len(scope["query_string"]) > LONGEST_QUERY:
         return 404, "There is no page with so long an address."
     own = f"{scope['scheme']}://{host}"
-    # A browser sends at least one of these with a post. A script sends neither, and is welcome.
+    # A browser sends at least one of these with a POST. A script sends neither, and is allowed.
     sender, origin = headers.get("sec-fetch-site", "none"), headers.get("origin", own)
     if method not in ("GET", "HEAD") and (sender not in ("same-origin", "none") or origin != own):
         return 403, "Another site sent this form, so Cupula did not read it."

@@ -1,4 +1,4 @@
-"""The only thing that the app logs: where a fault happened."""
+"""The app logs only where an error happened, and never any data."""
 
 import logging
 import traceback
@@ -22,5 +22,5 @@ class OncePerMinute(logging.Filter):
 
 
 def without_message(error: BaseException) -> str:
-    """A traceback that is fit for a log: an exception's message may quote a patient's data."""
+    """A traceback without the exception's message, which may quote a patient's data."""
     return "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__

@@ -4,26 +4,23 @@ from dataclasses import dataclass
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
 from cupula.consult.consultation import Consultation
 from cupula.files import MEGABYTE
 from cupula.models.storage import parse_model
 from cupula.web.forms import Upload, read_form
-from cupula.web.visitors import VisitorStore, remember
+from cupula.web.pages import redirect
+from cupula.web.visitors import StoredItem, VisitorStore, remember
 
 MODEL_LIMIT = 20 * MEGABYTE
 
 
-@dataclass(frozen=True)
-class OpenModel:
+@dataclass
+class OpenModel(StoredItem):
     file: Upload
     consultation: Consultation
-    busy = False
-
-    def discard(self) -> None:
-        """It holds nothing but memory."""
 
 
 def open_models(request: Request) -> VisitorStore[OpenModel]:
@@ -39,11 +36,11 @@ def consultation_for(request: Request, key: str = "") -> Consultation:
 async def interview_with(request: Request, file: Upload) -> Response:
     """Open a model file, unless it is open already, and go to its safety screen."""
     store = open_models(request)
-    key = next((key for key, item in store.owned(request).items() if item.file == file), None)
-    if key is None:
-        opened = await run_in_threadpool(lambda: Consultation(parse_model(file.data, file.name)))
-        key = store.put(request, OpenModel(file, opened))
-    return remember(request, RedirectResponse(f"/consultation?model={key}", 303))
+    opened = next((each for each in store.owned(request) if each.file == file), None)
+    if opened is None:
+        loaded = await run_in_threadpool(lambda: Consultation(parse_model(file.data, file.name)))
+        opened = store.put(request, OpenModel(file, loaded))
+    return remember(request, redirect(f"/consultation?model={opened.key}"))
 
 
 async def upload(request: Request) -> Response:
@@ -52,8 +49,9 @@ async def upload(request: Request) -> Response:
 
 
 async def remove(request: Request) -> Response:
-    open_models(request).remove(request, request.path_params["key"])
-    return RedirectResponse("/studies", 303)
+    store = open_models(request)
+    store.remove(store.get(request, request.path_params["key"]))
+    return redirect("/studies")
 
 
 routes = [

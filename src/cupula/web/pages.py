@@ -7,7 +7,7 @@ from urllib.parse import quote
 import jinja2
 import msgspec
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from cupula.consult import local
 from cupula.consult.prognosis import LATEST_DAY, RECOVERED, curve
@@ -29,7 +29,7 @@ ERROR_TITLES = {
 
 @dataclass(frozen=True)
 class Viewer:
-    """Whom a clinic's page is for. With no name, it is someone who has not signed in."""
+    """The user of a clinic's page. The name is empty if they have not signed in."""
 
     name: str = ""
     is_administrator: bool = False
@@ -61,6 +61,10 @@ templates.filters.update(medicine_kinds=medicines.kinds, medicine_fault=medicine
 
 def render(template: str, /, status: int = 200, **context: object) -> HTMLResponse:
     return HTMLResponse(templates.get_template(template).render(context), status)
+
+
+def redirect(address: str) -> Response:
+    return RedirectResponse(address, 303)
 
 
 def as_json(value: object, status: int = 200) -> Response:

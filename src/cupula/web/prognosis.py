@@ -17,7 +17,7 @@ UNCONFIRMED = "Tick the box to confirm the diagnosis and the timing. The figure 
 async def calculator(request: Request) -> Response:
     form = await read_form(request)
     gain, days, confirmed = form.text("gain"), form.text("days"), form.text("confirmed") == "yes"
-    # What a head impulse test said of its gain stays with that gain, and with no other.
+    # The cautions from a head impulse test are dropped if the gain is changed.
     carried = form.fields.getlist("caution") if gain == form.text("cautions_for") else []
     result, error = None, ""
     if request.method == "POST":

@@ -17,7 +17,7 @@ class Site:
     cert: str | None = None
     key: str | None = None
     proxy: str | None = None
-    """The IP address of a proxy that does the TLS. Only it is believed about that."""
+    """The IP address of a proxy that does the TLS. Only its X-Forwarded headers are trusted."""
 
     def __post_init__(self) -> None:
         if bool(self.cert) != bool(self.key):
@@ -27,7 +27,7 @@ class Site:
 
     @property
     def name(self) -> str:
-        """As it stands in an address."""
+        """The host as it is written in a URL."""
         return f"[{self.host}]" if isinstance(_ip(self.host), IPv6Address) else self.host.lower()
 
     @property
@@ -40,11 +40,15 @@ class Site:
 
     @property
     def listens_at(self) -> str:
-        """No wider than its visitors need."""
+        """The address to bind to: loopback, unless other machines must reach it."""
         if self.proxy:
             proxy = ip_address(self.proxy)
-            return self.proxy if proxy.is_loopback else EVERYWHERE if proxy.version == 4 else "::"
-        return self.host if _ip(self.host) else LOOPBACK if self.is_local else EVERYWHERE
+            if proxy.is_loopback:
+                return self.proxy
+            return EVERYWHERE if proxy.version == 4 else "::"
+        if _ip(self.host):
+            return self.host
+        return LOOPBACK if self.is_local else EVERYWHERE
 
     def answers_to(self, host_header: str) -> bool:
         return re.sub(r":\d+\Z", "", host_header.lower()) in (self.name, *LOOPBACK_NAMES)

@@ -3,8 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -16,27 +15,33 @@ PER_VISITOR = 8
 IN_ALL = 24
 
 
-class Keepable(Protocol):
-    @property
-    def busy(self) -> bool:
-        """Whether work on it is under way, so that it must not expire yet."""
+class StoredItem:
+    """What a VisitorStore holds. The store sets its key, visitor and expiry."""
 
-    def discard(self) -> None: ...
-
-
-T = TypeVar("T", bound=Keepable)
-
-
-@dataclass
-class _Entry(Generic[T]):
-    item: T
+    key: str
     visitor: str
     expiry: asyncio.TimerHandle
-    retired: bool = False
+    retired = False
+    """Whether it has dropped its patient data. It then counts towards no limit."""
+
+    @property
+    def busy(self) -> bool:
+        """A busy item does not expire."""
+        return False
+
+    def retire(self) -> bool:
+        """Called when it expires. Drop any patient data, and say whether to keep the rest."""
+        return False
+
+    def discard(self) -> None:
+        """Called when it is removed."""
+
+
+T = TypeVar("T", bound=StoredItem)
 
 
 def visitor_of(request: Request) -> str:
-    """The random name that tells this browser from others. `remember` gives it to a new one."""
+    """The random id of this browser. `remember` sends it to a new browser as a cookie."""
     visitor: str = request.scope.setdefault(
         COOKIE, request.cookies.get(COOKIE) or secrets.token_urlsafe()
     )
@@ -44,7 +49,7 @@ def visitor_of(request: Request) -> str:
 
 
 def remember(request: Request, response: Response) -> Response:
-    # A strict one would be withheld from a link on another site, and so be replaced.
+    # A "strict" cookie is not sent with a link from another site, so it would be replaced.
     response.set_cookie(COOKIE, visitor_of(request), httponly=True, samesite="lax")
     return response
 
@@ -52,82 +57,66 @@ def remember(request: Request, response: Response) -> Response:
 class VisitorStore(Generic[T]):
     """An item is reached only with both its random key and its visitor's cookie."""
 
-    def __init__(self, noun: str, retire: Callable[[T], bool] = lambda item: False) -> None:
-        """`retire` rids an idle item of patient data, and says whether to keep the rest."""
-        self.noun, self._retire = noun, retire
+    def __init__(self, noun: str) -> None:
+        self.noun = noun
         self.lifetime = LIFETIME_MINUTES * 60.0
-        self._entries: dict[str, _Entry[T]] = {}
+        self._items: dict[str, T] = {}
 
-    def put(self, request: Request, item: T) -> str:
+    def put(self, request: Request, item: T) -> T:
         self.require_room(request)
-        key = secrets.token_urlsafe(12)
-        self._entries[key] = _Entry(item, visitor_of(request), self._expire_later(key))
-        return key
+        item.key, item.visitor = secrets.token_urlsafe(12), visitor_of(request)
+        self._items[item.key] = item
+        self._expire_later(item)
+        return item
 
     def require_room(self, request: Request) -> None:
-        visitors = [entry.visitor for entry in self._entries.values() if not entry.retired]
+        visitors = [item.visitor for item in self._items.values() if not item.retired]
         if visitors.count(visitor_of(request)) >= PER_VISITOR or len(visitors) >= IN_ALL:
             raise HTTPException(
                 503, f"No more {self.noun}s can be open at once. Remove one, under Studies."
             )
 
-    def revive(self, request: Request, key: str) -> None:
-        """A retired item is about to hold its data again."""
-        self.require_room(request)
-        self._entries[key].retired = False
-
     def make_room(self, request: Request) -> None:
-        """For what is quickly made again: the oldest gives way, and the visitor's own first."""
+        """If the store is full, remove the visitor's oldest item, or else anyone's oldest."""
         owned = self.owned(request)
-        if len(owned) >= PER_VISITOR or len(self._entries) >= IN_ALL:
-            self._forget(next(iter(owned or self._entries)))
+        if len(owned) >= PER_VISITOR or len(self._items) >= IN_ALL:
+            self.remove(next(iter(owned or self._items.values())))
 
     def get(self, request: Request, key: str) -> T:
         """The item, whose lifetime starts again."""
-        if key not in self.owned(request):
+        item = self._items.get(key)
+        if item is None or item.visitor != visitor_of(request):
             raise HTTPException(
                 404,
                 f"That {self.noun} is not here. Cupula forgets a {self.noun} after "
                 f"{LIFETIME_MINUTES} idle minutes, and shows it only to the browser that sent it.",
             )
-        self.renew(key)
-        return self._entries[key].item
+        self.renew(item)
+        return item
 
-    def renew(self, key: str) -> None:
-        if entry := self._entries.get(key):
-            entry.expiry.cancel()
-            entry.expiry = self._expire_later(key)
+    def renew(self, item: T) -> None:
+        if item.key in self._items:
+            item.expiry.cancel()
+            self._expire_later(item)
 
-    def owned(self, request: Request) -> dict[str, T]:
-        visitor = visitor_of(request)
-        return {key: entry.item for key, entry in self._entries.items() if entry.visitor == visitor}
+    def owned(self, request: Request) -> list[T]:
+        return [item for item in self._items.values() if item.visitor == visitor_of(request)]
 
-    def remove(self, request: Request, key: str) -> None:
-        self.get(request, key)
-        self._forget(key)
+    def remove(self, item: T) -> None:
+        self._items.pop(item.key, None)
+        item.expiry.cancel()
+        item.discard()
 
-    def forget_all(self, is_unwanted: Callable[[T], bool]) -> None:
-        """Whoever owns them."""
-        for key, entry in list(self._entries.items()):
-            if is_unwanted(entry.item):
-                self._forget(key)
+    def clear(self, where: Callable[[T], bool] = lambda item: True) -> None:
+        """Remove the matching items of every visitor."""
+        for item in list(filter(where, self._items.values())):
+            self.remove(item)
 
-    def clear(self) -> None:
-        self.forget_all(lambda _: True)
+    def _expire_later(self, item: T) -> None:
+        item.expiry = asyncio.get_running_loop().call_later(self.lifetime, self._expire, item)
 
-    def _forget(self, key: str) -> None:
-        entry = self._entries.pop(key)
-        entry.expiry.cancel()
-        entry.item.discard()
-
-    def _expire_later(self, key: str) -> asyncio.TimerHandle:
-        return asyncio.get_running_loop().call_later(self.lifetime, self._expire, key)
-
-    def _expire(self, key: str) -> None:
-        entry = self._entries[key]
-        if entry.item.busy:
-            self.renew(key)
-        elif self._retire(entry.item):
-            entry.retired = True
-        else:
-            self._forget(key)
+    def _expire(self, item: T) -> None:
+        if item.busy:
+            self.renew(item)
+        elif not item.retire():
+            self.remove(item)

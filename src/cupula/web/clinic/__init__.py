@@ -1,4 +1,4 @@
-"""A clinic's pages, and the sign-in that stands in front of all the others."""
+"""A clinic's pages."""
 
 from cupula.web.clinic import (
     administration,
@@ -11,22 +11,15 @@ from cupula.web.clinic import (
     visit,
     worklist,
 )
-from cupula.web.clinic.gate import Gate
 
 routes = [
-    route
-    for pages in (
-        signing_in,
-        worklist,
-        patient,
-        visit,
-        record,
-        history,
-        follow_up,
-        evidence,
-        administration,
-    )
-    for route in pages.routes
+    *signing_in.routes,
+    *worklist.routes,
+    *patient.routes,
+    *visit.routes,
+    *record.routes,
+    *history.routes,
+    *follow_up.routes,
+    *evidence.routes,
+    *administration.routes,
 ]
-
-__all__ = ["Gate", "routes"]

@@ -6,10 +6,12 @@ from starlette.responses import Response
 from cupula.errors import InputError
 from cupula.registry import accounts, learning, merging, numbers, patients, visits
 from cupula.registry.database import MissingError
-from cupula.registry.tables import Learned, Patient, Role, User
+from cupula.registry.tables import LearnedModel, Patient, Role, User
 from cupula.web.clinic import evidence
 from cupula.web.clinic import patient as patient_page
-from cupula.web.clinic.routing import StaffRequest, get, go_to, post
+from cupula.web.clinic.routing import StaffRequest, get, post
+from cupula.web.forms import whole_number
+from cupula.web.pages import redirect
 
 
 def users(staff: StaffRequest) -> Response:
@@ -21,7 +23,7 @@ def add_user(staff: StaffRequest) -> Response:
     name = accounts.checked_name(staff.form.text("name"))
     hashed = accounts.hashed(staff.form.fields.get("password", ""), name)
     accounts.add(staff.tx, name, _role(staff.form.text("role")), hashed)
-    return go_to("/admin")
+    return redirect("/admin")
 
 
 def change_user(staff: StaffRequest) -> Response:
@@ -35,7 +37,7 @@ def change_user(staff: StaffRequest) -> Response:
         accounts.revoke(tx, user)
     else:
         accounts.set_role(tx, user, _role(change))
-    return go_to("/admin")
+    return redirect("/admin")
 
 
 def _set_password(staff: StaffRequest) -> Response:
@@ -43,7 +45,7 @@ def _set_password(staff: StaffRequest) -> Response:
         name = tx.get(User, staff.request.path_params["id"]).name
     hashed = accounts.hashed(staff.form.fields.get("password", ""), name)
     accounts.set_password(staff.tx, staff.get(User), hashed)
-    return go_to("/admin")
+    return redirect("/admin")
 
 
 def log(staff: StaffRequest) -> Response:
@@ -66,11 +68,11 @@ def erase(staff: StaffRequest) -> Response:
 
 
 def merge(staff: StaffRequest) -> Response:
-    """The first press shows both records, and the second names the one that it showed."""
-    tx, kept, shown = staff.tx, staff.get(Patient), staff.form.text("duplicate")
-    if shown.isdecimal() and len(shown) < 16:
-        merging.merge(tx, kept, tx.get(Patient, int(shown)))
-        return go_to(f"/patients/{kept.id}")
+    """The first request shows both records. The second has the duplicate's id, and merges it."""
+    tx, kept = staff.tx, staff.get(Patient)
+    if (key := whole_number(staff.form.text("duplicate"))) is not None:
+        merging.merge(tx, kept, tx.get(Patient, key))
+        return redirect(f"/patients/{kept.id}")
     duplicate = merging.duplicate_of(tx, kept, staff.form.text("other"))
     tx.log("saw the patient", duplicate, often=True)
     return staff.render(
@@ -81,13 +83,13 @@ def merge(staff: StaffRequest) -> Response:
 def back_to_patient(staff: StaffRequest) -> Response:
     """Where Back leads from erasing or merging."""
     try:
-        return go_to(f"/patients/{staff.get(Patient).id}")
+        return redirect(f"/patients/{staff.get(Patient).id}")
     except MissingError:
-        return go_to("/patients")
+        return redirect("/patients")
 
 
 def models(staff: StaffRequest) -> Response:
-    rows = learning.models(staff.tx)
+    rows = staff.tx.rows(LearnedModel)[::-1]
     return staff.render(
         "models",
         models=rows,
@@ -101,17 +103,17 @@ def learn(staff: StaffRequest) -> Response:
     with staff.tx.clinic.reading() as tx:
         tried = learning.trial(tx)
     learning.keep(staff.tx, tried)
-    return go_to("/admin/models")
+    return redirect("/admin/models")
 
 
 def adopt(staff: StaffRequest) -> Response:
-    learning.adopt(staff.tx, staff.get(Learned))
-    return go_to("/admin/models")
+    learning.adopt(staff.tx, staff.get(LearnedModel))
+    return redirect("/admin/models")
 
 
-def go_back(staff: StaffRequest) -> Response:
+def use_bundled_model(staff: StaffRequest) -> Response:
     learning.adopt(staff.tx, None)
-    return go_to("/admin/models")
+    return redirect("/admin/models")
 
 
 def _role(name: str) -> Role:
@@ -130,6 +132,6 @@ routes = [
     get("/admin/patients/{id:int}", back_to_patient),
     get("/admin/models", models),
     post("/admin/models", learn, models),
-    post("/admin/models/bundled", go_back),
+    post("/admin/models/bundled", use_bundled_model),
     post("/admin/models/{id:int}/adopt", adopt, models),
 ]

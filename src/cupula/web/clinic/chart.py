@@ -18,7 +18,7 @@ Point = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Panel:
+class ChartPanel:
     title: str
     levels: dict[str, float]
     lines: dict[str, list[Point]]
@@ -28,7 +28,7 @@ class Panel:
 
 @dataclass(frozen=True)
 class Chart:
-    panels: list[Panel]
+    panels: list[ChartPanel]
     dates: dict[date, float]
     treatments: list[tuple[float, date, str]]
 
@@ -59,8 +59,8 @@ def chart(rows: Sequence[Observation]) -> Chart | None:
         return round(MARGIN + (100 - 2 * MARGIN) * (day - first).days / days, 2)
 
     def panel(
-        title: str, levels: dict[str, float], sides: dict[str, str], downwards: bool = False
-    ) -> Panel:
+        title: str, levels: dict[str, float], sides: dict[str, str], downwards: bool
+    ) -> ChartPanel:
         own = [(row, row.value) for row in rows if row.kind in sides and row.value is not None]
         values = [*levels.values(), *(value for _, value in own)]
         bottom, top = sorted((min(values), max(values)), reverse=downwards)
@@ -71,21 +71,18 @@ def chart(rows: Sequence[Observation]) -> Chart | None:
         lines: dict[str, list[Point]] = {}
         for row, value in own:
             lines.setdefault(sides[row.kind], []).append((x(row.day), y(value)))
-        return Panel(title, {name: y(at) for name, at in levels.items()}, lines)
+        return ChartPanel(title, {name: y(at) for name, at in levels.items()}, lines)
 
     attacks = Counter(row.day for row in rows if row.kind == "attack")
     most = max(2, *attacks.values(), 0)
     bars = [(x(day), _y(count / most)) for day, count in attacks.items()]
-    panels = [
-        *(
-            panel(
-                each.title, each.levels, {n: k.side for n, k in each.kinds.items()}, each.downwards
-            )
-            for each in PANELS
-        ),
-        Panel("Attacks a day", {"0": _y(0), str(most): _y(1)}, {}, bars),
-        panel("How they feel", {"Worse": -2, "Same": 0, "Better": 2}, {"feeling": ""}),
-    ]
+    panels = []
+    for each in PANELS:
+        sides: dict[str, str] = {name: kind.side for name, kind in each.kinds.items()}
+        panels.append(panel(each.title, each.levels, sides, each.downwards))
+    panels.append(ChartPanel("Attacks a day", {"0": _y(0), str(most): _y(1)}, {}, bars))
+    feelings = {"Worse": -2.0, "Same": 0.0, "Better": 2.0}
+    panels.append(panel("How they feel", feelings, {"feeling": ""}, downwards=False))
     marked = (first + timedelta(round(days * step / (DATES - 1))) for step in range(DATES))
     treated: dict[date, list[str]] = {}
     for row in rows:

@@ -1,4 +1,4 @@
-"""How Cupula does here, and the clinic's visits as a cohort."""
+"""The clinic's track record, and its visits as a cohort."""
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -8,7 +8,7 @@ from starlette.routing import Route
 from cupula.consult.disorders import DISORDERS, title_of
 from cupula.consult.prognosis import SEVERITY_WORDS
 from cupula.registry import follow_up, timeline
-from cupula.registry.track_record import track_record
+from cupula.registry.track_record import misses, track_record
 from cupula.web.clinic.routing import StaffRequest, clinic_of, get, post, signed_in
 from cupula.web.forms import Form, Upload, read_form
 from cupula.web.pages import download
@@ -20,10 +20,11 @@ TABLE = "clinic.csv"
 
 def show(staff: StaffRequest) -> Response:
     with staff.tx.clinic.reading() as tx:
-        found = track_record(tx)
+        found, missed = track_record(tx), misses(tx)
     page = staff.render(
         "track_record",
         found=found,
+        missed=missed,
         severities=SEVERITY_WORDS,
         outcome_weeks=timeline.OUTCOME_WEEKS,
         tables=follow_up.TABLES,
@@ -45,7 +46,7 @@ async def study(request: Request) -> Response:
 def close_studies(request: Request) -> None:
     """Close every user's studies of the cohort, since they hold an erased patient's rows."""
     clinic_of(request).erasures += 1
-    workspace_of(request).tables.forget_all(lambda table: table.name == TABLE)
+    workspace_of(request).tables.clear(lambda table: table.name == TABLE)
 
 
 def table(staff: StaffRequest) -> Response:

@@ -19,7 +19,7 @@ def follow_up(patient: PatientRequest) -> Response:
     tx, link, form, _ = patient.tx, patient.link, patient.form, patient._
     signs = [sign for sign in WARNING_SIGNS if sign in form.fields.getlist("sign")]
     patient.alarm = "emergency" if signs else ""
-    # A tick goes with every press on its page, and is one report for as long as the day lasts.
+    # Every request resends the ticked signs. Each is reported only once a day.
     reported = form.fields.getlist("reported")
     alarms.report(tx, link, (sign for sign in signs if f"{tx.today} {sign}" not in reported))
     length = replace(questions_in(_.language)[LENGTH], text=_("How long did it last?"), help="")
@@ -65,7 +65,7 @@ def _attacks(patient: PatientRequest) -> list[Observation]:
 
 
 def _add_attack(patient: PatientRequest, entries: Entries) -> str:
-    """What is wrong with it, if anything."""
+    """Add the attack to the diary. Returns the error message, or "" if it was valid."""
     tx, form, _ = patient.tx, patient.form, patient._
     minutes, strength = entries.answers.get(LENGTH), form.text("strength")
     try:
@@ -77,7 +77,7 @@ def _add_attack(patient: PatientRequest, entries: Entries) -> str:
     if not isinstance(minutes, int | float) or strength not in STRENGTHS:
         return _("Say how long it lasted, and how bad it was.")
     attacks = _attacks(patient)
-    # Sent again after a lost connection, it finds a diary that its page did not show.
+    # A form that is resent after a lost connection has an out-of-date count of attacks.
     is_there = any((row.day, row.value, row.words) == (day, minutes, strength) for row in attacks)
     if not is_there or form.text("attacks") == str(len(attacks)):
         links.report_attack(tx, patient.link, day, minutes, strength)

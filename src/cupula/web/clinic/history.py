@@ -17,7 +17,7 @@ def history(patient: PatientRequest) -> Response:
     typed = msgspec.convert(link.content.typed, dict[str, Typed])
     entries = Entries(questions_in(language), dict(link.content.answers), patient._, typed=typed)
     here, go, answers = form.text("page"), form.text("go").removeprefix("back:"), entries.answers
-    is_answering = bool(form.fields)  # even once it is finished: an older page may bring a sign
+    is_answering = bool(form.fields)  # even after the end: an old page may report a warning sign
     if is_answering:
         entries.record(form)
         if go == "clear" and not entries.refused:

@@ -43,7 +43,7 @@ class PatientRequest:
 
 @cache
 def questions_in(language: str) -> dict[str, Question]:
-    """A form reads these and no others."""
+    """The only questions that a patient's form accepts, translated."""
     return {name: translator(language).question(QUESTIONS[name]) for name in FOR_THE_PATIENT}
 
 
@@ -60,14 +60,14 @@ def route(path: str, handler: Callable[[PatientRequest], Response], for_a_visit:
                 return handler(patient)
         except (StorageError, InputError) as error:
             _ = patient._ if patient else translator(_known(form.text("language")))
-            may_pass = isinstance(error, StorageError)
+            can_retry = isinstance(error, StorageError)
             return _page(
                 "unsaved",
-                507 if may_pass else 400,
+                507 if can_retry else 400,
                 _=_,
                 address=request.url.path,
                 alarm=patient and patient.alarm,
-                again=form.fields.multi_items() if may_pass else (),
+                again=form.fields.multi_items() if can_retry else (),
             )
 
     async def endpoint(request: Request) -> Response:
@@ -78,7 +78,7 @@ def route(path: str, handler: Callable[[PatientRequest], Response], for_a_visit:
 
 
 def _ended(form: Form) -> Response:
-    """Only a form says which language its patient reads."""
+    """The page for an expired link. It is in every language, unless the form names one."""
     own = _known(form.text("language"))
     every = map(translator, [own] if form.text("language") else languages())
     return _page("expired", 404, _=translator(own), every=every, was_sent=bool(form.fields))

@@ -21,9 +21,9 @@ from cupula.registry import (
 from cupula.registry.tables import HeadImpulseTest, Link, Observation, Patient, Visit
 from cupula.vhit.recording import Reading
 from cupula.web.clinic.chart import chart
-from cupula.web.clinic.routing import StaffRequest, get, go_to, post
+from cupula.web.clinic.routing import StaffRequest, get, post
 from cupula.web.clinic.visit import ids_in
-from cupula.web.pages import download
+from cupula.web.pages import download, redirect
 from cupula.web.site import LOOPBACK_NAMES
 from cupula.web.vhit import UPLOAD_LIMIT
 
@@ -52,7 +52,7 @@ def show(staff: StaffRequest) -> Response:
 
 
 def begin_visit(staff: StaffRequest) -> Response:
-    return go_to(f"/visits/{visits.begin(staff.tx, staff.get(Patient)).id}")
+    return redirect(f"/visits/{visits.begin(staff.tx, staff.get(Patient)).id}")
 
 
 def new_link(staff: StaffRequest) -> Response:
@@ -83,19 +83,19 @@ def give_link(staff: StaffRequest, patient: Patient, visit: Visit | None) -> Res
 
 def withdraw_link(staff: StaffRequest) -> Response:
     links.withdraw(staff.tx, link := staff.get(Link))
-    return go_to(f"/patients/{link.patient_id}")
+    return redirect(f"/patients/{link.patient_id}")
 
 
 def acknowledge(staff: StaffRequest) -> Response:
     patient = staff.get(Patient)
     alarms.acknowledge(staff.tx, patient, ids_in(staff.form, "alarm"), staff.form.text("how"))
-    return go_to(f"/patients/{patient.id}")
+    return redirect(f"/patients/{patient.id}")
 
 
 def measure(staff: StaffRequest) -> Response:
     typed = {name: staff.form.text(name) for name in staff.form.fields}
     timeline.enter(staff.tx, patient := staff.get(Patient), staff.form.text("day"), typed)
-    return go_to(f"/patients/{patient.id}#timeline")
+    return redirect(f"/patients/{patient.id}#timeline")
 
 
 def add_test(staff: StaffRequest) -> Response:
@@ -103,25 +103,25 @@ def add_test(staff: StaffRequest) -> Response:
     positive: Any = staff.form.text("positive") or "right"
     tests = head_impulses.measured(file.name, file.data, Reading(positive))
     head_impulses.file(staff.tx, patient := staff.get(Patient), tests, staff.form.text("tested"))
-    return go_to(f"/patients/{patient.id}#timeline")
+    return redirect(f"/patients/{patient.id}#timeline")
 
 
 def strike(staff: StaffRequest) -> Response:
     if (row := staff.get(Observation)).kind == "diagnosis":
         raise InputError("A final diagnosis is changed on its visit’s page.")
     timeline.strike(staff.tx, row)
-    return go_to(f"/patients/{row.patient_id}#timeline")
+    return redirect(f"/patients/{row.patient_id}#timeline")
 
 
 def strike_test(staff: StaffRequest) -> Response:
     head_impulses.strike(staff.tx, test := staff.get(HeadImpulseTest))
-    return go_to(f"/patients/{test.patient_id}#timeline")
+    return redirect(f"/patients/{test.patient_id}#timeline")
 
 
 def correct(staff: StaffRequest) -> Response:
     patient = staff.get(Patient)
     patients.correct(staff.tx, patient, staff.form.text("number"), staff.form.text("born"))
-    return go_to(f"/patients/{patient.id}")
+    return redirect(f"/patients/{patient.id}")
 
 
 def export(staff: StaffRequest) -> Response:

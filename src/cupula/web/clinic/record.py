@@ -1,4 +1,4 @@
-"""A visit's record: what was signed, every entry, and the presses that change its state."""
+"""A visit's record: what was signed, every entry, and the buttons that change its state."""
 
 import msgspec
 from markupsafe import Markup
@@ -12,21 +12,22 @@ from cupula.errors import InputError
 from cupula.registry import alarms, head_impulses, signing, visits
 from cupula.registry.content import ANSWER
 from cupula.registry.tables import Revision, Visit
-from cupula.web.clinic.routing import StaffRequest, get, go_to, post
+from cupula.web.clinic.routing import StaffRequest, get, post
 from cupula.web.clinic.visit import hosted, seen_by
-from cupula.web.clinic.wording import Wording
+from cupula.web.clinic.wording import VisitWording
 from cupula.web.consultation import advance, show
+from cupula.web.pages import redirect
 
 TEXTS = {"handout": "Handout", "referral": "Referral letter", "detail": "Full detail"}
 """The papers that may be kept as text alone."""
 
 
 def record(staff: StaffRequest) -> Response:
-    """What was signed, in the words of the day, whatever Cupula has learned since."""
+    """The visit exactly as it was signed, even if Cupula's knowledge has changed since."""
     tx, visit = staff.tx, staff.get(Visit)
     tx.log("saw the visit", visit, often=True)
     shown = visit.revisions[-1] if visit.revisions else visit.ledger
-    words = Wording(tx.consultation(visit.model_id))
+    words = VisitWording(tx.consultation(visit.model_id))
     answers = [
         (words.label(ANSWER + name), words.value(ANSWER + name, x), shown.authors.get(name, ""))
         for name, x in shown.content.answers.items()
@@ -51,7 +52,7 @@ def signed_paper(staff: StaffRequest) -> Response:
     if (paper := _papers(revision).get(staff.request.path_params["name"])) is None:
         raise HTTPException(404)
     staff.tx.log("saw the visit", visit, often=True)
-    html = Markup(paper.html)  # it was escaped when it was drawn
+    html = Markup(paper.html)  # it was escaped when it was rendered
     return staff.render("paper", visit=visit, revision=revision, paper=paper, html=html)
 
 
@@ -75,10 +76,10 @@ def _papers(revision: Revision) -> dict[str, Printed]:
 
 
 def redrawn(staff: StaffRequest) -> Response:
-    """For another language, or a file."""
+    """The papers made again, for another language or as a file."""
     stored = staff.get(Visit)
     if not _is_as_signed(staff, stored):
-        return go_to(f"/visits/{stored.id}/record")
+        return redirect(f"/visits/{stored.id}/record")
     staff.tx.log("saw the visit", stored, often=True)
     visit = hosted(staff, stored, read_only=True)
     return show(visit, advance(visit, staff.form))
@@ -86,7 +87,7 @@ def redrawn(staff: StaffRequest) -> Response:
 
 def amend(staff: StaffRequest) -> Response:
     visits.amend(staff.tx, visit := staff.get(Visit), staff.form.text("reason"))
-    return go_to(f"/visits/{visit.id}")
+    return redirect(f"/visits/{visit.id}")
 
 
 def set_aside(staff: StaffRequest) -> Response:
@@ -97,17 +98,17 @@ def set_aside(staff: StaffRequest) -> Response:
             "Every entry is listed below."
         )
     visits.set_aside(staff.tx, visit)
-    return go_to(f"/patients/{visit.patient_id}")
+    return redirect(f"/patients/{visit.patient_id}")
 
 
 def reopen(staff: StaffRequest) -> Response:
     visits.reopen(staff.tx, visit := staff.get(Visit))
-    return go_to(f"/visits/{visit.id}")
+    return redirect(f"/visits/{visit.id}")
 
 
-def conclude(staff: StaffRequest) -> Response:
-    signing.conclude(staff.tx, visit := staff.get(Visit), staff.form.text("final"))
-    return go_to(f"/visits/{visit.id}/record")
+def set_final_diagnosis(staff: StaffRequest) -> Response:
+    signing.set_final_diagnosis(staff.tx, visit := staff.get(Visit), staff.form.text("final"))
+    return redirect(f"/visits/{visit.id}/record")
 
 
 def _is_as_signed(staff: StaffRequest, visit: Visit) -> bool:
@@ -132,5 +133,5 @@ routes = [
     post("/visits/{id:int}/amend", amend, record),
     post("/visits/{id:int}/set-aside", set_aside, record),
     post("/visits/{id:int}/reopen", reopen, record),
-    post("/visits/{id:int}/final", conclude, record),
+    post("/visits/{id:int}/final", set_final_diagnosis, record),
 ]

@@ -2,23 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import datetime
 from typing import Any, TypeVar
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
 from cupula.consult.disorders import title_of
 from cupula.errors import InputError
 from cupula.registry.database import Clinic, MissingError, Transaction
-from cupula.registry.tables import Table
-from cupula.web.forms import Form, read_form
+from cupula.registry.tables import Base
+from cupula.registry.visits import day_in_words
+from cupula.web.forms import Form, read_form, whole_number
 from cupula.web.pages import Viewer, render, templates, viewer
 
-T = TypeVar("T", bound=Table)
+T = TypeVar("T", bound=Base)
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,8 @@ class StaffRequest:
         return self.tx.get(table, self.request.path_params[parameter])
 
     def number(self, name: str) -> int:
-        """From the address's query, or else 0."""
-        text = self.request.query_params.get(name, "")
-        return int(text) if text.isdecimal() and len(text) < 16 else 0
+        """A whole number from the query string, or else 0."""
+        return whole_number(self.request.query_params.get(name, "")) or 0
 
     def render(self, template: str, status: int = 200, **context: object) -> Response:
         status = 400 if self.error and status == 200 else status
@@ -54,13 +54,9 @@ def get(path: str, handler: Handler) -> Route:
     return _route(path, "GET", handler, None)
 
 
-def post(path: str, handler: Handler, or_else: Handler | None = None, **options: Any) -> Route:
-    """A POST route. Bad input rolls back, and `or_else` shows the form again as typed."""
-    return _route(path, "POST", handler, or_else, **options)
-
-
-def go_to(address: str) -> Response:
-    return RedirectResponse(address, 303)
+def post(path: str, handler: Handler, on_error: Handler | None = None, **options: Any) -> Route:
+    """A POST route. Bad input rolls back, and `on_error` shows the form again as typed."""
+    return _route(path, "POST", handler, on_error, **options)
 
 
 def clinic_of(request: Request) -> Clinic:
@@ -73,7 +69,7 @@ def signed_in() -> Viewer:
 
 
 def _route(
-    path: str, method: str, handler: Handler, or_else: Handler | None, **options: Any
+    path: str, method: str, handler: Handler, on_error: Handler | None, **options: Any
 ) -> Route:
     def run(request: Request, form: Form, step: Handler, error: str = "") -> Response:
         me = signed_in()
@@ -83,18 +79,14 @@ def _route(
         except MissingError as missing:
             raise HTTPException(404, str(missing)) from None
         except InputError as refusal:
-            if error or not or_else:
+            if error or not on_error:
                 raise
-            return run(request, form, or_else, str(refusal))
+            return run(request, form, on_error, str(refusal))
 
     async def endpoint(request: Request) -> Response:
         return await run_in_threadpool(run, request, await read_form(request), handler)
 
     return Route(path, endpoint, methods=[method], name=handler.__name__, **options)
-
-
-def day_in_words(day: date) -> str:
-    return f"{day.day} {day:%b %Y}"
 
 
 def _moment(at: datetime) -> str:

@@ -1,6 +1,8 @@
 """Signing in and out, and one's own account."""
 
+import math
 import re
+from datetime import timedelta
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -10,14 +12,22 @@ from starlette.routing import Route
 from cupula.errors import InputError
 from cupula.registry import accounts
 from cupula.registry.tables import User
-from cupula.web.clinic.gate import SIGN_IN, cookie_name
-from cupula.web.clinic.guessing import Attempt, Guesses, device_cookie
-from cupula.web.clinic.routing import StaffRequest, clinic_of, get, go_to, post, signed_in
+from cupula.web.clinic.gate import SIGN_IN, cookie_name, get_cookie, set_cookie
+from cupula.web.clinic.routing import StaffRequest, clinic_of, get, post, signed_in
+from cupula.web.clinic.throttle import SignInAttempt, SignInThrottle, device_cookie
+from cupula.web.pages import redirect
 
 OWN_PAGE = re.compile(r"(/[\w.-]+)+", re.ASCII)
 WRONG = "That name and password do not match an account."
 STRANGER = "(not signed in)"
-DEVICE_KNOWN_FOR_SECONDS = 365 * 24 * 60 * 60
+DEVICE_LASTS = timedelta(days=365)
+
+
+class TooManyAttemptsError(InputError):
+    def __init__(self, seconds: int) -> None:
+        wait = f"{seconds} seconds" if seconds <= 90 else f"{math.ceil(seconds / 60)} minutes"
+        super().__init__(f"There have been too many wrong passwords. Try again in {wait}.")
+        self.seconds = seconds
 
 
 def show(staff: StaffRequest, error: str = "", status: int = 200) -> Response:
@@ -28,11 +38,13 @@ def show(staff: StaffRequest, error: str = "", status: int = 200) -> Response:
 
 def sign_in(staff: StaffRequest) -> Response:
     name, tx = staff.form.text("name"), staff.tx
-    if wait := _guesses(staff).wait(attempt := _attempt(staff, name)):
-        refusal = show(staff, _too_many(wait), 429)
-        refusal.headers["retry-after"] = str(wait)
+    try:
+        user = _check_password(staff, name)
+    except TooManyAttemptsError as error:
+        refusal = show(staff, str(error), 429)
+        refusal.headers["retry-after"] = str(error.seconds)
         return refusal
-    if not (user := _verified(staff, attempt)):
+    if not user:
         tx.who, account = STRANGER, accounts.find(tx, name)
         tx.log(f"failed to sign in as {account.name if account else 'an unknown name'}", often=True)
         return show(staff, WRONG, 401)
@@ -42,13 +54,12 @@ def sign_in(staff: StaffRequest) -> Response:
 
 async def sign_out(request: Request) -> Response:
     me, state = signed_in(), request.app.state
-
     for store in (state.models, state.head_impulses, state.workspace.tables):
-        for key in store.owned(request):
-            store.remove(request, key)
+        for item in store.owned(request):
+            store.remove(item)
     await run_in_threadpool(accounts.sign_out, clinic_of(request), me.name, me.session_id)
-    response = go_to(SIGN_IN)
-    response.delete_cookie(cookie_name(request), secure=request.scope["scheme"] == "https")
+    response = redirect(SIGN_IN)
+    response.delete_cookie(cookie_name(request, "session"), secure=request.url.scheme == "https")
     response.headers["clear-site-data"] = '"cache"'  # so that Back shows no patient
     return response
 
@@ -63,9 +74,7 @@ def change_password(staff: StaffRequest) -> Response:
     name, fields = staff.me.name, staff.form.fields
     if fields.get("new", "") != fields.get("again", ""):
         raise InputError("The two new passwords differ.")
-    if wait := _guesses(staff).wait(attempt := _attempt(staff, name)):
-        raise InputError(_too_many(wait))
-    if not _verified(staff, attempt):
+    if not _check_password(staff, name):
         raise InputError("That is not your current password.")
     hashed = accounts.hashed(fields.get("new", ""), name)
     accounts.set_password(staff.tx, user := accounts.named(staff.tx, name), hashed)
@@ -74,51 +83,32 @@ def change_password(staff: StaffRequest) -> Response:
 
 def sign_out_everywhere(staff: StaffRequest) -> Response:
     accounts.revoke(staff.tx, accounts.named(staff.tx, staff.me.name))
-    return go_to(SIGN_IN)
+    return redirect(SIGN_IN)
 
 
-def _guesses(staff: StaffRequest) -> Guesses:
-    guesses: Guesses = staff.request.state.guesses
-    return guesses
-
-
-def _attempt(staff: StaffRequest, name: str) -> Attempt:
-    address = staff.request.client.host if staff.request.client else ""
-    with staff.tx.clinic.reading() as tx:
-        if not (user := accounts.find(tx, name)):
-            return Attempt(name, address)
-        cookie = staff.request.cookies.get(_device_cookie_name(staff, user), "")
-        return Attempt(name, address, user.password_hash, cookie)
-
-
-def _device_cookie_name(staff: StaffRequest, user: User) -> str:
-    """One for each account, since staff share computers."""
-    return cookie_name(staff.request).replace("session", f"device_{user.id}")
-
-
-def _verified(staff: StaffRequest, attempt: Attempt) -> User | None:
-    password = staff.form.fields.get("password", "")
-    if user := accounts.verified(staff.tx.clinic, attempt.name, password):
-        _guesses(staff).succeeded(attempt)
+def _check_password(staff: StaffRequest, name: str) -> User | None:
+    """The account, if the form has its password. Every check goes through the rate limit."""
+    request, clinic = staff.request, staff.tx.clinic
+    throttle: SignInThrottle = request.state.throttle
+    address = request.client.host if request.client else ""
+    attempt = SignInAttempt(name, address)
+    with clinic.reading() as tx:
+        if account := accounts.find(tx, name):
+            device = get_cookie(request, f"device_{account.id}")
+            attempt = SignInAttempt(name, address, account.password_hash, device)
+    if seconds := throttle.wait(attempt):
+        raise TooManyAttemptsError(seconds)
+    if user := accounts.verified(clinic, name, staff.form.fields.get("password", "")):
+        throttle.succeeded(attempt)
     return user
 
 
-def _too_many(seconds: int) -> str:
-    wait = f"{seconds} seconds" if seconds <= 90 else f"{-(-seconds // 60)} minutes"
-    return f"There have been too many wrong passwords. Try again in {wait}."
-
-
 def _with_session(staff: StaffRequest, user: User, address: str) -> Response:
-    response, is_secure = go_to(address), staff.request.scope["scheme"] == "https"
-    token = accounts.sign_in(staff.tx, user)
-    response.set_cookie(cookie_name(staff.request), token, secure=is_secure, httponly=True)
-    response.set_cookie(
-        _device_cookie_name(staff, user),
-        device_cookie(user.password_hash),
-        max_age=DEVICE_KNOWN_FOR_SECONDS,
-        secure=is_secure,
-        httponly=True,
-    )
+    request, response = staff.request, redirect(address)
+    set_cookie(request, response, "session", accounts.sign_in(staff.tx, user))
+    # Staff share computers, so each account has its own device cookie.
+    device = device_cookie(user.password_hash)
+    set_cookie(request, response, f"device_{user.id}", device, DEVICE_LASTS)
     return response
 
 

@@ -1,7 +1,7 @@
 """The consultation inside a stored visit.
 
-Each page names the entries that it was drawn from. What its form changes is measured against
-those, so it undoes nothing that someone else has saved since.
+Each page lists the entries that it shows. Its form is compared with those entries, so sending it
+never undoes what someone else has saved since.
 """
 
 import msgspec
@@ -14,18 +14,19 @@ from cupula.consult.views import papers
 from cupula.errors import InputError
 from cupula.registry import alarms, links, signing, tables, timeline, visits
 from cupula.registry.content import ABSENT, ANSWER, Content, content_of, parts_of
-from cupula.registry.ledger import Ledger, Seen
-from cupula.web.clinic.routing import StaffRequest, get, go_to, post
-from cupula.web.clinic.wording import Wording
+from cupula.registry.ledger import Seen
+from cupula.web.clinic.routing import StaffRequest, get, post
+from cupula.web.clinic.wording import VisitWording
 from cupula.web.consultation import Draft, DraftVisit, Host, advance, show
 from cupula.web.entries import Typed
-from cupula.web.forms import Form
+from cupula.web.forms import Form, whole_number
+from cupula.web.pages import redirect
 
 DAMAGED = "The form is damaged. Open the visit again: what was saved is there."
 
 
 class StoredConsultation(DraftVisit):
-    """Its draft counts the answers from an earlier visit among the patient's, to be confirmed."""
+    """Answers carried from an earlier visit need confirming, as the patient's answers do."""
 
     def __init__(self, staff: StaffRequest, stored: tables.Visit, content: Content) -> None:
         draft = Draft(
@@ -62,7 +63,7 @@ class StoredConsultation(DraftVisit):
 def open_visit(staff: StaffRequest) -> Response:
     stored = staff.get(tables.Visit)
     if not stored.is_editable:
-        return go_to(f"/visits/{stored.id}/record")
+        return redirect(f"/visits/{stored.id}/record")
     staff.tx.log("saw the visit", stored, often=True)
     content = stored.content
     has_decided = content.decision.diagnoses is not None
@@ -79,12 +80,12 @@ def proceed(staff: StaffRequest) -> Response:
     visits.save(staff.tx, stored, visit.content, shown, visit.step.safety.urgency)
     is_live = staff.form.text("go") == "live"
     if not (stored.is_editable or is_live):
-        return go_to(f"/visits/{stored.id}/record")
+        return redirect(f"/visits/{stored.id}/record")
     if page == "sign":
         return _sign(staff, stored, seen, is_current)
     if is_current:
         return show(hosted(staff, stored, visit), page)
-    if is_live or visit.refused:  # its controls stay as they are, so it still shows no more
+    if is_live or visit.refused:  # the page keeps its controls, so it shows no new entry
         seen = stored.ledger.with_own(seen, staff.me.name, parts_of(visit.content))
         return show(hosted(staff, stored, visit, seen), page)
     news = [each for each in ledger.since(seen) if each.who != staff.me.name or each.action]
@@ -92,7 +93,7 @@ def proceed(staff: StaffRequest) -> Response:
 
 
 def _sign(staff: StaffRequest, stored: tables.Visit, seen: Seen, is_current: bool) -> Response:
-    """Nobody signs for an entry or a warning sign that their page did not show."""
+    """Refuse to sign if there is an entry or an alarm that the page did not show."""
     own = {a.id for a in alarms.open_for(staff.tx, stored.patient_id) if a.visit_id == stored.id}
     shown = ids_in(staff.form, "alarm")
     if not (is_current and own <= {*shown}):
@@ -103,7 +104,7 @@ def _sign(staff: StaffRequest, stored: tables.Visit, seen: Seen, is_current: boo
     if (visit := hosted(staff, stored)).host.context["obstacles"]:
         return show(visit, "papers")
     signing.sign(staff.tx, stored, own)
-    return go_to(f"/visits/{stored.id}/record")
+    return redirect(f"/visits/{stored.id}/record")
 
 
 def review(staff: StaffRequest) -> Response:
@@ -112,17 +113,17 @@ def review(staff: StaffRequest) -> Response:
     ledger = stored.ledger
     old = [ANSWER + name for name in ledger.content.carried]
     if not (stored.is_editable and (ledger.disagreements or old)):
-        return go_to(f"/visits/{stored.id}")
+        return redirect(f"/visits/{stored.id}")
     staff.tx.log("saw the visit", stored, often=True)
-    words = Wording(staff.tx.consultation(stored.model_id))
+    words = VisitWording(staff.tx.consultation(stored.model_id))
     return staff.render("review", visit=stored, ledger=ledger, old=old, words=words)
 
 
-def settle(staff: StaffRequest) -> Response:
+def resolve(staff: StaffRequest) -> Response:
     stored = staff.get(tables.Visit)
     shown = stored.ledger.as_seen(seen_by(staff.form))
     changes = {}
-    for key, versions in shown.standing.items():
+    for key, versions in shown.versions.items():
         choices = {str(entry.id): entry.given[key] for entry in versions} | {"remove": ABSENT}
         if together := shown.together(key):
             choices["all"] = together
@@ -133,12 +134,12 @@ def settle(staff: StaffRequest) -> Response:
     except msgspec.ValidationError:
         raise InputError("Together those are too many. Keep one of them.") from None
     visits.append(staff.tx, stored, changes, shown)
-    return go_to(f"/visits/{stored.id}/review")
+    return redirect(f"/visits/{stored.id}/review")
 
 
 def ids_in(form: Form, name: str) -> tuple[int, ...]:
-    words = [word for text in form.fields.getlist(name) for word in text.split()]
-    if not all(word.isdecimal() and len(word) < 19 for word in words):
+    words = " ".join(form.fields.getlist(name)).split()
+    if any(whole_number(word) is None for word in words):
         raise InputError(DAMAGED)
     return tuple(map(int, words))
 
@@ -154,17 +155,19 @@ def hosted(
     stored: tables.Visit,
     visit: StoredConsultation | None = None,
     seen: Seen = (),
-    news: list[tables.Entry] | None = None,
+    news: list[tables.VisitEntry] | None = None,
     was_not_signed: bool = False,
     read_only: bool = False,
 ) -> StoredConsultation:
-    """With the clinic's heading and notices. `seen` is what it shows, if that is not everything."""
+    """The consultation, with the clinic's heading and notices. By default it has `seen` all."""
     tx, patient, ledger = staff.tx, stored.patient, stored.ledger
     visit = visit or StoredConsultation(staff, stored, ledger.content)
-    seen, words = seen or ledger.seen, Wording(visit.consultation)
+    seen, words = seen or ledger.seen, VisitWording(visit.consultation)
     age = ledger.content.answers.get("age")
     forms = (link for link in links.live(tx, patient.id) if link.visit_id == stored.id)
     name, day = visits.heading(stored)
+    is_open = stored.state == "open"
+    drafts = (v for v in visits.of(tx, patient.id) if v.state == "open" and v is not stored)
     visit.host = Host(
         action=f"/visits/{stored.id}{'/papers' if read_only else ''}",
         template="clinic/host.html",
@@ -180,7 +183,9 @@ def hosted(
             "was_not_signed": was_not_signed,
             "is_answering": any(not link.finished for link in forms),
             "odd_age": age if age and abs(stored.day.year - patient.born - age) > 1.5 else None,
-            **_from_other_days(staff, stored, ledger),
+            "answered_at": is_open and visits.is_old(tx, stored) and visits.answered_at(stored),
+            "other_drafts": list(drafts) if is_open else (),
+            "before": timeline.before(tx, stored) if ledger.content.carried else ((), ()),
         },
         patient=name,
         date=day,
@@ -190,21 +195,9 @@ def hosted(
     return visit
 
 
-def _from_other_days(
-    staff: StaffRequest, stored: tables.Visit, ledger: Ledger
-) -> dict[str, object]:
-    tx, is_open = staff.tx, stored.state == "open"
-    drafts = (each for each in visits.of(tx, stored.patient_id) if each.state == "open")
-    return {
-        "answered_at": is_open and visits.is_old(tx, stored) and visits.answered_at(stored),
-        "other_drafts": [each for each in drafts if each is not stored] if is_open else (),
-        "before": timeline.before(tx, stored) if ledger.content.carried else ((), ()),
-    }
-
-
 routes = [
     get("/visits/{id:int}", open_visit),
     post("/visits/{id:int}", proceed),
     get("/visits/{id:int}/review", review),
-    post("/visits/{id:int}/review", settle, review),
+    post("/visits/{id:int}/review", resolve, review),
 ]

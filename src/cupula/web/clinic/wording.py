@@ -9,7 +9,7 @@ from cupula.consult.views.parts import describe
 from cupula.errors import InputError
 from cupula.registry.content import ABSENT, ANSWER, DECISION, is_clinical
 from cupula.registry.ledger import FREE_TEXT
-from cupula.registry.tables import Entry
+from cupula.registry.tables import VisitEntry
 
 ACTIONS = {
     "opened": "Opened the visit",
@@ -22,7 +22,7 @@ ACTIONS = {
 
 
 @dataclass(frozen=True)
-class Wording:
+class VisitWording:
     consultation: Consultation
 
     def label(self, key: str) -> str:
@@ -44,20 +44,22 @@ class Wording:
     def part(self, key: str, value: object) -> str:
         return f"{self.label(key)}: {self.value(key, value)}"
 
-    def entry(self, entry: Entry) -> list[str]:
+    def entry(self, entry: VisitEntry) -> list[str]:
         if entry.action in ACTIONS:
             return [": ".join(filter(None, (ACTIONS[entry.action], entry.note)))]
         parts = entry.given | dict.fromkeys(entry.cleared, ABSENT)
         return [self.part(key, value) for key, value in parts.items() if is_clinical(key)]
 
-    def entries(self, entries: Iterable[Entry]) -> list[tuple[Entry, list[str]]]:
-        """Those that have anything to say."""
-        whole = (entry for entry, then in pairwise([*entries, None]) if not _goes_on(entry, then))
+    def entries(self, entries: Iterable[VisitEntry]) -> list[tuple[VisitEntry, list[str]]]:
+        """Each entry with its lines of text. Entries with no clinical change are left out."""
+        whole = (
+            entry for entry, then in pairwise([*entries, None]) if not _is_continued(entry, then)
+        )
         return [(entry, lines) for entry in whole if entry and (lines := self.entry(entry))]
 
 
-def _goes_on(entry: Entry | None, then: Entry | None) -> bool:
-    """Words are saved as they are typed, so an entry may be only the start of the next."""
+def _is_continued(entry: VisitEntry | None, then: VisitEntry | None) -> bool:
+    """Text is saved while it is typed, so an entry may be only the start of the next one."""
     if not (entry and then and entry.given and entry.who == then.who) or entry.cleared:
         return False
     return all(

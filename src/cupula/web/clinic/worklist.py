@@ -8,10 +8,11 @@ from cupula.consult.translation import languages
 from cupula.errors import InputError
 from cupula.registry import accounts, alarms, patients, visits, worklist
 from cupula.registry.tables import Duty, Patient, Task
-from cupula.web.clinic import watch
-from cupula.web.clinic.gate import ALARMS, count_alarms
+from cupula.web.clinic.gate import ALARMS, WATCH_LASTS, count_alarms, set_cookie, watch_token
 from cupula.web.clinic.patient import give_link, language_of
-from cupula.web.clinic.routing import StaffRequest, get, go_to, post
+from cupula.web.clinic.routing import StaffRequest, get, post
+from cupula.web.forms import whole_number
+from cupula.web.pages import redirect
 
 DUTIES: dict[Duty, str] = {
     "worse": "Feeling worse",
@@ -24,7 +25,7 @@ FIRST_FEW = 5
 
 
 def start(staff: StaffRequest) -> Response:
-    return go_to("/patients")
+    return redirect("/patients")
 
 
 def show(staff: StaffRequest) -> Response:
@@ -45,7 +46,8 @@ def show(staff: StaffRequest) -> Response:
         now=tx.now,
         languages=languages(),
     )
-    watch.remember(staff.request, response, accounts.named(tx, staff.me.name))
+    token = watch_token(accounts.named(tx, staff.me.name))
+    set_cookie(staff.request, response, "watch", token, WATCH_LASTS)
     return response
 
 
@@ -67,8 +69,8 @@ def search(staff: StaffRequest) -> Response:
 def check_in(staff: StaffRequest) -> Response:
     tx, (number, born, same) = staff.tx, map(staff.form.text, ("number", "born", "same"))
     try:
-        if same.isdecimal() and len(same) < 16:
-            patient = patients.admit_as(tx, tx.get(Patient, int(same)), born)
+        if (key := whole_number(same)) is not None:
+            patient = patients.admit_as(tx, tx.get(Patient, key), born)
         else:
             patient = patients.admit(tx, number, born, is_new=same == "none")
     except patients.NearMatchError as near:
@@ -78,19 +80,19 @@ def check_in(staff: StaffRequest) -> Response:
     visit = visits.begin(staff.tx, patient, language_of(staff))
     if staff.form.text("then") == "link":
         return give_link(staff, patient, visit)
-    return go_to(f"/visits/{visit.id}")
+    return redirect(f"/visits/{visit.id}")
 
 
-def settle(staff: StaffRequest) -> Response:
+def close_task(staff: StaffRequest) -> Response:
     task, outcome = staff.get(Task), staff.form.text("outcome")
     # A gain or a diagnosis is done only by being entered, or the share that is lost would be wrong.
     if outcome != "lost" and (outcome != "done" or task.duty in ("gain", "diagnosis")):
         raise InputError("That is not a way to close this task.")
     if task.duty == "worse" and staff.form.text("made_at") != str(task.made_at.timestamp()):
-        raise InputError("They have said again that they feel worse. Open their page afresh.")
+        raise InputError("They have said again that they feel worse. Open their page again.")
     if task.outcome is None:
-        worklist.settle(staff.tx, task, outcome)
-    return go_to(f"/patients/{task.patient_id}")
+        worklist.close(staff.tx, task, outcome)
+    return redirect(f"/patients/{task.patient_id}")
 
 
 routes = [
@@ -100,5 +102,5 @@ routes = [
     post("/patients", check_in, show),
     post("/patients/search", search),
     get("/due/{duty}", all_due),
-    post("/tasks/{id:int}", settle),
+    post("/tasks/{id:int}", close_task),
 ]

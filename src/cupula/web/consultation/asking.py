@@ -1,4 +1,4 @@
-"""The pages that ask: two of ticks, then one question at a time."""
+"""The pages that ask: two checklists, then one question at a time; or a quick tool."""
 
 from collections.abc import Iterable, Mapping
 
@@ -6,6 +6,8 @@ from starlette.responses import Response
 
 from cupula.consult import paging
 from cupula.consult.offers import GAINS
+from cupula.consult.tools import TOOLS
+from cupula.errors import InputError
 from cupula.forms.catalogue import BACKGROUND, BEDSIDE, SCREEN, in_group
 from cupula.forms.conditions import unique
 from cupula.web.consultation.visit import DraftVisit
@@ -45,14 +47,25 @@ def answers(visit: DraftVisit, _: str = "") -> Response:
     denied = [name for name in ticked if visit.answers.get(name) is False]
     hidden = {*denied, *in_group("conclusion", "audiogram"), "simulated"}
     sections = {"": [name for name in given if name not in hidden]}
-    folded = (
-        {f"No to {len(denied)} warning signs, illnesses and medicines": denied} if denied else {}
-    )
-    return form_page(visit, "answers", "Answers so far", "History", sections | folded, folded)
+    folded = f"No to {len(denied)} warning signs, illnesses and medicines"
+    if denied:
+        sections[folded] = denied
+    return form_page(visit, "answers", "Answers so far", "History", sections, [folded])
+
+
+def tool(visit: DraftVisit, _: str = "") -> Response:
+    if not (chosen := TOOLS.get(visit.draft.tool)):
+        raise InputError("This is no longer a quick tool. Go back, or start again.")
+    return visit.render("tool", "tool", tool=chosen, verdict=chosen.verdict(visit.assessment))
+
+
+def in_full(visit: DraftVisit, _: str) -> str:
+    visit.change(tool="")
+    return paging.FIRST
 
 
 def clear(visit: DraftVisit, which: str) -> str:
-    """One deliberate press says no to every tick on the page that was left blank."""
+    """Answer no to every box on the page that was left blank."""
     page = f"ticks:{which}"
     visit.answer(paging.no_to_the_rest(page, visit.answers))
     visit.vouch_for(paging.ON_PAGE.get(page, ()))
@@ -93,7 +106,7 @@ def form_page(
     folded: Iterable[str] = (),
 ) -> Response:
     listed = {heading: unique(names) for heading, names in sections.items()}
-    # What was just recorded may have withdrawn the offer of a question that is still to mend.
+    # An invalid entry must be shown, even if the new answers have removed its question.
     if strays := [n for n in visit.refused if all(n not in names for names in listed.values())]:
         listed = {"To correct": tuple(strays)} | listed
     return visit.render("form", page, title=title, stage=stage, sections=listed, folded=folded)

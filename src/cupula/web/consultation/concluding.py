@@ -1,4 +1,4 @@
-"""The result, and the ways on from it."""
+"""The result page, and the choice of the next page."""
 
 from collections.abc import Iterator
 from itertools import takewhile
@@ -38,7 +38,7 @@ def result(visit: DraftVisit, _: str = "", story: str = "") -> Response:
         known=DISORDERS,
         story=story,
         critical=plan(assessment).time_critical,
-        ways_on=list(_ways_on(assessment)),
+        next_pages=list(_next_pages(assessment)),
         to_settle=_to_settle(assessment),
     )
 
@@ -51,7 +51,7 @@ def cause(visit: DraftVisit, name: str) -> Response:
     return result(visit)
 
 
-def _ways_on(assessment: Assessment) -> Iterator[tuple[str, str]]:
+def _next_pages(assessment: Assessment) -> Iterator[tuple[str, str]]:
     """Each page that could follow the result, with its button's words. The best comes first."""
     is_emergency, found = assessment.urgency == "emergency", assessment.repositioning
     if is_emergency:
@@ -93,6 +93,9 @@ def _is_in_view(candidate: Candidate) -> bool:
 
 
 def _opened(leaders: list[Candidate], assessment: Assessment) -> list[Candidate]:
-    """The likeliest cause. In an emergency the likeliest danger, as benign care would reassure."""
+    """The diagnosis to expand: the likeliest or, in an emergency, the likeliest dangerous one.
+
+    Advice for a benign cause would wrongly reassure in an emergency.
+    """
     is_emergency = assessment.urgency == "emergency"
     return [each for each in leaders if each.dangerous or not is_emergency][:1]

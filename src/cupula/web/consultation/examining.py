@@ -1,9 +1,10 @@
-"""The examination: the tests that this patient needs, and on another page all the rest."""
+"""The examination: the tests that this patient needs, all the other findings, and hearing."""
 
 from starlette.responses import Response
 
 from cupula.consult import examination, paging
 from cupula.consult.offers import GAINS, offers
+from cupula.forms.audiogram import EARS, FREQUENCIES
 from cupula.forms.catalogue import BEDSIDE, ENTRIES, in_group
 from cupula.forms.conditions import unique
 from cupula.web.consultation.asking import form_page
@@ -11,7 +12,7 @@ from cupula.web.consultation.visit import DraftVisit
 
 
 def examine(visit: DraftVisit, which: str = "") -> Response:
-    """With "open", it leads with what a press for the whole page could not settle."""
+    """With "open", the tests that still lack a result come first."""
     pages = visit.paging
     listed = [name for test in pages.tests for name in test.questions]
     recorded = (name for name in BEDSIDE if visit.counted.get(name) is not None)
@@ -48,8 +49,13 @@ def everything(visit: DraftVisit, _: str = "") -> Response:
     return form_page(visit, "findings", "Every finding and test", "Exam", sections, folded)
 
 
+def hearing(visit: DraftVisit, _: str = "") -> Response:
+    groups = {name: in_group(name) for name in ("forks", "calorics")}
+    return visit.render("hearing", "hearing", ears=EARS, frequencies=FREQUENCIES, **groups)
+
+
 def all_normal(visit: DraftVisit, shown: str) -> str:
-    """`shown` names the questions that were on the page. A press settles no others."""
+    """Record as normal only the questions that the page had `shown`."""
     names = shown.split(",")
     visit.answer(visit.paging.all_normal(names))
     visit.answer(visit.paging.optional_blanks(names))

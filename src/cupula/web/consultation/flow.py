@@ -13,10 +13,8 @@ from cupula.web.consultation import (
     asking,
     concluding,
     examining,
-    hearing,
     papers,
     planning,
-    tools,
     treating,
 )
 from cupula.web.consultation.visit import DraftVisit
@@ -32,7 +30,7 @@ MOVES: dict[str, Callable[[DraftVisit, str], str]] = {
     "not-done": examining.not_done,
     "history": asking.history,
     "go-on": asking.go_on,
-    "in-full": tools.in_full,
+    "in-full": asking.in_full,
     "confirm": planning.confirm,
     "keep": papers.keep_edit,
     "discard": papers.discard_edit,
@@ -41,7 +39,7 @@ MOVES: dict[str, Callable[[DraftVisit, str], str]] = {
     "undo": treating.undo,
 }
 BACKWARDS = ("before", "back")
-"""The moves that an entry which cannot be read never holds up."""
+"""The moves that work even while the page has an invalid entry."""
 PAGES_TO_READ: dict[str, Callable[[DraftVisit, str], Response]] = {
     "result": concluding.result,
     "cause": concluding.cause,
@@ -56,10 +54,10 @@ PAGES = PAGES_TO_READ | {
     "question": asking.question,
     "examine": examining.examine,
     "findings": examining.everything,
-    "hearing": hearing.hearing,
+    "hearing": examining.hearing,
     "these": asking.these,
     "answers": asking.answers,
-    "tool": tools.tool,
+    "tool": asking.tool,
     "treat": treating.treat,
     "guide": treating.guide,
     "plan": planning.page,
@@ -87,14 +85,12 @@ def advance(visit: DraftVisit, form: Form) -> str:
 
 
 def show(visit: DraftVisit, page: str = "") -> Response:
-    """With no page named, it is the one where the visit stands."""
-    name, _, argument = (page or _where_it_stands(visit)).partition(":")
-    if visit.host.read_only and not (page and name in PAGES_TO_READ):
-        name = "papers"
+    """With no page named, show the quick tool or else the next page that is due."""
+    if visit.host.read_only and page.partition(":")[0] not in PAGES_TO_READ:
+        page = "papers"
+    elif not page:
+        page = "tool" if visit.draft.tool else visit.paging.due
+    name, _, argument = page.partition(":")
     if name not in PAGES:
         raise InputError("The form asks for a page that does not exist. Go back, or start again.")
     return PAGES[name](visit, argument)
-
-
-def _where_it_stands(visit: DraftVisit) -> str:
-    return "tool" if visit.draft.tool else asking.onward(visit)

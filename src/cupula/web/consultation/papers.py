@@ -1,4 +1,4 @@
-"""What leaves a consultation: the note, the letter, the patient's sheets, and files."""
+"""A consultation's output: the note, the letters, the patient's sheets, and files."""
 
 from difflib import ndiff
 
@@ -52,7 +52,7 @@ def sheets(visit: DraftVisit, name: str) -> Response:
 
 
 def letter(visit: DraftVisit, name: str) -> Response:
-    """The letter of that name, or else the most pressing one."""
+    """The letter of that name, or else the most urgent one."""
     if name == "detail":
         text = detail(visit.assessment)
         return visit.render("letter", "letter:detail", title="Full detail", text=text, paper=None)

@@ -59,7 +59,7 @@ def record_decision(visit: DraftVisit, form: Form) -> None:
     was_suggested = _suggested(visit)
     diagnoses = unique([*(name for name in before.diagnoses or () if name in ticked), *ticked])
     choices, added = _choices(form), form.text("refer_to")
-    visit.answers.pop("clinician_diagnosis", None)  # a file's, which this page has shown ticked
+    visit.answers.pop("clinician_diagnosis", None)  # from a file; the page showed it as a tick
     visit.decide(
         diagnoses=diagnoses or (() if form.text("undecided") else None),
         sides=_sides(visit, form),
@@ -69,7 +69,7 @@ def record_decision(visit: DraftVisit, form: Form) -> None:
         for_patient=paragraphs(form, "for_patient"),
         overruled=_overruled(visit, form),
     )
-    # What this very page has brought about, by a diagnosis or an overruling, is no news to them.
+    # Suggestions that follow from this page's own diagnosis or overruling are not marked as new.
     brought = dict.fromkeys(_suggested(visit) - was_suggested, "accepted")
     steps = brought | (visit.decision.steps or {})
     is_untouched = visit.decision.diagnoses is None and {*steps.values()} <= {"accepted"}
@@ -101,7 +101,7 @@ def _overruled(visit: DraftVisit, form: Form) -> dict[str, Overruling]:
 
 
 def _sides(visit: DraftVisit, form: Form) -> dict[str, str]:
-    """A side that they left as shown goes on following the findings, should those be corrected."""
+    """Store only the sides that were changed. The others follow the findings if those change."""
     sides: dict[str, str] = dict(visit.decision.sides)
     for name in _keys(form, "side_shown:"):
         if (side := form.text(f"side:{name}")) != form.text(f"side_shown:{name}"):
@@ -120,7 +120,7 @@ def _choices(form: Form) -> dict[str, Choice]:
 
 
 def _referrals(visit: DraftVisit, form: Form, choices: dict[str, Choice]) -> dict[str, object]:
-    """Only the terms that depart from the suggestion are kept."""
+    """Store only the timings and questions that differ from the suggestion."""
     referrals: dict[str, object] = {}
     for service in _keys(form, "when:"):
         question = paragraphs(form, f"question:{service}")

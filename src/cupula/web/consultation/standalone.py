@@ -14,7 +14,7 @@ from cupula.web.consultation.concluding import result
 from cupula.web.consultation.flow import advance, show
 from cupula.web.consultation.papers import answers_download
 from cupula.web.consultation.visit import Draft, DraftVisit
-from cupula.web.forms import Form, Upload, read_form
+from cupula.web.forms import Upload, read_form
 from cupula.web.models import consultation_for
 from cupula.web.pages import render
 
@@ -41,9 +41,8 @@ async def start_tool(request: Request) -> Response:
 async def example(request: Request) -> Response:
     if not (patient := PATIENTS.get(request.path_params["name"])):
         raise HTTPException(404)
-    return result(
-        DraftVisit(consultation_for(request), Draft(patient.answers)), story=patient.story
-    )
+    visit = DraftVisit(consultation_for(request), Draft(patient.answers))
+    return result(visit, story=patient.story)
 
 
 async def proceed(request: Request) -> Response:
@@ -56,12 +55,12 @@ async def proceed(request: Request) -> Response:
     visit = DraftVisit(consultation, draft)
     if saved := form.file("saved"):
         return _reopen(visit, saved)
-    if "visit" not in form.fields:
-        return _take_over(visit, form)
+    if "visit" not in form.fields:  # another page has sent some answers, such as gains
+        return show(DraftVisit(consultation, Draft(dict(form.fields))), "ticks:screen")
     return show(visit, advance(visit, form))
 
 
-async def rescue(request: Request) -> Response:
+async def save_answers(request: Request) -> Response:
     """It needs no model, so answers can be saved even after theirs has expired."""
     return answers_download(Draft.of(await read_form(request)))
 
@@ -79,15 +78,10 @@ def _reopen(visit: DraftVisit, saved: Upload) -> Response:
     return show(DraftVisit(visit.consultation, draft), "result")
 
 
-def _take_over(visit: DraftVisit, form: Form) -> Response:
-    """Another page hands over what it knows, such as gains."""
-    return show(DraftVisit(visit.consultation, Draft(dict(form.fields))), "ticks:screen")
-
-
 routes = [
     Route("/consultation", proceed, methods=["POST"], max_body_size=SIZE_LIMIT),
     Route("/consultation", start),
-    Route("/consultation/answers.json", rescue, methods=["POST"]),
+    Route("/consultation/answers.json", save_answers, methods=["POST"]),
     Route("/examples/{name}", example),
     Route("/tools", tools),
     Route("/tools/{name}", start_tool),

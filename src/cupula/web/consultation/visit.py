@@ -70,7 +70,7 @@ class Draft(Record, frozen=True, omit_defaults=True):
 
 @dataclass(frozen=True)
 class Host:
-    """Where the pages stand. By default the draft travels in the page, and no server keeps it."""
+    """Where the pages are shown. By default the page holds the draft, and the server nothing."""
 
     action: str = "/consultation"
     template: str = "consultation/standalone.html"
@@ -98,7 +98,7 @@ class DraftVisit:
         self.entries = Entries(consultation.questions, self.answers, typed=dict(draft.typed))
         self.refused = self.entries.refused
         self.left_behind: dict[str, tuple[Typed, str]] = {}
-        """What was refused on the page that they have just gone back from."""
+        """The invalid entries of the page that the user has just gone back from."""
 
     @property
     def draft(self) -> Draft:
@@ -128,7 +128,7 @@ class DraftVisit:
         self.change(decision=read_decision(replace(self.decision, **changes)))
 
     def vouch_for(self, names: Collection[str]) -> None:
-        """These answers are now the clinician's, whoever gave them first."""
+        """Mark these answers as the clinician's, even if the patient gave them first."""
         self.change(from_patient=tuple(n for n in self._draft.from_patient if n not in names))
 
     @cached_property
@@ -162,7 +162,7 @@ class DraftVisit:
 
     @property
     def overruled(self) -> dict[str, str]:
-        """The reason for each overruling that still stands, by its rule."""
+        """The reason for each overruling that still applies, by its rule."""
         if not (given := self.decision.overruled):
             return {}
         return standing(given, self.safety.escalations, self.assessment.answers)

@@ -13,7 +13,7 @@ from cupula.errors import InputError, with_options_renamed
 from cupula.studies import specs
 from cupula.studies.spec import Option
 from cupula.web.forms import Form, decode
-from cupula.web.studies.messages import Column, TableView
+from cupula.web.studies.messages import ColumnView, TableView
 from cupula.web.studies.options import number_in
 
 READING = (
@@ -49,7 +49,7 @@ def with_table_changes(codebook: Codebook, form: Form) -> Codebook:
 
 
 def typed_options(form: Form, reading: TableView | None) -> dict[str, str]:
-    """Until a table has been read, the form shows only what was typed, so all of it counts."""
+    """The options that were changed. Before the first reading, that is all of them."""
     names = [option.name for option in READING]
     typed = _changes(form, names) if reading else {name: form.text(name) for name in names}
     return {name: text for name, text in typed.items() if text}
@@ -64,7 +64,7 @@ def with_answers(codebook: Codebook, form: Form) -> Codebook:
 
 
 def in_web_terms(message: str) -> str:
-    """With the forms' labels in place of the command line's options."""
+    """The message, with the web form's labels in place of command-line options."""
     options = (*READING, *(x for spec in specs().values() for x in spec.every_option))
     labels = {x.flag: x.label for x in options} | {
         "--codebook": "Add a codebook",
@@ -73,7 +73,7 @@ def in_web_terms(message: str) -> str:
     return with_options_renamed(message, lambda x, _: f"“{labels[x]}”" if x in labels else x)
 
 
-def shown_of_column(codebook: Codebook, column: Column) -> dict[str, str]:
+def shown_of_column(codebook: Codebook, column: ColumnView) -> dict[str, str]:
     entry = codebook.entry(column.header)
     return {
         "type": "" if entry.type in (None, "ignore") else str(entry.type),
@@ -89,7 +89,7 @@ def shown_of_column(codebook: Codebook, column: Column) -> dict[str, str]:
     }
 
 
-def with_column_changes(codebook: Codebook, column: Column, form: Form) -> Codebook:
+def with_column_changes(codebook: Codebook, column: ColumnView, form: Form) -> Codebook:
     """Codes and missing values are added to those that are there, unless ticked for removal."""
     changes = _changes(form, list(shown_of_column(codebook, column)))
     if form.text("forget"):

@@ -1,4 +1,4 @@
-"""Heavy work in child processes: watched, cancelled at once, and never more than a few waiting."""
+"""Slow work, run in child processes so that it can be cancelled at once."""
 
 import asyncio
 import contextlib
@@ -12,7 +12,15 @@ from starlette.exceptions import HTTPException
 from cupula.cohort.suggest.suggestion import Suggestion
 from cupula.files import MEGABYTE
 from cupula.web.log import log
-from cupula.web.studies.messages import Advance, Crashed, Event, Finished, Refused, TableView, Task
+from cupula.web.studies.messages import (
+    Crashed,
+    Event,
+    Finished,
+    JobProgress,
+    Refused,
+    TableView,
+    Task,
+)
 
 MOST_WAITING = 4
 LONGEST_MESSAGE = 1000 * MEGABYTE
@@ -23,10 +31,10 @@ FAULT = "The work stopped unexpectedly. The window that runs Cupula may show whe
 @dataclass
 class Job:
     state: Literal["waiting", "running", "done", "failed", "cancelled"] = "waiting"
-    progress: Advance = field(default_factory=lambda: Advance("Starting"))
+    progress: JobProgress = field(default_factory=lambda: JobProgress("Starting"))
     error: str = ""
     suggestions: tuple[Suggestion, ...] = ()
-    """Those that stopped it."""
+    """The unsettled suggestions that stopped it."""
     result: TableView | Finished | None = None
     ended: asyncio.Future[None] = field(init=False)
 
@@ -39,9 +47,9 @@ class Job:
             self.state = "cancelled"
             self.ended.cancel()
 
-    def hear(self, event: Event) -> None:
+    def receive(self, event: Event) -> None:
         match event:
-            case Advance():
+            case JobProgress():
                 self.progress = event
             case TableView() | Finished():
                 self.state, self.result = "done", event
@@ -52,7 +60,7 @@ class Job:
                 log.error("%s", event.traceback)
 
 
-class Queue:
+class JobQueue:
     """Runs one job at a time, in order of arrival."""
 
     def __init__(self) -> None:
@@ -99,7 +107,7 @@ async def _run_in_child(job: Job, task: Task) -> None:
         child.stdin.write(b"\n")
         while job.busy and (line := await child.stdout.readline()).endswith(b"\n"):
             if line.strip():  # an empty line only checks that the server is still there
-                job.hear(msgspec.json.decode(line, type=Event))
+                job.receive(msgspec.json.decode(line, type=Event))
     finally:
         with contextlib.suppress(ProcessLookupError):
             child.kill()

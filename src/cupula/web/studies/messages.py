@@ -10,30 +10,30 @@ from cupula.web.forms import Upload
 Options = dict[str, str | int | float | bool | list[str]]
 
 
-class Source(Record, frozen=True):
+class TableSource(Record, frozen=True):
     """A table, and how to read it."""
 
     file: Upload
     example: bool = False
     """If so, the file has only a name, and its patients are simulated when they are needed."""
     codebook: Codebook = Codebook()
-    """Every choice that has been made about it."""
+    """The user's corrections so far."""
     added: tuple[Upload, ...] = ()
     """Codebook files to merge into that. They are dropped once the table has been read."""
 
 
-class Read(Record, frozen=True, tag=True):
-    source: Source
+class ReadTask(Record, frozen=True, tag=True):
+    source: TableSource
     typed: dict[str, str] = {}  # noqa: RUF012
     """The options that were just typed. They overrule the codebook files."""
 
 
-class WarmUp(Record, frozen=True, tag=True):
+class WarmUpTask(Record, frozen=True, tag=True):
     """Compile the numba kernels, so that a first study need not wait for them."""
 
 
-class Study(Record, frozen=True, tag=True):
-    source: Source
+class StudyTask(Record, frozen=True, tag=True):
+    source: TableSource
     function: str
     """Its name in the Python API."""
     options: Options
@@ -41,13 +41,13 @@ class Study(Record, frozen=True, tag=True):
     """By option: a model file, or a bundled name."""
 
 
-class Advance(Record, frozen=True, tag=True):
+class JobProgress(Record, frozen=True, tag=True):
     stage: str
     done: int = 0
     total: int = 0
 
 
-class Column(Record, frozen=True):
+class ColumnView(Record, frozen=True):
     header: str
     name: str
     type: str
@@ -69,11 +69,11 @@ class Column(Record, frozen=True):
 
 class TableView(Record, frozen=True, tag=True):
     rows: int
-    columns: tuple[Column, ...]
+    columns: tuple[ColumnView, ...]
     problems: tuple[str, ...]
     cautions: tuple[str, ...]
     outcome: str | None
-    """The column whose name says that it is the diagnosis."""
+    """The column that its name suggests is the diagnosis."""
     simulated: bool
     codebook: Codebook = Codebook()
     """Every option and correction, so that it reproduces this reading."""
@@ -98,5 +98,5 @@ class Crashed(Record, frozen=True, tag=True):
     traceback: str
 
 
-Task = Read | Study | WarmUp
-Event = Advance | TableView | Finished | Refused | Crashed
+Task = ReadTask | StudyTask | WarmUpTask
+Event = JobProgress | TableView | Finished | Refused | Crashed

@@ -3,7 +3,7 @@
 from starlette.datastructures import ImmutableMultiDict
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
 from cupula.errors import InputError
@@ -11,11 +11,11 @@ from cupula.files import MEGABYTE
 from cupula.studies import specs
 from cupula.web.forms import Form, Upload, decode, read_form
 from cupula.web.models import open_models
-from cupula.web.pages import download, render
+from cupula.web.pages import download, redirect, render, templates
 from cupula.web.studies import corrections
 from cupula.web.studies.corrections import READING, TYPES, in_web_terms
-from cupula.web.studies.messages import Column, Source
-from cupula.web.studies.workspace import Table, table_of, workspace_of
+from cupula.web.studies.messages import ColumnView, TableSource
+from cupula.web.studies.workspace import OpenTable, table_of, workspace_of
 from cupula.web.visitors import LIFETIME_MINUTES, remember
 
 TABLE_LIMIT = 100 * MEGABYTE
@@ -25,6 +25,9 @@ EXAMPLES = {
     "simulated-recovery.csv": ("A recovery cohort", "Gains at baseline and at ten weeks."),
     "simulated-visits.csv": ("Visits over time", "A gain at each visit, and who had steroids."),
 }
+
+
+templates.globals["plain"] = in_web_terms
 
 
 async def index(request: Request) -> Response:
@@ -43,30 +46,30 @@ async def index(request: Request) -> Response:
 async def upload(request: Request) -> Response:
     form = await read_form(request)
     if (name := form.text("example")) in EXAMPLES:
-        return await _open(request, Source(Upload(name, b""), example=True))
+        return await _open(request, TableSource(Upload(name, b""), example=True))
     return await open_table(request, form.required_file("table"), form.file("codebook"))
 
 
 async def open_table(request: Request, file: Upload, codebook: Upload | None = None) -> Response:
     """Read a table, and go to its page in Studies."""
-    return await _open(request, Source(file, added=(codebook,) if codebook else ()))
+    return await _open(request, TableSource(file, added=(codebook,) if codebook else ()))
 
 
-async def _open(request: Request, source: Source) -> Response:
-    key, error = await workspace_of(request).open(request, source)
-    if error and (table := workspace_of(request).tables.get(request, key)).reading:
-        return _table_page(key, table, error)
-    return remember(request, RedirectResponse(f"/studies/{key}", 303))
+async def _open(request: Request, source: TableSource) -> Response:
+    table, error = await workspace_of(request).open(request, source)
+    if error and table.reading:
+        return _table_page(table, error)
+    return remember(request, redirect(table.address))
 
 
 async def show(request: Request) -> Response:
-    return _table_page(*table_of(request))
+    return _table_page(table_of(request))
 
 
 async def read_again(request: Request) -> Response:
-    (key, table), form = table_of(request), await read_form(request)
+    table, form = table_of(request), await read_form(request)
     if table.retired:
-        return RedirectResponse(f"/studies/{key}", 303)
+        return redirect(table.address)
     async with table.lock:
         codebook = corrections.with_table_changes(table.codebook, form)
         added = () if form.text("start_afresh") else table.source.added
@@ -74,33 +77,29 @@ async def read_again(request: Request) -> Response:
             added = (file,)
         typed = corrections.typed_options(form, table.reading)
         if error := await workspace_of(request).read(table, codebook, added, typed):
-            return _table_page(key, table, error)
-    return RedirectResponse(f"/studies/{key}", 303)
+            return _table_page(table, error)
+    return redirect(table.address)
 
 
 async def settle(request: Request) -> Response:
     """Put the chosen answers in the codebook, and run again any study that they had stopped."""
-    (key, table), form = table_of(request), await read_form(request)
+    table, form = table_of(request), await read_form(request)
     workspace = workspace_of(request)
     async with table.lock:
         if table.retired:
-            return RedirectResponse(f"/studies/{key}", 303)
+            return redirect(table.address)
         if error := await workspace.read(table, corrections.with_answers(table.codebook, form)):
-            return _table_page(key, table, error)
+            return _table_page(table, error)
         for number, run in table.runs.items():
             if str(number) == form.text("run") and run.job.suggestions:
-                again = workspace.start(key, table, run.order)
+                again = workspace.start(table, run.order)
                 table.runs.pop(number, None)
-                return RedirectResponse(f"/studies/{key}/runs/{again}", 303)
-    return RedirectResponse(f"/studies/{key}", 303)
-
-
-async def show_column(request: Request) -> Response:
-    return _column_page(request)
+                return redirect(f"{table.address}/runs/{again}")
+    return redirect(table.address)
 
 
 async def correct_column(request: Request) -> Response:
-    (key, table), form = table_of(request), await read_form(request)
+    table, form = table_of(request), await read_form(request)
     async with table.lock:
         try:
             codebook = corrections.with_column_changes(table.codebook, _column_of(request), form)
@@ -108,33 +107,31 @@ async def correct_column(request: Request) -> Response:
         except InputError as fault:
             error = str(fault)
     if error:
-        return _column_page(request, form, error)
-    return RedirectResponse(f"/studies/{key}#columns", 303)
+        return await show_column(request, form, error)
+    return redirect(f"{table.address}#columns")
 
 
 async def codebook(request: Request) -> Response:
-    if not (text := table_of(request)[1].codebook_file):
+    if not (text := table_of(request).codebook_file):
         raise HTTPException(404)
     return download(text, "codebook.toml", "application/toml")
 
 
 async def remove(request: Request) -> Response:
-    (key, table), form = table_of(request), await read_form(request)
+    table, form = table_of(request), await read_form(request)
     if not form.text("confirmed"):
-        return render("studies/remove.html", key=key, table=table, run=None)
-    workspace_of(request).tables.remove(request, key)
-    return RedirectResponse("/studies", 303)
+        return render("studies/remove.html", table=table, run=None)
+    workspace_of(request).tables.remove(table)
+    return redirect("/studies")
 
 
-def _table_page(key: str, table: Table, error: str = "") -> Response:
+def _table_page(table: OpenTable, error: str = "") -> Response:
     return render(
         "studies/table.html",
         400 if error else 200,
         error=error or table.error,
-        key=key,
         table=table,
         shown=corrections.shown_of_table(table.codebook, table.reading),
-        plain=in_web_terms,
         specs=specs(),
         options=READING,
         types=TYPES,
@@ -142,22 +139,21 @@ def _table_page(key: str, table: Table, error: str = "") -> Response:
     )
 
 
-def _column_of(request: Request) -> Column:
-    reading = table_of(request)[1].reading
+def _column_of(request: Request) -> ColumnView:
+    reading = table_of(request).reading
     for column in reading.columns if reading else ():
         if column.key == request.path_params["column"]:
             return column
     raise HTTPException(404, "That column is no longer there. Go back to the table's page.")
 
 
-def _column_page(request: Request, refused: Form | None = None, error: str = "") -> Response:
-    (key, table), column = table_of(request), _column_of(request)
+async def show_column(request: Request, refused: Form | None = None, error: str = "") -> Response:
+    table, column = table_of(request), _column_of(request)
     shown = corrections.shown_of_column(table.codebook, column)
     return render(
         "studies/column.html",
         400 if error else 200,
         error=error,
-        key=key,
         table=table,
         column=column,
         entry=table.codebook.entry(column.header),

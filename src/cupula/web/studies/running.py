@@ -7,7 +7,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import ImmutableMultiDict, MultiDict
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 import cupula
@@ -18,10 +18,10 @@ from cupula.studies.folder import REPORT
 from cupula.studies.spec import Option, Spec
 from cupula.web.forms import Form, Upload, decode, read_form
 from cupula.web.models import MODEL_LIMIT, interview_with, open_models
-from cupula.web.pages import download, render
+from cupula.web.pages import download, redirect, render
 from cupula.web.studies.corrections import in_web_terms, with_columns_ticked
 from cupula.web.studies.options import blank_form, chosen, in_words
-from cupula.web.studies.workspace import Order, Run, table_of, workspace_of
+from cupula.web.studies.workspace import StudyRequest, StudyRun, table_of, workspace_of
 
 REPORT_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'none'; "
@@ -32,7 +32,7 @@ ARCHIVE = "study.zip"
 
 async def show_form(request: Request) -> Response:
     spec = _spec_of(request)
-    return _form_page(request, spec, blank_form(spec, table_of(request)[1].reading))
+    return _form_page(request, spec, blank_form(spec, table_of(request).reading))
 
 
 async def show_form_again(request: Request) -> Response:
@@ -47,11 +47,11 @@ async def show_form_again(request: Request) -> Response:
 
 
 async def start(request: Request) -> Response:
-    (key, table), spec, form = table_of(request), _spec_of(request), await read_form(request)
+    table, spec, form = table_of(request), _spec_of(request), await read_form(request)
     workspace = workspace_of(request)
     async with table.lock:
         if table.reading is None:
-            return RedirectResponse(f"/studies/{key}", 303)
+            return redirect(table.address)
         try:
             order = _order(request, spec, form)
             codebook = with_columns_ticked(table.codebook, table.reading, form)
@@ -59,11 +59,11 @@ async def start(request: Request) -> Response:
                 raise InputError(error)
         except InputError as fault:
             return _form_page(request, spec, form.fields, in_web_terms(fault.message))
-        number = workspace.start(key, table, order)
-    return RedirectResponse(f"/studies/{key}/runs/{number}", 303)
+        number = workspace.start(table, order)
+    return redirect(f"{table.address}/runs/{number}")
 
 
-def _order(request: Request, spec: Spec, form: Form) -> Order:
+def _order(request: Request, spec: Spec, form: Form) -> StudyRequest:
     title, models, options = spec.title, {}, chosen(form, spec.every_option)
     for option in spec.options:
         if option.kind == "model" and (found := _chosen_model(request, form, option)):
@@ -71,7 +71,7 @@ def _order(request: Request, spec: Spec, form: Form) -> Order:
         if "column" in option.kind and form.text(option.name) in form.fields.getlist("exclude"):
             raise InputError(f"{option.label}: that column is also ticked to be left out.")
     summary = in_words(options, spec.every_option)
-    return Order(spec.function, options, models, title, summary, form.fields)
+    return StudyRequest(spec.function, options, models, title, summary, form.fields)
 
 
 async def calculate(request: Request) -> Response:
@@ -91,32 +91,23 @@ async def calculate(request: Request) -> Response:
 
 
 async def show(request: Request) -> Response:
-    (key, table), run = table_of(request), _run_of(request)
-    here = _address(request)
-    return render(
-        "studies/run.html",
-        key=key,
-        table=table,
-        run=run,
-        here=here,
-        plain=in_web_terms,
-        number=request.path_params["number"],
-    )
+    table, number = table_of(request), request.path_params["number"]
+    return render("studies/run.html", table=table, run=_run_of(request), number=number)
 
 
 async def cancel(request: Request) -> Response:
     _run_of(request).job.cancel()
-    return RedirectResponse(_address(request), 303)
+    return redirect(request.url.path.removesuffix("/cancel"))
 
 
 async def remove(request: Request) -> Response:
     form = await read_form(request)
-    (key, table), run = table_of(request), _run_of(request)
+    table, run = table_of(request), _run_of(request)
     if not form.text("confirmed"):
-        return render("studies/remove.html", key=key, table=table, run=run)
+        return render("studies/remove.html", table=table, run=run)
     run.job.cancel()
     del table.runs[request.path_params["number"]]
-    return RedirectResponse(f"/studies/{key}", 303)
+    return redirect(table.address)
 
 
 async def interview(request: Request) -> Response:
@@ -139,19 +130,16 @@ async def save(request: Request) -> Response:
 def _form_page(
     request: Request, spec: Spec, typed: ImmutableMultiDict[str, str], error: str = ""
 ) -> Response:
-    key, table = table_of(request)
+    table = table_of(request)
     if table.reading is None:
-        return RedirectResponse(f"/studies/{key}", 303)
+        return redirect(table.address)
     shown = ticked = [column.name for column in table.reading.columns if column.left_out]
     if error:
-        shown, ticked = (
-            decode(typed.get("shown_exclude", "[]"), list[str]),
-            typed.getlist("exclude"),
-        )
+        shown = decode(typed.get("shown_exclude", "[]"), list[str])
+        ticked = typed.getlist("exclude")
     return render(
         "studies/form.html",
         400 if error else 200,
-        key=key,
         table=table,
         spec=spec,
         models={o.name: _models(request, o) for o in spec.options if o.kind == "model"},
@@ -170,7 +158,7 @@ def _chosen_model(request: Request, form: Form, option: Option) -> tuple[str, Up
         if option.required:
             raise InputError("Choose the model, or its file.")
         return None
-    if isinstance(model, Upload) and table_of(request)[1].fitted(model):
+    if isinstance(model, Upload) and table_of(request).fitted(model):
         raise InputError(
             "That model was fitted to this table, so it would score too well here. Its own report "
             "has the cross-validated figure. To validate it, open a table of other patients."
@@ -181,17 +169,15 @@ def _chosen_model(request: Request, form: Form, option: Option) -> tuple[str, Up
 def _models(request: Request, option: Option) -> dict[str, tuple[str, Upload | str]]:
     """Each model that this visitor can choose, with its title."""
     models: dict[str, tuple[str, Upload | str]] = {}
-    files = {
-        key: (opened.consultation.model.title, opened.file)
-        for key, opened in open_models(request).owned(request).items()
-    }
-    for key, table in workspace_of(request).tables.owned(request).items():
+    opened = open_models(request).owned(request)
+    files = {each.key: (each.consultation.model.title, each.file) for each in opened}
+    for table in workspace_of(request).tables.owned(request):
         for number, run in table.runs.items():
             if model := run.model:
                 title = f"{run.order.title} (study {number} of {table.name})"
-                models[f"{key}/{number}"] = title, model
+                models[f"{table.key}/{number}"] = title, model
             if isinstance(sent := run.order.models.get(option.name), Upload):
-                files[f"{key}/{number}/sent"] = sent.name, sent
+                files[f"{table.key}/{number}/sent"] = sent.name, sent
     for key, (title, file) in files.items():
         if all(file != model for _, model in models.values()):
             models[key] = title, file
@@ -205,14 +191,10 @@ def _spec_of(request: Request, reads_table: bool = True) -> Spec:
     return spec
 
 
-def _run_of(request: Request) -> Run:
-    if not (run := table_of(request)[1].runs.get(request.path_params["number"])):
+def _run_of(request: Request) -> StudyRun:
+    if not (run := table_of(request).runs.get(request.path_params["number"])):
         raise HTTPException(404)
     return run
-
-
-def _address(request: Request) -> str:
-    return "/studies/{key}/runs/{number}".format_map(request.path_params)
 
 
 def _file(request: Request, name: str) -> str:

@@ -26,7 +26,14 @@ from cupula.studies.folder import MODEL, PATIENT_LEVEL
 from cupula.web.forms import Upload
 from cupula.web.log import without_message
 from cupula.web.studies import messages
-from cupula.web.studies.messages import Advance, Column, Event, Finished, Source, TableView
+from cupula.web.studies.messages import (
+    ColumnView,
+    Event,
+    Finished,
+    JobProgress,
+    TableSource,
+    TableView,
+)
 
 LOWEST_PRIORITY = 19
 HEARTBEAT_SECONDS = 0.5
@@ -36,7 +43,7 @@ FORMS: dict[str, Literal["fhir", "redcap"]] = {
 }
 
 
-def read(task: messages.Read) -> TableView:
+def read(task: messages.ReadTask) -> TableView:
     codebook = task.source.codebook
     for file in task.source.added:
         codebook = codebook.merged(load_codebook(file))
@@ -44,23 +51,16 @@ def read(task: messages.Read) -> TableView:
     cohort = read_cohort(_table(task.source), codebook=codebook, **typed)
     use = use_of(cohort)
     seen = overview(cohort, use)
-    columns = [
-        Column(
-            column.header,
-            column.name,
-            view.type,
-            view.missing,
-            view.levels or {},
-            None if view.min is None or view.max is None else (view.min, view.max),
-            view.unused,
-            tuple(cell_faults(column)) if cohort.problems else (),
-        )
-        for column in cohort.columns
-        for view in [seen.columns[column.name]]
-    ]
+    columns = []
+    for column in cohort.columns:
+        view = seen.columns[column.name]
+        span = None if view.min is None or view.max is None else (view.min, view.max)
+        faults = tuple(cell_faults(column)) if cohort.problems else ()
+        contents = view.type, view.missing, view.levels or {}, span
+        columns.append(ColumnView(column.header, column.name, *contents, view.unused, faults))
     return TableView(
         rows=seen.rows,
-        columns=(*columns, *(Column(c.header, c.name, "ignore") for c in cohort.left_out)),
+        columns=(*columns, *(ColumnView(c.header, c.name, "ignore") for c in cohort.left_out)),
         problems=cohort.problems,
         cautions=seen.cautions,
         outcome=use.outcome,
@@ -71,20 +71,20 @@ def read(task: messages.Read) -> TableView:
     )
 
 
-def study(task: messages.Study, say: Callable[[Event], None]) -> Finished:
+def study(task: messages.StudyTask, send: Callable[[Event], None]) -> Finished:
     from cupula.compiled import announce_compilation
 
     options: dict[str, Any] = dict(task.options)
     for name, file in task.models.items():
         options[name] = parse_model(file.data, file.name) if isinstance(file, Upload) else file
-    with announce_compilation(lambda notice: say(Advance(notice))):
+    with announce_compilation(lambda notice: send(JobProgress(notice))):
         finished = getattr(cupula, task.function)(
             table=_table(task.source),
             codebook=task.source.codebook,
-            progress=lambda stage, done, total: say(Advance(stage, int(done), int(total))),
+            progress=lambda stage, done, total: send(JobProgress(stage, int(done), int(total))),
             **options,
         )
-    say(Advance("Writing the report"))
+    send(JobProgress("Writing the report"))
     files = finished.files()
     private = [name for name in files if name.startswith(f"{PATIENT_LEVEL}/")]
     if model := finished.model:
@@ -97,15 +97,15 @@ def study(task: messages.Study, say: Callable[[Event], None]) -> Finished:
 
 
 def warm_up() -> Finished:
-    gains = _table(Source(Upload("simulated-recovery.csv", b""), example=True))
-    answers = _table(Source(Upload("simulated-questionnaire.csv", b""), example=True))
+    gains = _table(TableSource(Upload("simulated-recovery.csv", b""), example=True))
+    answers = _table(TableSource(Upload("simulated-questionnaire.csv", b""), example=True))
     cupula.fit_tree(answers, "diagnosis", trees=1)
     cupula.compare(answers, "diagnosis")
     cupula.fit_recovery(gains, "gain", "gain_10_weeks", resamples=5)
     return Finished("", (), {})
 
 
-def _table(source: Source) -> Upload:
+def _table(source: TableSource) -> Upload:
     if not source.example:
         return source.file
     from cupula.api.example import EXAMPLES
@@ -126,28 +126,28 @@ def _end_with_the_server(channel: BinaryIO) -> None:
 def main() -> None:
     channel, sys.stdout = sys.stdout.buffer, sys.stderr
 
-    def say(event: Event) -> None:
+    def send(event: Event) -> None:
         channel.write(msgspec.json.encode(event) + b"\n")
         channel.flush()
 
     task = msgspec.json.decode(sys.stdin.buffer.readline(), type=messages.Task)
     threading.Thread(target=_end_with_the_server, args=[channel], daemon=True).start()
-    if not isinstance(task, messages.Read) and sys.platform != "win32":
+    if not isinstance(task, messages.ReadTask) and sys.platform != "win32":
         os.nice(LOWEST_PRIORITY)
     try:
         match task:
-            case messages.Read():
-                say(read(task))
-            case messages.Study():
-                say(study(task, say))
-            case messages.WarmUp():
-                say(warm_up())
+            case messages.ReadTask():
+                send(read(task))
+            case messages.StudyTask():
+                send(study(task, send))
+            case messages.WarmUpTask():
+                send(warm_up())
     except UnsettledError as error:
-        say(messages.Refused("\n".join(error.problems), error.suggestions))
+        send(messages.Refused("\n".join(error.problems), error.suggestions))
     except InputError as error:
-        say(messages.Refused(error.message))
+        send(messages.Refused(error.message))
     except Exception as error:
-        say(messages.Crashed(without_message(error)))
+        send(messages.Crashed(without_message(error)))
 
 
 if __name__ == "__main__":

@@ -13,16 +13,24 @@ from starlette.requests import Request
 from cupula.cohort.codebook import Codebook
 from cupula.studies.folder import MODEL
 from cupula.web.forms import Upload
-from cupula.web.studies.jobs import Job, Queue
-from cupula.web.studies.messages import Finished, Options, Read, Source, Study, TableView, WarmUp
-from cupula.web.visitors import VisitorStore
+from cupula.web.studies.jobs import Job, JobQueue
+from cupula.web.studies.messages import (
+    Finished,
+    Options,
+    ReadTask,
+    StudyTask,
+    TableSource,
+    TableView,
+    WarmUpTask,
+)
+from cupula.web.visitors import StoredItem, VisitorStore
 
 MOST_RUNS, UNFINISHED_KEPT = 100, 6
 
 
 @dataclass(frozen=True)
-class Order:
-    """A requested study. The same order and codebook give the same result."""
+class StudyRequest:
+    """A requested study. The same request and codebook give the same result."""
 
     function: str
     options: Options
@@ -35,8 +43,8 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Run:
-    order: Order
+class StudyRun:
+    order: StudyRequest
     codebook: Codebook
     job: Job
 
@@ -53,24 +61,32 @@ class Run:
     def has_no_result(self) -> bool:
         return self.job.state in ("failed", "cancelled")
 
+    @property
+    def has_lost_files(self) -> bool:
+        """Whether its files of patient data were dropped when its table expired."""
+        result = self.job.result
+        return isinstance(result, Finished) and not result.files.keys() >= {*result.private}
+
 
 @dataclass
-class Table:
-    source: Source
+class OpenTable(StoredItem):
+    source: TableSource
     fingerprint: bytes
     name: str
     """Its file's name, numbered if another of the visitor's tables has that too."""
     reading: TableView | None = None
     error: str = ""
     """Why there is no reading."""
-    runs: dict[int, Run] = field(default_factory=dict)
+    runs: dict[int, StudyRun] = field(default_factory=dict)
     runs_started: int = 0
-    retired: bool = False
-    """Whether its patients have been forgotten, and only its codebook and studies are left."""
     simulated: bool = False
     codebook_file: str = ""
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Held from looking at the codebook until the changed one has been read."""
+
+    @property
+    def address(self) -> str:
+        return f"/studies/{self.key}"
 
     @property
     def codebook(self) -> Codebook:
@@ -93,7 +109,7 @@ class Table:
             run.job.cancel()
 
     def retire(self) -> bool:
-        """Forget the patients. A failed study goes too, since its message may quote their cells."""
+        """Keep only the codebook and the studies. A failed study's message may quote a cell."""
         self.source = replace(self.source, file=Upload(self.name, b""), added=())
         self.reading, self.error, self.retired = None, "", True
         self.runs = {number: run for number, run in self.runs.items() if not run.has_no_result}
@@ -108,90 +124,87 @@ class Workspace:
     """Every visitor's tables. Reading has its own queue, so that it never waits for a study."""
 
     def __init__(self, warm_up: bool) -> None:
-        self.tables = VisitorStore[Table]("table", Table.retire)
-        self._readings, self._studies, self._background = Queue(), Queue(), Queue()
-        self._is_cold = warm_up
+        self.tables = VisitorStore[OpenTable]("table")
+        self._readings, self._studies, self._background = JobQueue(), JobQueue(), JobQueue()
+        self._needs_warm_up = warm_up
 
-    async def open(self, request: Request, source: Source) -> tuple[str, str]:
-        """The key of the table, which the visitor may have open already, and any error."""
+    async def open(self, request: Request, source: TableSource) -> tuple[OpenTable, str]:
+        """The table, which the visitor may have open already, and any error."""
         fingerprint = await asyncio.to_thread(_fingerprint, source.file)
-        for key, table in self.tables.owned(request).items():
-            if table.fingerprint == fingerprint:
-                if table.retired:
-                    self.tables.revive(request, key)
-                break
-        else:
+        table = next((t for t in self.tables.owned(request) if t.fingerprint == fingerprint), None)
+        if table is None:
             self._drop_unread(request)
-            taken = {table.name for table in self.tables.owned(request).values()}
+            taken = {each.name for each in self.tables.owned(request)}
             names = chain([source.file.name], (f"{source.file.name} ({n})" for n in count(2)))
-            table = Table(source, fingerprint, next(name for name in names if name not in taken))
-            key = self.tables.put(request, table)
-        self.tables.renew(key)
+            name = next(name for name in names if name not in taken)
+            table = self.tables.put(request, OpenTable(source, fingerprint, name))
+        elif table.retired:
+            self.tables.require_room(request)
+        self.tables.renew(table)
         table.source, table.retired = replace(table.source, file=source.file), False
         async with table.lock:
             if table.reading and not source.added:
-                return key, ""
-            return key, await self.read(table, table.codebook, source.added)
+                return table, ""
+            return table, await self.read(table, table.codebook, source.added)
 
     async def read(
         self,
-        table: Table,
+        table: OpenTable,
         codebook: Codebook,
         added: tuple[Upload, ...] | None = None,
         typed: dict[str, str] | None = None,
     ) -> str:
-        """Read it again, with its lock held. If that fails, the earlier reading is kept."""
+        """Read it again, and return any error. The caller holds its lock.
+
+        After an error the earlier reading is kept.
+        """
         added = table.source.added if added is None else added
         source = replace(table.source, codebook=codebook, added=added)
-        job = self._readings.submit(Read(source, typed or {}))
+        job = self._readings.submit(ReadTask(source, typed or {}))
         await asyncio.wait([job.ended])
         if isinstance(reading := job.result, TableView):
             table.source = replace(source, codebook=reading.codebook, added=())
             table.reading, table.error = reading, ""
             table.simulated, table.codebook_file = reading.simulated, reading.codebook_file
-            if self._is_cold:
-                self._is_cold = False
-                self._background.submit(WarmUp())
+            if self._needs_warm_up:
+                self._needs_warm_up = False
+                self._background.submit(WarmUpTask())
         elif table.reading is None:
             table.source, table.error = source, job.error
         return job.error
 
-    def start(self, key: str, table: Table, order: Order) -> int:
+    def start(self, table: OpenTable, order: StudyRequest) -> int:
         """The number of the study, which is queued unless it is there already."""
         for number, run in table.runs.items():
             is_same = (run.order, run.codebook) == (order, table.codebook)
-            if is_same and not run.has_no_result and _is_whole(run):
+            if is_same and not run.has_no_result and not run.has_lost_files:
                 return number
         for number in [n for n, run in table.runs.items() if run.has_no_result][:-UNFINISHED_KEPT]:
             del table.runs[number]
         if len(table.runs) >= MOST_RUNS:
             raise HTTPException(503, f"This table has {MOST_RUNS} studies. Remove one of them.")
-        job = self._studies.submit(Study(table.source, order.function, order.options, order.models))
-        job.ended.add_done_callback(lambda _: self.tables.renew(key))
+        job = self._studies.submit(
+            StudyTask(table.source, order.function, order.options, order.models)
+        )
+        job.ended.add_done_callback(lambda _: self.tables.renew(table))
         table.runs_started += 1
-        table.runs[table.runs_started] = Run(order, table.codebook, job)
+        table.runs[table.runs_started] = StudyRun(order, table.codebook, job)
         return table.runs_started
 
     async def close(self) -> None:
         self.tables.clear()
-        await asyncio.gather(
-            self._readings.close(), self._studies.close(), self._background.close()
-        )
+        queues = self._readings, self._studies, self._background
+        await asyncio.gather(*(queue.close() for queue in queues))
 
     def _drop_unread(self, request: Request) -> None:
         """A refused upload is kept until the next one, so that its sheet can still be named."""
-        for key, table in self.tables.owned(request).items():
+        for table in self.tables.owned(request):
             if not (table.reading or table.retired or table.busy or table.runs):
-                self.tables.remove(request, key)
+                self.tables.remove(table)
 
 
 def _fingerprint(file: Upload) -> bytes:
     return sha256(file.data).digest() + file.name.encode(errors="replace")
-
-
-def _is_whole(run: Run) -> bool:
-    result = run.job.result
-    return not isinstance(result, Finished) or run.files.keys() >= {*result.private}
 
 
 def workspace_of(request: Request) -> Workspace:
@@ -199,7 +212,6 @@ def workspace_of(request: Request) -> Workspace:
     return workspace
 
 
-def table_of(request: Request) -> tuple[str, Table]:
-    """The visitor's table that the address names, with its key."""
-    key = request.path_params["key"]
-    return key, workspace_of(request).tables.get(request, key)
+def table_of(request: Request) -> OpenTable:
+    """The visitor's table that the address names."""
+    return workspace_of(request).tables.get(request, request.path_params["key"])

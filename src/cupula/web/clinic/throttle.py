@@ -1,8 +1,8 @@
-"""Each wrong password makes the guesser's next try wait longer, and not the account's owner.
+"""Rate limiting for sign-in. Wrong passwords slow the sender, and never lock out the owner.
 
-Tries are counted for a name at an address, for the address, and for the name. The last two do not
-hold up an address where that account has signed in. A browser where it has signed in shows a
-device cookie, as OWASP describes, and answers only for its own tries. A new password starts afresh.
+Attempts are counted for a name at an address, for the address, and for the name. The last two
+limits do not apply at an address where that account has signed in. A browser where it has signed
+in has a device cookie, as OWASP describes, and is counted alone. A new password resets the counts.
 """
 
 import hmac
@@ -22,7 +22,7 @@ ONE_FORGIVEN_AFTER, ALL_FORGOTTEN_AFTER = 60 * 60, 24 * 60 * 60
 
 
 @dataclass(frozen=True)
-class Attempt:
+class SignInAttempt:
     name: str
     address: str
     password_hash: str = ""
@@ -35,7 +35,7 @@ class Attempt:
 
     @property
     def network(self) -> str:
-        """One subscriber to IPv6 has a whole /64."""
+        """The address, or its /64 for IPv6, since one subscriber has a whole /64."""
         with suppress(ValueError):
             address = IPv6Address(self.address)
             return str(address.ipv4_mapped or IPv6Network((int(address), 64), strict=False))
@@ -57,17 +57,17 @@ def device_cookie(password_hash: str, device: str = "") -> str:
     return f"{device}.{hmac.digest(password_hash.encode(), device.encode(), 'sha256').hex()}"
 
 
-class Guesses:
+class SignInThrottle:
     """In memory only, since a name that was tried is sometimes a password in the wrong box."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._tries: dict[str, tuple[float, float]] = {}
-        """How many, and when the last was. The longest ago comes first."""
+        """For each key, the count and the time of the last attempt. The oldest comes first."""
         self._trusted: set[str] = set()
 
-    def wait(self, attempt: Attempt) -> int:
-        """The seconds still to wait. At 0 the try is counted now, so a burst gains nothing."""
+    def wait(self, attempt: SignInAttempt) -> int:
+        """The seconds to wait. At 0 the attempt is counted at once, so parallel ones count too."""
         now, guesser = monotonic(), attempt.guesser
         with self._lock:
             while self._tries and now - next(iter(self._tries.values()))[1] > ALL_FORGOTTEN_AFTER:
@@ -75,14 +75,14 @@ class Guesses:
             allowed = {guesser: FREE_FOR_A_GUESSER} | self._shared_allowances(attempt)
             wait = max(self._until(key, free) - now for key, free in allowed.items())
             if wait <= 0:
-                # One who is slowed already must not use up what others share.
+                # A sender who is already slowed does not use up the shared allowances.
                 for key in [guesser] if self._until(guesser, FREE_FOR_A_GUESSER) else allowed:
                     count, last = self._tries.pop(key, (0, now))
                     self._tries[key] = max(0, count - (now - last) / ONE_FORGIVEN_AFTER) + 1, now
         return max(0, math.ceil(wait))
 
-    def succeeded(self, attempt: Attempt) -> None:
-        """Only this guesser's own tries are forgiven."""
+    def succeeded(self, attempt: SignInAttempt) -> None:
+        """Forget this sender's own failed attempts, and nobody else's."""
         with self._lock:
             own, _ = self._tries.pop(attempt.guesser, (0, 0))
             for key in self._shared_allowances(attempt).keys() & self._tries.keys():
@@ -90,7 +90,7 @@ class Guesses:
                 self._tries[key] = max(0, count - min(own, FREE_FOR_A_GUESSER)), last
             self._trusted.add(f"{attempt.account} {attempt.network}")
 
-    def _shared_allowances(self, attempt: Attempt) -> dict[str, int]:
+    def _shared_allowances(self, attempt: SignInAttempt) -> dict[str, int]:
         if attempt.is_from_known_device or attempt.guesser in self._trusted:
             return {}
         return {attempt.network: FREE_FOR_AN_ADDRESS, attempt.account: FREE_FOR_A_NAME}
