@@ -65,6 +65,24 @@ def test_a_review_is_no_recurrence(tx):
     assert (table.given_epley_manoeuvre == "yes").all()
 
 
+def test_a_treatment_column_is_named_by_its_code(tx):
+    treated(tx, "1")
+    visit = seen(tx, "2", "menieres", "menieres", sign=False)
+    steps = dict.fromkeys(("drug.thiazide", "drug.gentamicin"), "chosen")
+    decision = structs.replace(visit.content.decision, steps=steps)
+    visits.save(tx, visit, structs.replace(visit.content, decision=decision))
+    signing.sign(tx, visit)
+    for patient_id in (1, 2):
+        timeline.observe(tx, patient_id, tx.today, "dhi", 20)
+
+    def given():
+        return set(exported(tx, "dhi").filter(like="given_"))
+
+    assert given() == {"given_epley_manoeuvre", "given_thiazide", "given_intratympanic_gentamicin"}
+    timeline.strike(tx, timeline.valid(tx, 1)[0])
+    assert "given_epley_manoeuvre" not in given()
+
+
 def test_the_tables_go_into_their_studies(clinic, folder, run, tmp_path):
     with clinic.writing(CLINICIAN) as tx:
         for n in range(21):

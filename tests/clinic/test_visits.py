@@ -5,13 +5,16 @@ from datetime import timedelta
 
 import pytest
 import sqlalchemy as sa
+from msgspec.structs import replace
 
+import cupula
 from clinic.steps import CLINICIAN, check_in, fill_disk, give_history, link_on, seen
 from cupula import knowledge
 from cupula.consult import local
+from cupula.consult.consultation import Consultation
 from cupula.errors import InputError
 from cupula.registry import patients, signing, timeline, visits, worklist
-from cupula.registry.tables import Base, Visit
+from cupula.registry.tables import Base, Task, Visit
 from cupula.simulate.impulses import trace_table
 from cupula.simulate.patients import PATIENTS
 from web.reader import Page
@@ -252,3 +255,21 @@ def test_a_patient_is_exported_whole_and_erased_whole(clinic, doctor, chief, pho
     assert "erased the patient Erased" in Page.open(chief, "/admin/log").text
     check_in(doctor, "NEW-1")
     assert doctor.get("/patients/2").status_code == doctor.get("/visits/2").status_code == 404
+
+
+@pytest.mark.parametrize(("measure", "side"), [("gain", None), ("score", None), ("score", "left")])
+def test_a_prognosis_that_is_not_of_one_ears_gain_is_signed_with_no_gain_to_follow(
+    tx, monkeypatch, measure, side
+):
+    published = cupula.load_model("recovery")
+    own = replace(
+        published,
+        questions=(replace(published.questions[0], name=measure),),
+        predictor=replace(published.predictor, question=measure),
+    )
+    monkeypatch.setattr(tx, "consultation", lambda _: Consultation(own))
+    answers = {measure: 0.42, "gain_left": None, "gain_right": None, "affected_side": side}
+    visit = seen(tx, "1", "neuritis", "unilateral_vestibulopathy", **answers)
+    assert visit.revisions[-1].assessment["prognosis"]["gain"] == 0.42
+    assert (visit.state, visit.forecast) == ("signed", None)
+    assert not tx.rows(Task, duty="gain")

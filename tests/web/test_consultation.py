@@ -321,6 +321,18 @@ def test_a_visitors_recovery_model_is_not_drawn_on_the_published_curve(client):
     assert page.html.find_class("outlook") and not page.html.find_class("chart")
 
 
+def test_a_visitors_recovery_model_asks_for_each_ears_gain_and_no_third(client):
+    model = replace(cupula.load_model("recovery"), name="mine")
+    screen = Page.open(client, "/").press("Interview", files={"model": ("m.json", to_json(model))})
+    answers = {n: x for n, x in PATIENTS["neuritis"].answers.items() if not n.startswith("gain")}
+    page = screen.press("Open", files={"saved": ("answers.json", json.dumps(answers))})
+    form = page.press("Enter what it needs")
+    asked = set(form.html.xpath("//input/@name"))
+    assert {"answer:gain_left", "answer:gain_right"} <= asked and "answer:gain" not in asked
+    gains = {"answer:gain_left": "0.42", "answer:gain_right": "0.95"}
+    assert form.press("See the result", gains).html.find_class("outlook")
+
+
 def test_an_untouched_form_changes_no_answer(client):
     answers = CLEAR | {
         "course": "recurrent", "attack_minutes": 0.5, "days_since_onset": 1, "age": None,

@@ -58,6 +58,7 @@ def command(answers: str | None, resume: bool, as_json: bool, **choices: Any) ->
 
 def _not_used(assessment: "Assessment") -> Iterator[str]:
     """A warning for each part of the clinician's decision that the papers leave out."""
+    from cupula.consult.dangers import ALL_RULES
     from cupula.consult.record import record
     from cupula.consult.treatment import codes
     from cupula.consult.views.papers import stale
@@ -68,5 +69,8 @@ def _not_used(assessment: "Assessment") -> Iterator[str]:
     for code in case.unknown_codes[:CODES_SHOWN]:
         hint = suggestion(code[:60], codes.known())
         yield f"{code!r:.60} is not a known step or drug, and was ignored. {hint}"
+    for code in case.unknown_rules[:CODES_SHOWN]:
+        hint = suggestion(code[:60], ALL_RULES)
+        yield f"{code!r:.60} is not a known warning, and was not overruled. {hint}"
     for code in codes.not_offered(assessment.decision, case.plan)[:CODES_SHOWN]:
         yield f"{code!r:.60} is not on offer for this patient, and is not in the plan."

@@ -18,8 +18,7 @@ OUTCOME_WEEKS: list[int] = FOLLOW_UP["outcome_weeks"]
 LONGEST_WORDS = 200
 AHEAD = timedelta(days=1)
 """A user in a time zone east of the server may be one day ahead of it."""
-FEELINGS = (-2, -1, 0, 1, 2)
-"""From much worse to much better."""
+FEELINGS = {-2: "much worse", -1: "worse", 0: "the same", 1: "better", 2: "much better"}
 
 
 def observations(tx: Transaction, patient_id: int) -> Sequence[Observation]:

@@ -1,4 +1,4 @@
-"""A patient's timeline as panels over one axis of time. Places are in percent of a panel."""
+"""A patient's timeline as a chart. Coordinates are percentages of a panel's size."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,9 +10,9 @@ from cupula.forms import units
 from cupula.forms.catalogue import QUESTIONS
 from cupula.registry.measurements import KINDS, PANELS
 from cupula.registry.tables import Observation
+from cupula.registry.timeline import FEELINGS
 from cupula.web.pages import templates
 
-FEELINGS = {-2: "Much worse", -1: "Worse", 0: "The same", 1: "Better", 2: "Much better"}
 SHORTEST, MARGIN, DATES = 14, 3, 3
 Point = tuple[float, float]
 
@@ -41,7 +41,7 @@ def in_words(row: Observation) -> str:
         case "attack":
             return f"Attack, {row.words}, {units.in_words(QUESTIONS['attack_minutes'], value)}"
         case "feeling":
-            return f"Feels {FEELINGS[int(value)].lower()}"
+            return f"Feels {FEELINGS[int(value)]}"
         case "diagnosis":
             return f"Final diagnosis: {title_of(row.words)}"
     return row.words

@@ -50,15 +50,6 @@ class StaffRequest:
 Handler = Callable[[StaffRequest], Response]
 
 
-def get(path: str, handler: Handler) -> Route:
-    return _route(path, "GET", handler, None)
-
-
-def post(path: str, handler: Handler, on_error: Handler | None = None, **options: Any) -> Route:
-    """A POST route. Bad input rolls back, and `on_error` shows the form again as typed."""
-    return _route(path, "POST", handler, on_error, **options)
-
-
 def clinic_of(request: Request) -> Clinic:
     clinic: Clinic = request.app.state.clinic
     return clinic
@@ -68,8 +59,17 @@ def signed_in() -> Viewer:
     return viewer.get() or Viewer()
 
 
+def get(path: str, handler: Handler) -> Route:
+    return _route("GET", path, handler)
+
+
+def post(path: str, handler: Handler, on_error: Handler | None = None, **options: Any) -> Route:
+    """Bad input rolls the transaction back, and `on_error` then shows the form again as typed."""
+    return _route("POST", path, handler, on_error, **options)
+
+
 def _route(
-    path: str, method: str, handler: Handler, on_error: Handler | None, **options: Any
+    method: str, path: str, handler: Handler, on_error: Handler | None = None, **options: Any
 ) -> Route:
     def run(request: Request, form: Form, step: Handler, error: str = "") -> Response:
         me = signed_in()

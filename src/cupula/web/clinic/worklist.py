@@ -85,11 +85,11 @@ def check_in(staff: StaffRequest) -> Response:
 
 def close_task(staff: StaffRequest) -> Response:
     task, outcome = staff.get(Task), staff.form.text("outcome")
-    # A gain or a diagnosis is done only by being entered, or the share that is lost would be wrong.
+    # A gain or a diagnosis must be entered, or the share lost to follow-up would be wrong.
     if outcome != "lost" and (outcome != "done" or task.duty in ("gain", "diagnosis")):
         raise InputError("That is not a way to close this task.")
     if task.duty == "worse" and staff.form.text("made_at") != str(task.made_at.timestamp()):
-        raise InputError("They have said again that they feel worse. Open their page again.")
+        raise InputError("They have said again that they feel worse. Reload their page.")
     if task.outcome is None:
         worklist.close(staff.tx, task, outcome)
     return redirect(f"/patients/{task.patient_id}")

@@ -25,7 +25,7 @@ function askToSignIn(andThen) {
   document.querySelector("#complaint").append(link, andThen);
 }
 
-// A patient's warning comes with the refusal, since it needs no disk.
+// The error page still has the patient's warning, which needs no disk.
 async function explain(response) {
   if (response?.status === 401) return askToSignIn(", and it is then saved.");
   const page = response && (await parse(response));
@@ -83,7 +83,7 @@ addEventListener("input", ({ target }) => {
   if (!target.form || !holdsWork(target.form)) return;
   edited.add(target.form);
   clearTimeout(typing);
-  // Half a number would be another number, so only words are saved before their box is left.
+  // A half-typed number is a wrong number, so only text is saved while it is being typed.
   if (target.matches("#visit :is(textarea, [type=text]:not([inputmode]))")) {
     typing = setTimeout(() => target.dispatchEvent(new Event("change", { bubbles: true })), TYPING_MS);
   }

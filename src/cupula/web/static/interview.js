@@ -64,7 +64,7 @@ const DOUBLE_TAP_MS = 450;
 let pressedOn;
 let pointer;
 
-// Not every phone counts taps, so for a moment the place of a tap takes no other.
+// Not every phone reports a double tap, so a second tap in the same place is ignored for a moment.
 function shield({ clientX, clientY }) {
   const cover = Object.assign(document.createElement("div"), { className: "shield" });
   Object.assign(cover.style, { left: `${clientX}px`, top: `${clientY}px` });
@@ -144,12 +144,12 @@ addEventListener("input", ({ target }) => {
   lower.focus();
 });
 
-// A figure must never stand beside a gain that it was not worked out for.
+// Hide the prognosis when the gain is edited, since it was for the old gain.
 addEventListener("input", () => document.querySelector("[data-stale-on-input]")?.remove());
 
 // ---- No lost work ----
 
-// The form that a consultation began with stands for it, however many pages follow.
+// A consultation is identified by its first form, however many pages follow.
 function beginning(form) {
   const earlier = form.closest("main").cameFrom;
   return earlier?.id === "visit" && earlier.action === form.action ? beginning(earlier) : form;
