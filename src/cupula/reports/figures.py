@@ -11,6 +11,7 @@ from typing import Any, ParamSpec
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -42,6 +43,7 @@ STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.titlesize": 10,
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # fixed, so that it is not searched for in each pass of the layout
     "axes.prop_cycle": f"cycler(color={COLOURS})",
     "xtick.color": MUTED,
     "ytick.color": MUTED,
@@ -62,7 +64,8 @@ def as_svg(draw: Callable[P, Figure]) -> Callable[P, str]:
         text = io.StringIO()
         with _DRAWING, matplotlib.rc_context(STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
-            draw(*args, **kwargs).savefig(text, format="svg", metadata=NO_METADATA)
+            # Not savefig, which draws a figure twice if it has a layout engine.
+            FigureCanvasSVG(draw(*args, **kwargs)).print_svg(text, metadata=NO_METADATA)
         drawing = text.getvalue()
         return drawing[drawing.index("<svg") :]
 
