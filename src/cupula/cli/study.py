@@ -12,9 +12,10 @@ import cupula
 from cupula.cli import options
 from cupula.progress import Progress
 from cupula.studies import specs
+from cupula.studies.folder import MODEL, REPORT
 from cupula.studies.spec import Option, Spec, read_number
 
-_LOOKS: dict[str, dict[str, Any]] = {
+_CLICK_SETTINGS: dict[str, dict[str, Any]] = {
     "column": {"metavar": "COL"},
     "numeric column": {"metavar": "COL"},
     "columns": {"metavar": "COL", "multiple": True},
@@ -39,7 +40,7 @@ def study_commands() -> dict[str, click.Command]:
 def _command(spec: Spec, name: str) -> click.Command:
     def run(**arguments: Any) -> None:
         given = {key: value for key, value in arguments.items() if value not in (None, ())}
-        run_in_terminal(getattr(cupula, spec.function), **given)
+        _run(getattr(cupula, spec.function), **given)
 
     decorated = options.as_json(run)
     if spec.reads_table:
@@ -55,24 +56,24 @@ def _command(spec: Spec, name: str) -> click.Command:
 def _parameter(option: Option) -> click.Parameter:
     if option.flag.isupper():
         return click.Argument([option.name])
-    looks = _LOOKS.get(option.kind, {"metavar": "|".join(option.choices) or "TEXT"})
+    settings = _CLICK_SETTINGS.get(option.kind, {"metavar": "|".join(option.choices) or "TEXT"})
     if option.kind == "flag":
-        looks = looks | {"default": bool(option.default)}
+        settings = settings | {"default": bool(option.default)}
     elif option.default is not None:
-        looks = looks | {"default": option.default, "show_default": True}
+        settings = settings | {"default": option.default, "show_default": True}
     names = [option.flag, option.name]
-    return click.Option(names, required=option.required, help=option.help, **looks)
+    return click.Option(names, required=option.required, help=option.help, **settings)
 
 
-def run_in_terminal(study: Callable[..., Any], *, as_json: bool, **given: Any) -> None:
+def _run(study: Callable[..., Any], *, as_json: bool, **given: Any) -> None:
     """Call one of the API's studies with a command's options."""
     from cupula.records import to_json
 
     if "out" in given:
         with _progress_bars() as progress:
             finished = study(**given, progress=progress)
-        results, files = finished.shared, {"Report": "report.html"}
-        files |= {"Model": "model.json"} if finished.model else {}
+        results, files = finished.shared, {"Report": REPORT}
+        files |= {"Model": MODEL} if finished.model else {}
     else:
         results, files = study(**given), {}
     if as_json:

@@ -1,6 +1,7 @@
 """The look that all figures share, and the plots that several reports use."""
 
 import io
+import math
 import textwrap
 import threading
 import warnings
@@ -30,7 +31,9 @@ INK, MUTED, RULE, ACCENT, WARM = "#1d2b33", "#5b6b73", "#d5dde0", "#0b6b78", "#c
 COLOURS = (ACCENT, "#e69f00", "#cc79a7", "#56b4e9", "#d55e00", "#009e73", "#332288", "#777777")
 MARKERS = "os^DvPX"
 LINES = ("-", "--", ":", "-.")
-QUESTIONS_SHOWN, MOST_PANELS = 20, 9
+DOTTED: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "linestyle": ":"}
+DASHED: dict[str, Any] = DOTTED | {"linestyle": "--"}
+QUESTIONS_SHOWN, MOST_PANELS, PANELS_PER_ROW = 20, 9, 3
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "cupula",
@@ -65,7 +68,8 @@ def as_svg(draw: Callable[P, Figure]) -> Callable[P, str]:
         with _DRAWING, matplotlib.rc_context(STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
             # Not savefig, which draws a figure twice if it has a layout engine.
-            FigureCanvasSVG(draw(*args, **kwargs)).print_svg(text, metadata=NO_METADATA)
+            canvas = FigureCanvasSVG(draw(*args, **kwargs))
+            canvas.print_svg(text, metadata=NO_METADATA)  # type: ignore[no-untyped-call]
         drawing = text.getvalue()
         return drawing[drawing.index("<svg") :]
 
@@ -87,25 +91,26 @@ def short(text: str, width: int = 44, lines: int = 2) -> str:
     return textwrap.fill(text, width, max_lines=lines, placeholder="…")
 
 
-def band(axes: Axes, at: Sequence[float], values: Sequence[Estimate]) -> Line2D:
-    """A line within its 95% CI."""
+def panel_grid(panels: int) -> tuple[int, int]:
+    """The number of rows and of columns."""
+    return math.ceil(panels / PANELS_PER_ROW), min(panels, PANELS_PER_ROW)
+
+
+def band(
+    axes: Axes, at: Sequence[float], values: Sequence[Estimate], colour: str = ACCENT, **style: Any
+) -> Line2D:
+    """A line, with its 95% CI shaded."""
     lows, highs = [each.low for each in values], [each.high for each in values]
-    axes.fill_between(at, lows, highs, color=ACCENT, alpha=0.15, linewidth=0)
-    return axes.plot(at, [each.estimate for each in values], color=ACCENT)[0]
+    axes.fill_between(at, lows, highs, color=colour, alpha=0.15, linewidth=0)
+    return axes.plot(at, [each.estimate for each in values], color=colour, **style)[0]
 
 
 def _calibration_bins(axes: Axes, bins: Sequence[CalibrationBin], colour: str) -> ErrorbarContainer:
-    axes.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, linestyle="--")
-    rates = [each.observed for each in bins]
-    return axes.errorbar(
-        [each.predicted for each in bins],
-        [rate.estimate for rate in rates],
-        [[r.estimate - r.low for r in rates], [r.high - r.estimate for r in rates]],
-        fmt="o",
-        color=colour,
-        markersize=4,
-        elinewidth=0.8,
-    )
+    axes.plot([0, 1], [0, 1], **DASHED)
+    predicted, rates = [each.predicted for each in bins], [each.observed for each in bins]
+    observed = [rate.estimate for rate in rates]
+    errors = [[r.estimate - r.low for r in rates], [r.high - r.estimate for r in rates]]
+    return axes.errorbar(predicted, observed, errors, fmt="o", color=colour, ms=4, elinewidth=0.8)
 
 
 @as_svg
@@ -127,13 +132,13 @@ def calibration_plot(calibration: Calibration, predicted: str, observed: str) ->
 
 @as_svg
 def question_bars(
-    values: Mapping[str, float], wording: Mapping[str, str], chosen: tuple[str, ...], label: str
+    wording: Mapping[str, str], chosen: tuple[str, ...], values: Mapping[str, float], label: str
 ) -> Figure:
-    """A bar per question, as a percentage. The chosen ones stand out."""
+    """A bar for each of the first questions in `values`, as a percentage. The `chosen` are dark."""
+    values = dict(islice(values.items(), QUESTIONS_SHOWN))
     labels = [short(wording[name]) for name in values]
-    figure, axes = new_axes(
-        height=0.7 + (0.3 if any("\n" in text for text in labels) else 0.19) * len(values)
-    )
+    bar_height = 0.3 if any("\n" in text for text in labels) else 0.19
+    figure, axes = new_axes(height=0.7 + bar_height * len(values))
     colours = [ACCENT if name in chosen else "#a9bcc2" for name in values]
     axes.barh(range(len(values)), [100 * value for value in values.values()], 0.62, color=colours)
     axes.set_yticks(range(len(values)), labels, fontsize=8)
@@ -154,8 +159,7 @@ def diagnosis_figures(validation: DiagnosisValidation) -> dict[str, str]:
 
 @as_svg
 def _failures(failures: Mapping[str, Sequence[CalibrationBin]]) -> Figure:
-    columns = min(len(failures), 3)
-    rows = -(-len(failures) // columns)
+    rows, columns = panel_grid(len(failures))
     figure = Figure(figsize=(0.9 + 2 * max(columns, 1.4), 0.6 + 2 * rows))
     for index, (name, bins) in enumerate(failures.items()):
         axes = figure.add_subplot(rows, columns, index + 1)
@@ -168,19 +172,10 @@ def _failures(failures: Mapping[str, Sequence[CalibrationBin]]) -> Figure:
     return figure
 
 
-def stability_bars(
-    shares: Mapping[str, float], wording: Mapping[str, str], chosen: tuple[str, ...]
-) -> dict[str, str]:
-    if not shares:
-        return {}
-    leading = dict(islice(shares.items(), QUESTIONS_SHOWN))
-    return {"stability": question_bars(leading, wording, chosen, "Folds that chose it (%)")}
-
-
 @as_svg
 def roc_plot(curves: Mapping[str, Roc]) -> Figure:
     figure, axes = new_axes(4.4, 4.0)
-    axes.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, linestyle="--")
+    axes.plot([0, 1], [0, 1], **DASHED)
     lines = [
         axes.plot(curve.false_positive_rate, curve.sensitivity, linestyle=LINES[index % 4])[0]
         for index, curve in enumerate(curves.values())
@@ -195,8 +190,7 @@ def roc_plot(curves: Mapping[str, Roc]) -> Figure:
 @as_svg
 def decision_plot(curves: Mapping[str, DecisionCurve]) -> Figure:
     """A panel per event."""
-    columns = min(len(curves), 3)
-    rows = -(-len(curves) // columns)
+    rows, columns = panel_grid(len(curves))
     figure = Figure(figsize=(6.8, 3.3 if len(curves) == 1 else 0.7 + 1.9 * rows))
     for index, (name, curve) in enumerate(curves.items()):
         axes, best = figure.add_subplot(rows, columns, index + 1), curve.everyone[0]

@@ -24,22 +24,24 @@ class Report:
     """Each figure as a standalone SVG file, by name."""
 
 
-def render(package: str | None, figures: Mapping[str, str], results: Any, **context: Any) -> Report:
+def render(
+    package: str | None, figures: Mapping[str, str], results: Any, model: Any = None, **context: Any
+) -> Report:
     """Fill a study's report.html, which shows a figure with `parts.figure(figures.name, …)`.
 
-    Every caption is numbered. The flow diagram is added, and divides the patients by the context's
-    `groups`, or else by the results' `classes` if they have any.
+    This numbers the captions and adds the flow diagram. The diagram divides the patients by the
+    context's `groups`, or else by the results' `classes` if they have any.
     """
     groups = context.get("groups") or getattr(results, "classes", {})
     boxes = flow.flow_boxes(results.flow, results.patients, groups)
     figures = {"flow": fill("flow.svg", package, boxes=boxes, layout=flow).strip(), **figures}
     inline = {name: Markup(svg) for name, svg in figures.items()}
-    page = fill("report.html", package, figures=inline, results=results, **context)
+    page = fill("report.html", package, figures=inline, results=results, model=model, **context)
     return Report(_numbered(_numbered(page, "caption", "Table"), "figcaption", "Figure"), figures)
 
 
 def _numbered(page: str, tag: str, label: str) -> str:
-    """Users' text is escaped, so each of these tags is a template's own."""
+    """Users' text is escaped, so every such tag comes from a template."""
     numbers = count(1)
     return re.sub(f"<{tag}>", lambda _: f"<{tag}><b>{label} {next(numbers)}.</b> ", page)
 
@@ -99,5 +101,5 @@ def _environment(package: str) -> Environment:
         short_number=short_number,
         thousands=thousands,
     )
-    environment.globals.update(checklist=checklist)
+    environment.globals.update(checklist=checklist, zip=zip)
     return environment

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from cupula.cohort.dataset import Dataset
 from cupula.cohort.groups import FEWEST
 from cupula.errors import listing
 from cupula.forms.questions import Question, Sheet
@@ -11,8 +12,8 @@ from cupula.records import Floats, Ints, Record
 from cupula.studies.disclosure import described, few_differ, is_small, quantiles, withheld
 
 MOST_LEVELS = 12
-MOST_SKEW = 1  # beyond it, a mean and an SD give a wrong picture
-OUTLIER_WIDENS = 2
+MOST_SKEW = 1  # above this, a mean and an SD would mislead
+OUTLIER_SD_RATIO = 2  # the SD with the most extreme value, over the SD without it
 
 
 class Cell(Record, frozen=True, omit_defaults=True):
@@ -22,7 +23,7 @@ class Cell(Record, frozen=True, omit_defaults=True):
     mean: float | None = None
     sd: float | None = None
     quartiles: tuple[float, ...] = ()
-    """The lower, the median and the upper. A skewed number has these, and no mean or SD."""
+    """Lower quartile, median and upper quartile. A skewed number has these, and no mean or SD."""
 
 
 class Characteristic(Record, frozen=True):
@@ -57,8 +58,18 @@ def describe(
     return tuple(rows)
 
 
+def outcome_groups(dataset: Dataset) -> tuple[Ints, int]:
+    """Each row's group in the table of patients, and the number of groups.
+
+    With censoring we do not know who had no event, so everyone is in one group.
+    """
+    if dataset.follow_up:
+        return np.zeros_like(dataset.labels), 1
+    return dataset.labels, len(dataset.classes)
+
+
 def means(sheet: Sheet, groups: Ints, patients: Ints) -> dict[str, float]:
-    """For a model's provenance. Give it the table's own groups, so that the two agree exactly."""
+    """For a model's provenance. Use the groups of `describe`, so that both give the same means."""
     shown, found = described(sheet, groups, patients)[0], {}
     for question, codes in zip(shown.questions, shown.codes.T, strict=True):
         given = codes[~np.isnan(codes)]
@@ -70,7 +81,7 @@ def means(sheet: Sheet, groups: Ints, patients: Ints) -> dict[str, float]:
 def _counts(
     question: Question, answers: Sequence[Floats]
 ) -> Iterator[tuple[str, tuple[Cell, ...]]]:
-    """A rare answer is joined to another, since the other counts would give its own away."""
+    """A rare answer is joined to another, or subtraction would reveal its count."""
     count = len(question.options)
     tallies = np.array([np.bincount(part.astype(int), minlength=count) for part in answers])
     totals = tallies[0].copy()
@@ -94,17 +105,17 @@ def _counts(
 
 
 def _is_skewed(answers: Floats) -> bool:
-    if not len(answers) or len(np.unique(answers)) <= MOST_LEVELS:  # a short scale has no tail
+    if not len(answers) or len(np.unique(answers)) <= MOST_LEVELS:  # too few values for a tail
         return False
     return bool(abs((((answers - answers.mean()) / answers.std()) ** 3).mean()) > MOST_SKEW)
 
 
 def _has_outlier(answers: Floats) -> bool:
-    """Whether a few patients make most of the SD, from which their values could be found."""
+    """Whether a few patients cause most of the SD, so that the SD would reveal their values."""
     if len(answers) < FEWEST:
         return False
     rest = np.delete(answers, np.abs(answers - answers.mean()).argmax())
-    return few_differ(answers) or bool(answers.std() > OUTLIER_WIDENS * rest.std() > 0)
+    return few_differ(answers) or bool(answers.std() > OUTLIER_SD_RATIO * rest.std() > 0)
 
 
 def _summary(answers: Floats, skewed: bool) -> Cell:

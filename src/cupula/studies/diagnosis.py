@@ -1,4 +1,4 @@
-"""What the diagnosis studies share: honest validation, the saved model, and common results."""
+"""What the diagnosis studies share: cross-validation, the saved model, and common results."""
 
 import dataclasses
 from collections import Counter
@@ -24,18 +24,18 @@ from cupula.forms.questions import Sheet
 from cupula.models.model import AnyPredictor, Model, Provenance, Validation
 from cupula.models.predictor import Predictions, Predictor
 from cupula.records import Ints, Mask
-from cupula.studies.describe import Characteristic, describe, means
-from cupula.studies.disclosure import without_lone_diagnoses
+from cupula.studies.describe import Characteristic, describe, means, outcome_groups
+from cupula.studies.disclosure import is_small, without_lone_diagnoses
 from cupula.studies.patient_level import held_out_predictions
 from cupula.studies.results import (
+    SOFTWARE,
     PatientFile,
     Results,
     Settings,
     common_fields,
     with_learned_range,
 )
-from cupula.studies.wording import UNPROVEN, centre_cautions, counted, in_words
-from cupula.version import VERSION
+from cupula.studies.wording import CENTRES_LEFT_OUT, DEMONSTRATION, UNPROVEN, counted, in_words
 
 FOLDS_STREAM, CENTRES_STREAM, FINAL_STREAM, OTHER_STREAM = range(4)
 REPEATS_UP_TO = {250: 10, 600: 5, 2_000: 3}
@@ -43,9 +43,9 @@ LARGE, FOLDS_IF_LARGE = 5_000, 5
 USUAL_COLUMNS = 100  # a wider table counts as a longer one
 
 Learners = Callable[[Dataset, Seed], Mapping[str, Predictor]]
-"""Everything that looks at the data, from training rows to predictors by name."""
+"""Fits predictors, by name, to training rows. It holds every step that looks at the data."""
 Observer = Callable[[str, Any, Dataset], Any]
-"""What else to keep from each fold, given a name, its predictor and the rows to test."""
+"""Returns what to keep from a fold, given a predictor's name, the predictor and the test rows."""
 
 
 class DiagnosisResults(Results, frozen=True, kw_only=True):
@@ -73,7 +73,7 @@ class _Fold:
     test: Dataset
     predictors: Mapping[str, Predictor]
 
-    def predict(self) -> dict[str, Predictions]:
+    def predict(self, rows: Ints) -> dict[str, Predictions]:
         """Each declines as its saved model would, and all decline a patient with no answers."""
         sheet, predictions = self.test.sheet, {}
         unanswered = np.isnan(sheet.codes).all(axis=1)
@@ -89,8 +89,8 @@ class _Fold:
         return predictions
 
 
-def _move_to_edges(test: Sheet, train: Sheet) -> None:
-    """A saved model scores a number that is far beyond its cohort's at the edge of its range."""
+def _clip_to_learned_range(test: Sheet, train: Sheet) -> None:
+    """Clip the test numbers to the range learned from `train`, as a saved model would."""
     lowest, highest = np.fmin.reduce(train.codes), np.fmax.reduce(train.codes)
     for column in np.flatnonzero(((test.codes < lowest) | (test.codes > highest)).any(axis=0)):
         if edges := with_learned_range(train.questions[column], train.codes[:, column]).learned:
@@ -123,9 +123,8 @@ class DiagnosisStudy:
 
     @cached_property
     def too_few(self) -> Mask:
-        """By diagnosis: whether learning it would write its few patients into the model."""
-        counts = self.dataset.patients_by_class
-        return np.asarray((counts > 0) & (counts < FEWEST))
+        """For each diagnosis: whether it has so few patients that a model would reveal them."""
+        return is_small(self.dataset.patients_by_class)
 
     @cached_property
     def training(self) -> Dataset:
@@ -138,7 +137,7 @@ class DiagnosisStudy:
 
     @property
     def size(self) -> float:
-        """In patients of the usual width."""
+        """The number of patients, scaled up for a wide table."""
         width = max(1, len(self.dataset.sheet.questions) / USUAL_COLUMNS)
         return self.dataset.patient_count * width
 
@@ -162,20 +161,17 @@ class DiagnosisStudy:
             if np.count_nonzero(train.class_counts) < 2:
                 raise FitError("There is only one diagnosis to learn from.")
             test = dataset.take(split.test)
-            _move_to_edges(test.sheet, train.sheet)
+            _clip_to_learned_range(test.sheet, train.sheet)
             return _Fold(train.sheet, test, learn(train, split.seed))
-
-        def predict(fold: _Fold, rows: Ints) -> dict[str, Predictions]:
-            return fold.predict()
 
         def observe_each(fold: _Fold, rows: Ints) -> dict[str, Any]:
             return {name: observe(name, each, fold.test) for name, each in fold.predictors.items()}
 
         held_out = cross_validate(
-            dataset, self.plan, fit, predict, observe=observe_each, progress=progress
+            dataset, self.plan, fit, _Fold.predict, observe=observe_each, progress=progress
         )
         seed = self.settings.stream(CENTRES_STREAM)
-        centres = list(leave_out_centres(dataset, seed, fit, predict, progress))
+        centres = list(leave_out_centres(dataset, seed, fit, _Fold.predict, progress))
         validated = {}
         for name, guesses in held_out.guesses.items():
             validation = replace(
@@ -198,33 +194,26 @@ class DiagnosisStudy:
     ) -> dict[str, PatientFile]:
         guesses = {name: each.guesses for name, each in validated.items()}
         folds = fold_numbers(self.plan, len(self.dataset))
-        return held_out_predictions(cohort, self.sample.rows, self.dataset, guesses, folds)
+        return held_out_predictions(cohort, self.sample, guesses, folds)
 
-    def model(
-        self, name: str, title: str, predictor: AnyPredictor, validation: DiagnosisValidation
-    ) -> Model:
-        sheet, origin = self.training.sheet, self.settings.origin(self.sample.simulated)
-        used = sheet.only(predictor.asks)
-        patients = self.dataset.patient_count
-        who = counted(patients, "patient", origin)
+    def model(self, results: DiagnosisResults, title: str, predictor: AnyPredictor) -> Model:
+        """The model to save. `title` is its kind, such as "Decision tree"."""
+        validation, used = results.validation, self.training.sheet.only(predictor.asks)
+        who = counted(results.patients, "patient", results.cohort)
+        source = f"Fitted by “cupula fit {results.study}” with seed {results.seed}."
+        averages = means(used, self.training.labels, self.training.patients)
+        intended_use = (
+            f"Suggests {results.outcome} for patients like those it was fitted to, once dangerous "
+            "causes have been excluded. It knows only its own diagnoses, and needs external "
+            "validation before use elsewhere."
+        )
         return Model(
             task="diagnosis",
-            name=name,
-            title=title,
-            intended_use=(
-                "A demonstration, fitted to simulated patients. Not for use with real ones."
-                if origin == "simulated"
-                else f"Suggests {self.sample.outcome} for patients like those it was fitted to, "
-                "once dangerous causes have been excluded. It knows only its own diagnoses, and "
-                "needs external validation before use elsewhere."
-            ),
+            name=results.study,
+            title=f"{title} for {results.outcome}",
+            intended_use=DEMONSTRATION if results.cohort == "simulated" else intended_use,
             provenance=Provenance(
-                source=f"Fitted by “cupula fit {name}” with seed {self.settings.seed}.",
-                cohort=origin,
-                patients=patients,
-                class_counts=self._class_counts,
-                means=means(used, self.training.labels, self.training.patients),
-                software=f"cupula {VERSION}",
+                source, results.cohort, results.patients, results.classes, averages, SOFTWARE
             ),
             validation=Validation(
                 summary=f"Right for {in_words(validation.accuracy)} of {who} in cross-validation, "
@@ -255,18 +244,11 @@ class DiagnosisStudy:
             **common_fields(self.sample, self.settings),
             "cautions": (*self.sample.cautions, *self._cautions(validation), *cautions),
             "methods": {**self._methods(), **methods},
-            "classes": self._class_counts,
             "validation": validation,
             "wording": {question.name: question.text for question in dataset.sheet.questions},
             "unused": dict(self.sample.unused),
-            "characteristics": describe(
-                dataset.sheet, dataset.labels, len(dataset.classes), dataset.patients
-            ),
+            "characteristics": describe(dataset.sheet, *outcome_groups(dataset), dataset.patients),
         }
-
-    @property
-    def _class_counts(self) -> dict[str, int]:
-        return dict(zip(self.dataset.classes, self.dataset.patients_by_class.tolist(), strict=True))
 
     def _cautions(self, validation: DiagnosisValidation) -> Iterable[str]:
         if self.too_few.any():
@@ -283,7 +265,16 @@ class DiagnosisStudy:
         centres = self.dataset.centres
         if centres is not None and len(validation.by_centre) < len(np.unique(centres)):
             yield "Not every centre could be left out alone: it, or the others, held too few."
-        yield from centre_cautions(validation)
+        if by_centre := validation.by_centre:
+            # The folds mix the centres, so their accuracy also rewards recognising the centre.
+            right = sum(centre.patients * centre.accuracy.estimate for centre in by_centre)
+            away = right / sum(centre.patients for centre in by_centre)
+            if away < validation.accuracy.low:
+                yield (
+                    f"At a centre that it had not seen, the model was right for only {away:.0%}, "
+                    f"against {validation.accuracy.estimate:.0%} with the centres mixed. Expect "
+                    "the lower figure at a new centre."
+                )
         yield from too_good(self.dataset, validation.balanced_accuracy.estimate)
 
     def _methods(self) -> dict[str, str]:
@@ -294,8 +285,8 @@ class DiagnosisStudy:
             "9a": f"All {len(self.dataset.sheet.questions):,} usable columns were candidates; "
             "identifiers never are.",
             "12a": f"Performance was estimated by stratified {folds}-fold cross-validation, run "
-            f"{repeats}, with each patient's rows "
-            "kept together and every step that looks at the data repeated inside each fold.",
+            f"{repeats}, with each patient's rows kept together and every step that looks at the "
+            "data repeated inside each fold.",
             "12e": "Accuracy and balanced accuracy have Wilson 95% CIs for the number of "
             "patients. Skill is the log score above that of giving everyone the cohort's own mix "
             "of diagnoses, as a part of a perfect model's; it decides the verdict. Calibration "
@@ -303,7 +294,7 @@ class DiagnosisStudy:
             "A declined patient counts as an error, and adds no skill.",
         }
         if self.dataset.centres is not None:
-            methods["12d"] = "Each centre was also predicted by a model fitted without it."
+            methods["12d"] = CENTRES_LEFT_OUT
         return methods
 
 

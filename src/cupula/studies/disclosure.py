@@ -44,8 +44,8 @@ def with_rare_texts_pooled(
     model: Model | None,
     unpooled: Sequence[str] = (),
 ) -> Cohort:
-    """Text stays if enough patients share it, or if a codebook, `event` or `model` spells it."""
-    patients = cohort.patients  # first, since a repeated person is known by their rare name
+    """A text is kept if five patients share it, or if a codebook, `event` or `model` names it."""
+    patients = cohort.patients  # before pooling, which would erase the names that match rows
     target = cohort.named(outcome) if outcome else None
     asked = {*columns_for(cohort, model.questions).values()} if model else set()
     asked |= {*filter(None, map(cohort.find, unpooled))}
@@ -53,7 +53,7 @@ def with_rare_texts_pooled(
     for column in cohort.columns:
         rare = np.zeros(cohort.rows, bool)
         if column is target:
-            rare = _rare_rows(column, patients) & ~_spelled_out(cohort, column, event, model)
+            rare = _rare_rows(column, patients) & ~_named_outcomes(cohort, column, event, model)
         elif column is cohort.centre or (column not in asked and _lists_answers(cohort, column)):
             rare = _rare_rows(column, patients)
         if rare.any():
@@ -67,23 +67,20 @@ def with_rare_texts_pooled(
         f"them, so it was pooled as “{RARE}”, or left blank if it is a step of a scale. To keep "
         "such answers apart, list them as levels in a codebook."
     )
-    return replace(
-        cohort,
-        columns=tuple(columns),
-        declared_centre=cohort.centre.name if cohort.centre else None,
-        cautions=(*cohort.cautions, caution),
-    )
+    return replace(cohort, columns=tuple(columns), cautions=(*cohort.cautions, caution))
 
 
 def _lists_answers(cohort: Cohort, column: Column) -> bool:
     """A column with a fault is left unchanged, so that the error can quote its cells."""
     if column.kind not in ("ordered", "unordered") or tells_patients_apart(cohort, column):
         return False
-    in_our_words = column.kind == "ordered" and words.in_scale_order(column.classes())
-    return not in_our_words and not faults.cell_faults(column)
+    is_standard_scale = column.kind == "ordered" and words.in_scale_order(column.classes())
+    return not is_standard_scale and not faults.cell_faults(column)
 
 
-def _spelled_out(cohort: Cohort, outcome: Column, event: str | None, model: Model | None) -> Mask:
+def _named_outcomes(
+    cohort: Cohort, outcome: Column, event: str | None, model: Model | None
+) -> Mask:
     """The rows whose outcome the user or the model has named. An invalid outcome is refused."""
     outcome_classes(cohort, outcome.name)
     named = np.zeros(cohort.rows, bool)
@@ -108,7 +105,7 @@ def _rare_rows(column: Column, patients: Ints) -> Mask:
 
 
 def _pooled(column: Column, rare: Mask, is_scale: bool) -> Column:
-    """On an ordered scale the rare answers become blanks, since a pool would have no rank."""
+    """On an ordered scale the rare answers become blanks, since a pooled answer has no rank."""
     cells = column.cells
     texts = np.array(cells.words, object)
     texts[cells.index[rare]] = "" if is_scale else RARE
@@ -120,9 +117,9 @@ def _pooled(column: Column, rare: Mask, is_scale: bool) -> Column:
 
 
 def describable(sheet: Sheet, groups: Ints, patients: Ints) -> Sheet:
-    """Without the answers that too few in their group gave.
+    """Blank a question in each group where fewer than five patients answered it.
 
-    Summarise everyone from this too, or everyone less the other groups would give those answers.
+    Use the result for the total too. Otherwise the total minus the other groups reveals them.
     """
     codes, count = sheet.codes.copy(), groups.max(initial=0) + 1
     for column in codes.T:
@@ -139,31 +136,28 @@ def described(sheet: Sheet, groups: Ints, patients: Ints) -> tuple[Sheet, Ints]:
 
 
 def without_lone_diagnoses(sample: Sample) -> Sample:
-    """Leave out the diagnoses of under five patients, if together they have under five too.
+    """Leave out the rare diagnoses, if together they have fewer than five patients.
 
-    Otherwise everyone less the other diagnoses would count them.
+    Otherwise the total minus the other diagnoses would reveal their count.
     """
     dataset, counts = sample.dataset, sample.dataset.patients_by_class
     small = is_small(counts)
     if not is_few(counts[small].sum()):
         return sample
-    kept, names = (
-        ~small[dataset.labels],
-        listing([f"“{x}”" for x in compress(dataset.classes, small)]),
-    )
-    if not kept.any():
+    names = listing([f"“{x}”" for x in compress(dataset.classes, small)])
+    if small[dataset.labels].all():
         raise InputError(f"Too few patients: a study needs {FEWEST} or more with one diagnosis.")
     caution = (
         f"Fewer than {FEWEST} patients had {names}. Figures about so few could identify them, so "
         "they were left out, and this study says nothing about such patients."
     )
-    return replace(
-        sample,
-        dataset=dataset.take(kept),
-        rows=sample.rows[kept],
-        flow=sample.flow.without(int((~kept).sum()), f"the rare {sample.outcome} {names}"),
-        cautions=(*sample.cautions, caution),
-    )
+    sample = leave_out(sample, small[dataset.labels], f"the rare {sample.outcome} {names}")
+    return replace(sample, cautions=(*sample.cautions, caution))
+
+
+def leave_out(sample: Sample, rows: Mask, reason: str) -> Sample:
+    flow = sample.flow.without(int(rows.sum()), reason)
+    return replace(sample, dataset=sample.dataset.take(~rows), rows=sample.rows[~rows], flow=flow)
 
 
 def is_few(count: float) -> bool:
@@ -175,7 +169,7 @@ def is_small(counts: Ints) -> Mask:
 
 
 def few_differ(values: Floats) -> bool:
-    """Whether all but a few share one value, so that a mean would count or describe the few."""
+    """Whether only one to four values differ from the rest. A mean would reveal them."""
     return bool(len(values)) and 0 < int((values != np.median(values)).sum()) < FEWEST
 
 
@@ -183,7 +177,7 @@ def withheld(counts: Ints) -> Mask:
     """The cells of a two-way table to suppress, if its totals are known.
 
     They form a rectangle of at least two by two around every small count. Each of its rows and
-    columns sums to five or more where the table allows, so the totals fix none of its cells.
+    columns sums to five or more where the table allows, so no cell follows from the totals.
     """
     small = is_small(counts)
     rows, columns = small.sum(axis=1) > 0, small.sum(axis=0) > 0
@@ -193,14 +187,14 @@ def withheld(counts: Ints) -> Mask:
 
 
 def _widen(counts: Ints, rows: Mask, columns: Mask) -> bool:
-    """Add to `columns` the smallest that helps a thin row. False if none is needed, or helps."""
-    thin = rows if columns.sum() < 2 else rows & (counts[:, columns].sum(axis=1) < FEWEST)
-    offers = counts[thin].sum(axis=0) * ~columns
-    if not offers.any() and columns.sum() < 2:
-        offers = counts.sum(axis=0) * ~columns
-    if offers.any():
-        columns[np.where(offers, offers, np.inf).argmin()] = True
-    return bool(offers.any())
+    """Withhold one more column, if a row's withheld cells sum to under five. True if it did."""
+    exposed = rows if columns.sum() < 2 else rows & (counts[:, columns].sum(axis=1) < FEWEST)
+    candidates = counts[exposed].sum(axis=0) * ~columns
+    if not candidates.any() and columns.sum() < 2:
+        candidates = counts.sum(axis=0) * ~columns
+    if candidates.any():
+        columns[np.where(candidates, candidates, np.inf).argmin()] = True
+    return bool(candidates.any())
 
 
 def showable(groups: Sequence[Mask], labels: Ints, patients: Ints) -> list[bool]:
@@ -217,7 +211,7 @@ def showable(groups: Sequence[Mask], labels: Ints, patients: Ints) -> list[bool]
 def showable_centres(
     centres: Sequence[CentreChances], dataset: Dataset
 ) -> tuple[CentreChances, ...]:
-    """The same for centres that are already scored."""
+    """The centres whose counts of events may be shown."""
     scores = (centre.validation for centre in centres)
     counts = np.array([(x.patients - x.events, x.events) for x in scores], int).reshape(-1, 2)
     others = (dataset.patients_by_class - counts.sum(axis=0)).clip(0)
@@ -225,10 +219,10 @@ def showable_centres(
 
 
 def event_ranges(counts: Ints) -> list[tuple[int, int]]:
-    """For rows of patients without and with an event: the least and most events to show.
+    """The range of events to show for each row of `counts` (patients without, and with, the event).
 
-    They are equal unless the row is withheld. Then they say no more than that its rarer outcome
-    is five or fewer, or what follows from that in other rows.
+    Both ends are equal unless the row is withheld. Then the range says only that the rarer outcome
+    has five or fewer patients, or what follows from that for the other withheld rows.
     """
     hidden, sizes = withheld(counts).sum(axis=1) > 0, counts.sum(axis=1)
     few = hidden[:, None] & (counts < FEWEST)

@@ -1,12 +1,12 @@
 """The last step of the disclosure gate: a study's results and model as its shared files hold them.
 
-Each count of one to four patients becomes None. The rules go by the record or field, wherever it
-lies in the results, so a new study is covered without asking.
+Each count of one to four patients becomes None. The rules match on a record's type or a field's
+name, at any depth, so they also cover a new study.
 """
 
 from collections.abc import Callable
 from itertools import combinations
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,9 +19,7 @@ from cupula.models.model import Model
 from cupula.reports.flow import SharedFlow
 from cupula.studies.disclosure import is_few
 from cupula.studies.lost import Lost, few_lost
-from cupula.studies.results import Results
-
-R = TypeVar("R", bound=Results)
+from cupula.studies.results import R
 
 
 def shared_results(results: R) -> R:
@@ -33,7 +31,7 @@ def shared_results(results: R) -> R:
 
 
 def shared_model(model: Model) -> Model:
-    """A model's file has no place for a withheld count, so it leaves that class out."""
+    """A model's counts cannot be None, so a class with a small count is left out of them."""
     counts = {name: n for name, n in model.provenance.class_counts.items() if not is_few(n)}
     return replace(model, provenance=replace(model.provenance, class_counts=counts))
 
@@ -78,14 +76,14 @@ def _decision_curve(curve: DecisionCurve) -> DecisionCurve:
 
 
 def _subgroups(groups: tuple[Any, ...]) -> Any:
-    """One small count of the declined would follow from the others."""
+    """If one count of declined patients is small, withhold all, or subtraction would reveal it."""
     if any(is_few(getattr(group, "declined", 0)) for group in groups):
         groups = tuple(replace(group, declined=None) for group in groups)
     return _gated(groups)
 
 
 def _bands(bands: tuple[Any, ...]) -> Any:
-    """A band of a few patients goes, and with it the next smallest."""
+    """Drop each band of under five patients, and the next smallest band too."""
     sizes = [getattr(band, "patients", 0) for band in bands]
     if not any(map(is_few, sizes)):
         return bands
@@ -94,15 +92,14 @@ def _bands(bands: tuple[Any, ...]) -> Any:
 
 
 def _flow(flow: Flow, lost: int) -> SharedFlow:
-    """Reasons that add up to the `lost` are joined if one is small. If a small one remains, it is
-    withheld, and so is the number of rows."""
+    """Join the reasons whose counts add up to `lost`, if one of them is small. Any small count that
+    remains is withheld, and so is the number of rows."""
     steps = list(flow.left_out)
     for first, last in combinations(range(len(steps) + 1), 2):
         counts = [step.patients for step in steps[first:last]]
         if sum(counts) == lost and any(map(is_few, counts)):
-            steps[first:last] = [
-                LeftOut(listing([x.reason for x in steps[first:last]], "or"), lost)
-            ]
+            reasons = listing([step.reason for step in steps[first:last]], "or")
+            steps[first:last] = [LeftOut(reasons, lost)]
             break
     shown: list[Any] = [_counts(step.patients) for step in steps]
     rows: Any = None if None in shown else flow.rows

@@ -11,7 +11,7 @@ CURVE_POINTS = 100
 
 
 def round_values(low: float, high: float, most: int, cover: bool = False) -> Floats:
-    """About `most` or fewer even, round values: within a range, or just covering it."""
+    """Up to about `most` evenly spaced round values, within the range or (`cover`) around it."""
     power = math.floor(math.log10((high - low) / most))
     step = next(
         x * 10.0**power for x in (1, 2, 5, 10) if (high - low) / (x * 10.0**power) < most + 1
@@ -22,6 +22,6 @@ def round_values(low: float, high: float, most: int, cover: bool = False) -> Flo
 
 
 def curve_grid(bounds: tuple[float, float], edges: Sequence[float]) -> Floats:
-    """With a value on each side of every edge, so that no step hides between two values."""
+    """Round values, and one on each side of every edge, where the curve may jump."""
     beyond = [math.nextafter(edge, math.inf) for edge in edges]
     return np.unique([*round_values(*bounds, CURVE_POINTS), *bounds, *edges, *beyond])

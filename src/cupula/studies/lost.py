@@ -24,11 +24,11 @@ class Lost(Record, frozen=True):
     patients: int
     followed: int
     characteristics: tuple[Characteristic, ...]
-    """The cells are the followed, then the lost. Empty if too few were lost to describe."""
+    """Each has a cell for the followed patients, then for the lost. Empty if either are few."""
     differences: tuple[float | None, ...]
-    """For each of those: the lost less the followed, as a standardised difference."""
+    """The standardised difference in each characteristic: lost minus followed."""
     differing: tuple[str, ...]
-    """The columns in which that difference is notable, and more than noise."""
+    """The columns in which that difference is notable and statistically significant."""
 
     @property
     def share(self) -> float:
@@ -40,7 +40,7 @@ class Lost(Record, frozen=True):
         return self.share >= NOTABLE_SHARE or bool(self.differing)
 
     def in_words(self, fate: str = "were lost to follow-up") -> str:
-        """A sentence without its full stop, to which a study adds how far they could move it."""
+        """The start of a sentence. A study adds how much the lost could change its result."""
         everyone = self.patients + self.followed
         text = f"{self.patients:,} of {everyone:,} patients ({self.share:.0%}) {fate}"
         if self.patients < FEWEST:
@@ -51,7 +51,7 @@ class Lost(Record, frozen=True):
 
 
 def few_lost(followed: int) -> str:
-    """What a study says in place of any figure that would count them."""
+    """What a study says in place of figures that would reveal how many were lost."""
     most = (FEWEST - 1) / (followed + FEWEST - 1)
     return (
         f"Fewer than {FEWEST} patients were lost, which is at most {most:.1%} of everyone. They "
@@ -62,15 +62,15 @@ def few_lost(followed: int) -> str:
 def compare_lost(baseline: Sheet, groups: Ints, patients: Ints) -> Lost | None:
     """`groups` is LOST, or else the row's group in the study's own table of patients.
 
-    The followed are then described from the same answers in both tables, so that one table less
-    the other gives nothing away. None if nobody was lost.
+    Both tables then describe the followed patients from the same answers, so subtracting one from
+    the other reveals nothing. None if nobody was lost.
     """
     is_lost = groups == LOST
     lost, followed = (len(np.unique(patients[rows])) for rows in (is_lost, ~is_lost))
     if min(lost, followed) < FEWEST:
         return Lost(lost, followed, (), (), ()) if lost else None
     table = describe(describable(baseline, groups + 1, patients), 1 * is_lost, 2, patients)
-    # Without the total, from which the study's own table would give a withheld count.
+    # Drop the total: with the study's own table, it would reveal a withheld count.
     rows = tuple(replace(row, cells=row.cells[1:]) for row in table)
     differences = tuple(_standardised_difference(*row.cells) for row in rows)
     differing = (
@@ -82,7 +82,7 @@ def compare_lost(baseline: Sheet, groups: Ints, patients: Ints) -> Lost | None:
 
 
 def _standardised_difference(followed: Cell, lost: Cell) -> float | None:
-    """From the cells as they are shown, so that it says nothing that they withhold."""
+    """Computed from the cells as they are shown, so it reveals nothing that they withhold."""
     first, second = _centre_and_sd(followed), _centre_and_sd(lost)
     if not (first and second and (first[1] or second[1])):
         return None

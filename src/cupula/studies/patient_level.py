@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.dataset import Dataset
+from cupula.cohort.dataset import Sample
 from cupula.evaluate.diagnosis import Guesses
 from cupula.forms import words
 from cupula.records import Ints
@@ -17,7 +17,7 @@ from cupula.tables.write import to_csv
 def patient_table(
     holds: str, cohort: Cohort, rows: Ints, columns: Mapping[str, Cells | np.ndarray]
 ) -> PatientFile:
-    """A CSV file with a line for each of the cohort's `rows`, which says whose line it is."""
+    """A CSV file with a line for each of `rows`, starting with its row number and patient ID."""
     who: dict[str, Cells | np.ndarray] = {"row": cohort.row_numbers[rows]}
     if identifier := cohort.identifier:
         name = words.distinct(["row", *columns, identifier.name])[-1]
@@ -26,9 +26,10 @@ def patient_table(
 
 
 def held_out_predictions(
-    cohort: Cohort, rows: Ints, dataset: Dataset, guesses: Mapping[str, Guesses], folds: Ints
+    cohort: Cohort, sample: Sample, guesses: Mapping[str, Guesses], folds: Ints
 ) -> dict[str, PatientFile]:
-    """`rows` places the dataset's rows in the cohort. `folds` is repeats by rows."""
+    """A line for each model, repeat and row. `folds` has the shape (repeats, rows)."""
+    rows, dataset = sample.rows, sample.dataset
     model, repeat, row = np.indices((len(guesses), *folds.shape)).reshape(3, -1)
     row = rows.argsort()[row]  # back in the table's order
     classes = Cells.of_values([*dataset.classes, ""])  # a declined row's label, -1, takes the last

@@ -1,11 +1,11 @@
-"""What every study is given, and what every study reports."""
+"""What every study is given, what it reports, and what it records in its model."""
 
 import math
 import platform
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -22,7 +22,8 @@ from cupula.records import Floats, Record
 from cupula.version import VERSION
 
 LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn", "matplotlib")
-RANGE_MARGIN = 0.25  # of the observed range; it also hides the extreme patients' values
+SOFTWARE = f"cupula {VERSION}"
+RANGE_MARGIN = 0.25  # a share of the observed range; it also hides the most extreme values
 
 
 @dataclass(frozen=True)
@@ -43,15 +44,14 @@ class Settings:
 
 class Results(Record, frozen=True, kw_only=True):
     study: str
-    conclusion: str
-    """In plain language. Its first line is the verdict, in one sentence. Each further line is one
-    more finding."""
+    conclusion: str = ""
+    """In plain language: the verdict in one sentence, then a line for each other finding."""
     patients: int
     outcome: str
     cohort: CohortOrigin
     flow: Flow
     cautions: tuple[str, ...]
-    methods: dict[str, str]
+    methods: dict[str, str] = {}  # noqa: RUF012
     """The methods paragraph, a sentence or two at a time, by TRIPOD+AI item."""
     seed: int
     versions: dict[str, str]
@@ -63,6 +63,13 @@ class Results(Record, frozen=True, kw_only=True):
     @property
     def details(self) -> list[str]:
         return self.conclusion.splitlines()[1:]
+
+    def with_text(
+        self, conclusion: Iterable[str], cautions: Iterable[str], methods: dict[str, str]
+    ) -> Self:
+        """Add the sentences that were written from these results. Earlier cautions are kept."""
+        cautions = (*self.cautions, *cautions)
+        return replace(self, conclusion="\n".join(conclusion), cautions=cautions, methods=methods)
 
 
 R = TypeVar("R", bound=Results)
@@ -77,7 +84,7 @@ class PatientFile:
 
 @dataclass(frozen=True)
 class Findings(Generic[R]):
-    """What an analysis hands back. Only its patient files may show single patients."""
+    """What an analysis returns. Only its patient files may show single patients."""
 
     results: R
     model: Model | None
@@ -86,9 +93,12 @@ class Findings(Generic[R]):
 
 
 def common_fields(sample: Sample, settings: Settings) -> dict[str, Any]:
-    """The fields of Results that follow from the sample and the settings."""
+    """The fields of Results that come from the sample and the settings, and `classes`."""
+    dataset = sample.dataset
     return {
-        "patients": sample.dataset.patient_count,
+        "patients": dataset.patient_count,
+        "classes": dict(zip(dataset.classes, dataset.patients_by_class.tolist(), strict=True)),
+        "cautions": sample.cautions,
         "outcome": sample.outcome,
         "cohort": settings.origin(sample.simulated),
         "flow": sample.flow,
@@ -103,7 +113,7 @@ def versions() -> dict[str, str]:
 
 
 def with_learned_range(question: Question, codes: Floats) -> Question:
-    """A model is trusted a little beyond what the cohort showed, and within any stated range."""
+    """Record the range that a model may score: the observed range with a margin, rounded."""
     seen = codes[~np.isnan(codes)]
     if question.type != "number" or not len(seen):
         return question
@@ -119,7 +129,7 @@ def with_learned_range(question: Question, codes: Floats) -> Question:
 
 
 def with_edges(question: Question, low: float, high: float) -> Question:
-    """A gain also gets a valid range, so that 53 is refused as a percentage."""
+    """Record that range. A gain also gets a valid range, so that 53 (a percentage) is refused."""
     if names_a_gain(question.name) and PLAUSIBLE_GAINS[0] <= low <= high <= PLAUSIBLE_GAINS[1]:
         least, most = PLAUSIBLE_GAINS
         question = replace(

@@ -19,11 +19,11 @@ TREES_UP_TO, FEWEST_TREES = {2_000: 500, 20_000: 200}, 100
 
 
 class Interviewer:
-    """Interviews a fold's patients once, since a shorter interview is the start of a longer."""
+    """Interviews a fold's patients only once: each shorter interview is the start of that one."""
 
     def __init__(self, model: Bayes, most: int) -> None:
         self.model, self._longest = model, replace(model, most_questions=most)
-        self.listener = replace(model, most_questions=None, short_list=None)
+        self.uncapped = replace(model, most_questions=None, short_list=None)
         self._sheet: Sheet | None = None
 
     def turns(self, sheet: Sheet) -> Ints:
@@ -48,8 +48,8 @@ class Capped(Predictor, frozen=True):
 
     def predict(self, sheet: Sheet, classes: Sequence[str]) -> Predictions:
         own = sheet.only(self.asks)
-        heard = Sheet(own.questions, np.where(self.asked(sheet), own.codes, np.nan))
-        return self.interviewer.listener.predict(heard, classes)
+        answers = Sheet(own.questions, np.where(self.asked(sheet), own.codes, np.nan))
+        return self.interviewer.uncapped.predict(answers, classes)
 
     def questions_asked(self, sheet: Sheet) -> Ints:
         return np.asarray(self.asked(sheet).sum(axis=1))

@@ -21,15 +21,15 @@ class Option:
     _: KW_ONLY
     required: bool = False
     advanced: bool = False
-    """A form folds it away."""
+    """The web form hides it in a collapsed section."""
     default: bool | float | str | None = None
-    """With none, an option that is left blank is not passed to the function."""
+    """If None, an option that is left blank is not passed to the function."""
     choices: tuple[str, ...] = ()
-    """All that a "choice" may be, or the bundled names that suit a "model" if not all do."""
+    """The allowed values of a "choice". For a "model", the allowed bundled names, if not all."""
     of: str = ""
     """For a "value": the option that names its column."""
     spelled: str = ""
-    """On the command line, if that does not follow from its name. "MODEL" is an argument."""
+    """Its flag, if that is not its name. One in capitals, such as "MODEL", is an argument."""
 
     @property
     def flag(self) -> str:
@@ -44,7 +44,7 @@ class Spec:
     summary: str
     options: tuple[Option, ...]
     position: int = 100
-    """Where it stands in a list of the studies."""
+    """Its sort order in a list of the studies."""
     reads_table: bool = True
     """If so it also takes a table, how to read it, and COMMON, and it returns a Study. If not it
     returns a record with a `conclusion` and `cautions`."""

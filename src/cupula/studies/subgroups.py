@@ -1,4 +1,4 @@
-"""Who the patients are, beyond what a model asks: their sex, age and centre."""
+"""Subgroups of the patients, by sex, age and centre."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,7 +17,7 @@ NOT_RECORDED = "not recorded"
 
 
 def background(cohort: Cohort, wanted: Sequence[Sequence[str]]) -> Sheet:
-    """Those of the wanted columns that the cohort has. Each is given by its usual names."""
+    """The wanted columns that the cohort has. Each item of `wanted` lists one column's names."""
     found = {}
     for names in wanted:
         for column in filter(None, map(cohort.find, names)):

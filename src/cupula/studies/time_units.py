@@ -14,7 +14,7 @@ def unit_in(name: str) -> str | None:
 
 
 def duration(time: float, name: str) -> str:
-    """Such as "12 months". A column that names no unit is given in its place."""
+    """Such as "12 months". If the column's name has no unit, the name itself is shown."""
     if unit := unit_in(name):
         return f"{time:g} {unit}{'' if time == 1 else 's'}"
     return f"{time:g} ({name})"

@@ -14,6 +14,8 @@ NOTABLE_DECLINED = 0.01
 USEFUL_AUC, USEFUL_SKILL, USEFUL_MARGIN = 0.65, 0.05, 0.15
 """The smallest useful figures, by our assumption. The margin is balanced accuracy over guessing."""
 UNPROVEN = "Its own study did not show this model to be better than guessing, so do not act on it."
+DEMONSTRATION = "A demonstration, fitted to simulated patients. Not for use with real ones."
+CENTRES_LEFT_OUT = "Each centre was also predicted by a model fitted without it."
 SIGNIFICANT = 0.05
 HARDLY_EVER, MOST_NAMED = 0.1, 3
 
@@ -45,7 +47,7 @@ def counted(count: int, thing: str, origin: str = "") -> str:
 
 
 def shown(count: int) -> str:
-    """A count of patients, for a sentence of a shared file."""
+    """A count of patients for a sentence, with a small count withheld."""
     return f"fewer than {FEWEST}" if is_few(count) else f"{count:,}"
 
 
@@ -54,7 +56,7 @@ def p_in_words(p: float) -> str:
 
 
 def is_no_use(validation: BinaryValidation | DiagnosisValidation) -> bool:
-    """For a model that did not beat guessing: whether the interval rules out a useful one."""
+    """For a model that did not beat guessing: whether its 95% CI rules out a useful one."""
     if validation.auc:
         # An AUC under 0.5 is bad luck, so it must not pull the upper limit down with it.
         return validation.auc.high + max(0, 0.5 - validation.auc.estimate) < USEFUL_AUC
@@ -71,16 +73,16 @@ def unproven(
     claim: str = "the model predicts the outcome",
     model: str = "it",
 ) -> str:
-    """The verdict on a model that did not beat guessing. It may only lack patients."""
-    if validation.auc and validation.auc.low > 0.5 and not is_no_use(validation):
-        return (
-            "The model ranks patients better than chance, but there are too few patients to tell "
-            "whether its chances are better than guessing, so it needs more before it is used."
-        )
+    """The verdict on a model that did not beat guessing: it is useless, or needs more patients."""
     if is_no_use(validation):
         return (
             f"There is no evidence that {claim}, in a cohort large enough to show a useful "
             f"effect, so do not use {model}."
+        )
+    if validation.auc and validation.auc.low > 0.5:
+        return (
+            "The model ranks patients better than chance, but there are too few patients to tell "
+            "whether its chances are better than guessing, so it needs more before it is used."
         )
     return (
         f"There are too few patients to tell whether {claim} better than guessing, so {model} "
@@ -112,7 +114,7 @@ def in_points(share: float) -> str:
 def headline(
     subject: str, validation: DiagnosisValidation, whom: str = "patients in cross-validation"
 ) -> Iterator[str]:
-    """The verdict in one sentence, then what a reader of the conclusion alone must be told."""
+    """The verdict in one sentence, then the figures that support or limit it."""
     accuracy, commonest = validation.accuracy, validation.commonest.replace("_", " ")
     guessing = f"{validation.baseline_accuracy:.0%} for always guessing “{commonest}”"
     right = f"{subject} was right for {in_words(accuracy)} of {whom}"
@@ -136,7 +138,7 @@ def headline(
 
 
 def never_found(validation: DiagnosisValidation) -> str:
-    """A clause for the diagnoses that a model all but never names, or nothing."""
+    """A clause for the diagnoses that a model almost never finds, or ""."""
     missed = [
         f"“{rate.diagnosis.replace('_', ' ')}”"
         for rate in validation.rates
@@ -174,17 +176,3 @@ def calibration_in_words(calibration: Calibration) -> str:
 
 def conclusion(subject: str, validation: DiagnosisValidation, *more: str) -> str:
     return "\n".join([*headline(subject, validation), *reservations(validation), *more])
-
-
-def centre_cautions(validation: DiagnosisValidation) -> Iterator[str]:
-    """Folds mix the centres, so the headline rewards a model for recognising the centre."""
-    if not validation.by_centre:
-        return
-    patients = sum(centre.patients for centre in validation.by_centre)
-    away = sum(c.patients * c.accuracy.estimate for c in validation.by_centre) / patients
-    if away < validation.accuracy.low:
-        yield (
-            f"At a centre that it had not seen, the model was right for only {away:.0%}, against "
-            f"{validation.accuracy.estimate:.0%} with the centres mixed. Expect the lower figure "
-            "at a new centre."
-        )

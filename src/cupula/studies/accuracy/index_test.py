@@ -39,7 +39,7 @@ class IndexTest:
     positive: str = ""
     """For a test that is not a score: the result that counts as positive."""
     negative: tuple[str, ...] = ()
-    """Its other results, but for those that too few patients share."""
+    """Its other results, except those that too few patients share."""
     levels: tuple[str, ...] = ()
     """For a score in words: its steps."""
 
@@ -53,7 +53,7 @@ class IndexTest:
 
     @property
     def scores(self) -> Floats:
-        """Turned so that a higher one points to the condition."""
+        """The values, negated if needed, so that a higher score suggests the condition."""
         return self.direction * self.values
 
     @property
@@ -148,7 +148,7 @@ def _scale(column: Column, given: str | None, flag: str) -> IndexTest:
             f"{listing(levels, 'or')}."
         )
     cut_off = keys.index(column.key(level))
-    if sign is None:  # nobody means that every step is positive
+    if sign is None:  # "≥" the lowest step would make every patient positive
         sign = "≤" if cut_off == 0 else "≥"
     return IndexTest(column.name, column.codes, SIGNS.get(sign, sign), cut_off, levels=levels)
 

@@ -17,7 +17,7 @@ from cupula.evaluate.plans import Seed, event_folds
 from cupula.evaluate.resample import resample
 from cupula.records import Estimate, Ints, Mask
 from cupula.studies.accuracy.index_test import IndexTest
-from cupula.studies.accuracy.results import Accuracy, Comparison, CutOff
+from cupula.studies.accuracy.results import Accuracy, CutOff, PairedComparison
 from cupula.studies.disclosure import is_small, withheld
 
 CELLS = ("true_negative", "false_positive", "false_negative", "true_positive")
@@ -26,8 +26,8 @@ WIDEST_LOG_RATIO = 20
 
 
 @dataclass(frozen=True)
-class Applied:
-    """A test with its cut-off settled, and what it said of each patient."""
+class AppliedTest:
+    """A test with its final cut-off, and its result for each patient."""
 
     test: IndexTest
     is_chosen: bool
@@ -35,10 +35,10 @@ class Applied:
     """A chosen cut-off is chosen again in each fold, and judged on the patients held out."""
 
 
-def apply(test: IndexTest, dataset: Dataset, rows: Ints, seed: Seed) -> Applied:
+def apply(test: IndexTest, dataset: Dataset, rows: Ints, seed: Seed) -> AppliedTest:
     """`rows` places the dataset's rows in the cohort."""
     if test.cut_off is not None:
-        return Applied(test, False, _guesses(test.is_positive(rows)))
+        return AppliedTest(test, False, _guesses(test.is_positive(rows)))
     plan = event_folds(dataset.labels, dataset.patients, seed)
     held_out = resample(
         plan,
@@ -48,10 +48,10 @@ def apply(test: IndexTest, dataset: Dataset, rows: Ints, seed: Seed) -> Applied:
     calls = np.zeros((plan[-1].repeat + 1, len(rows)), bool)
     for split, found in zip(plan, held_out.values, strict=True):
         calls[split.repeat, split.test] = found
-    return Applied(test.at(test.best_cut_off(rows, dataset.labels)), True, _guesses(calls))
+    return AppliedTest(test.at(test.best_cut_off(rows, dataset.labels)), True, _guesses(calls))
 
 
-def measure(applied: Applied, dataset: Dataset, rows: Ints) -> Accuracy:
+def measure(applied: AppliedTest, dataset: Dataset, rows: Ints) -> Accuracy:
     test, labels, patients = applied.test, dataset.labels, dataset.patients
     rates = class_rates(dataset, applied.guesses, 1).intervals
     found, cleared = rates["sensitivity"].estimate, rates["specificity"].estimate
@@ -77,7 +77,9 @@ def measure(applied: Applied, dataset: Dataset, rows: Ints) -> Accuracy:
     )
 
 
-def compare(first: Applied, second: Applied, dataset: Dataset, rows: Ints) -> Comparison:
+def compare(
+    first: AppliedTest, second: AppliedTest, dataset: Dataset, rows: Ints
+) -> PairedComparison:
     specificity, sensitivity = (
         paired_difference(dataset.take(some), first.guesses.take(some), second.guesses.take(some))
         for some in (np.flatnonzero(dataset.labels == label) for label in (0, 1))
@@ -86,7 +88,7 @@ def compare(first: Applied, second: Applied, dataset: Dataset, rows: Ints) -> Co
     if first.test.is_score and second.test.is_score:
         scores = first.test.scores[rows], second.test.scores[rows]
         areas = auc_difference(*scores, dataset.labels, dataset.patients)
-    return Comparison(measure(second, dataset, rows), sensitivity, specificity, areas)
+    return PairedComparison(measure(second, dataset, rows), sensitivity, specificity, areas)
 
 
 def ratio_of_shares(first: float, among: float, second: float, of: float) -> Estimate | None:
@@ -123,8 +125,9 @@ def _roc(cut_offs: tuple[CutOff, ...]) -> Roc:
 
 
 def _cut_offs(test: IndexTest, dataset: Dataset, rows: Ints) -> Iterator[CutOff]:
-    """Between two that are shown, or beyond them, no count of either outcome is small."""
-    inclusive = IndexTest(test.column, test.values, "≥≤"[test.direction < 0], levels=test.levels)
+    """The cut-offs to show. No count of an outcome is small between two, or beyond the last."""
+    sign = "≥" if test.direction > 0 else "≤"
+    inclusive = IndexTest(test.column, test.values, sign, levels=test.levels)
     candidates = inclusive.candidates(rows)
     if len(candidates) > MOST_CUT_OFFS:
         places = np.linspace(0, 1, MOST_CUT_OFFS + 2)[1:-1]

@@ -25,17 +25,14 @@ STARD = {
 
 
 def draw(results: AccuracyResults, model: Model | None) -> Report:
-    tests = [results.index_test, *([results.comparison.second] if results.comparison else [])]
-    curves = {test.test: test.roc for test in tests if test.roc}
+    curves = {test.test: test.roc for test in results.tests if test.roc}
     reported = {*results.methods, "19", "24"}
     reported |= {"20"} if len(results.characteristics) > 1 else set()
     reported |= {"23"} if results.index_test.counts else set()
     return render(
         __package__,
         {"roc": roc_plot(curves)} if curves else {},
-        results=results,
-        model=model,
-        tests=tests,
+        results,
         ratio=ratio,
         elsewhere=[(share, _after_the_test(results, share)) for share in PREVALENCES],
         done=[f"{item} {topic}" for item, topic in STARD.items() if item in reported],

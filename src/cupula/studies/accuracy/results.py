@@ -34,8 +34,8 @@ class Accuracy(Record, frozen=True, kw_only=True):
     cut_offs: tuple[CutOff, ...]
 
 
-class Comparison(Record, frozen=True):
-    """The first test less the second, in the same patients."""
+class PairedComparison(Record, frozen=True):
+    """The first test minus the second, in the same patients."""
 
     second: Accuracy
     sensitivity: Difference
@@ -43,7 +43,7 @@ class Comparison(Record, frozen=True):
     auc: Difference | None
 
 
-class Scenario(Record, frozen=True):
+class AssumedRates(Record, frozen=True):
     """The rates under one assumption about the patients who were left out."""
 
     sensitivity: float
@@ -58,13 +58,17 @@ class AccuracyResults(Results, frozen=True, kw_only=True):
     sensitivity: Estimate
     specificity: Estimate
     index_test: Accuracy
-    comparison: Comparison | None
+    comparison: PairedComparison | None
     characteristics: tuple[Characteristic, ...]
     lost: Lost | None
     """Those who had the test and no reference standard."""
     without_result: int
     """Patients who had the reference standard, and a missing or indeterminate test."""
-    worst_case: Scenario | None
+    worst_case: AssumedRates | None
     """If the test was wrong about everyone in those two groups."""
-    if_verified: Scenario | None
+    if_verified: AssumedRates | None
     """Begg and Greenes's correction: if having the reference depended on the test's result only."""
+
+    @property
+    def tests(self) -> list[Accuracy]:
+        return [self.index_test, self.comparison.second] if self.comparison else [self.index_test]

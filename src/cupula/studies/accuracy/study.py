@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
-from msgspec import structs
 
 from cupula.cohort.cautions import table_cautions
 from cupula.cohort.cohort import Cohort
@@ -17,8 +16,8 @@ from cupula.forms.questions import Question, Sheet
 from cupula.records import Ints
 from cupula.studies.accuracy import wording
 from cupula.studies.accuracy.index_test import IndexTest, read_test
-from cupula.studies.accuracy.measures import Applied, apply, compare, measure
-from cupula.studies.accuracy.results import Accuracy, AccuracyResults, Scenario
+from cupula.studies.accuracy.measures import AppliedTest, apply, compare, measure
+from cupula.studies.accuracy.results import Accuracy, AccuracyResults, AssumedRates
 from cupula.studies.describe import describe
 from cupula.studies.disclosure import is_small
 from cupula.studies.event.outcome import Event, event_in
@@ -100,11 +99,7 @@ def _analyse(
     results = AccuracyResults(
         **common_fields(patients.sample, settings),
         study="accuracy",
-        conclusion="",
-        cautions=patients.sample.cautions,
-        methods={},
         event=_condition(patients),
-        classes=dict(zip(dataset.classes, dataset.patients_by_class.tolist(), strict=True)),
         prevalence=proportion(dataset.labels.astype(float), dataset.patients),
         sensitivity=found.sensitivity,
         specificity=found.specificity,
@@ -116,12 +111,12 @@ def _analyse(
         worst_case=_worst_case(patients, first.test, found, untested),
         if_verified=_if_verified(patients, first.test, found),
     )
-    results = structs.replace(results, **wording.worded(results, patients.event, tests))
+    results = wording.with_text(results, patients.event, tests)
     return Findings(results, None, lambda: _patient_files(patients, applied))
 
 
 def _condition(patients: Patients) -> str:
-    """In a yes/no column, it is the header that names the condition."""
+    """The condition's name. For a yes/no column, that is the column's name."""
     column, value = patients.cohort.named(patients.event.column), patients.event.classes[1]
     return column.name if column.truth(value) else value
 
@@ -138,14 +133,14 @@ def _described(cohort: Cohort, test: IndexTest) -> Sheet:
 
 
 def _by_side(sides: Ints, patients: Ints) -> Ints:
-    """Patients on each of two sides. If a side has few, both get the total, and at least four."""
+    """Count the patients with 0 and with 1. If a count is small, both become an upper bound."""
     counts = patients_in(sides, patients, 2)
     return np.full(2, max(counts.sum(), FEWEST - 1)) if is_small(counts).any() else counts
 
 
 def _worst_case(
     patients: Patients, test: IndexTest, found: Accuracy, untested: Ints
-) -> Scenario | None:
+) -> AssumedRates | None:
     people, lost = patients.cohort.patients, patients.lost
     truths = patients.event.happened[untested].astype(np.intp)
     if_wrong = (~test.is_positive(lost)).astype(np.intp)
@@ -153,23 +148,23 @@ def _worst_case(
     sizes = patients.dataset.patients_by_class
     kept = (sizes / (sizes + errors)).tolist()
     rates = found.sensitivity.estimate * kept[1], found.specificity.estimate * kept[0]
-    return Scenario(*rates) if errors.any() else None
+    return AssumedRates(*rates) if errors.any() else None
 
 
-def _if_verified(patients: Patients, test: IndexTest, found: Accuracy) -> Scenario | None:
+def _if_verified(patients: Patients, test: IndexTest, found: Accuracy) -> AssumedRates | None:
     calls = test.is_positive(patients.sample.rows)
     unverified = np.bincount(test.is_positive(patients.lost), minlength=2)
     if not unverified.any() or is_small(unverified).any() or calls.all() or not calls.any():
         return None
     negative, positive = (1 + unverified / np.bincount(calls)).tolist()
     sensitivity, specificity = found.sensitivity.estimate, found.specificity.estimate
-    return Scenario(
+    return AssumedRates(
         positive * sensitivity / (positive * sensitivity + negative * (1 - sensitivity)),
         negative * specificity / (negative * specificity + positive * (1 - specificity)),
     )
 
 
-def _patient_files(patients: Patients, applied: Sequence[Applied]) -> dict[str, PatientFile]:
+def _patient_files(patients: Patients, applied: Sequence[AppliedTest]) -> dict[str, PatientFile]:
     rows = np.sort(patients.sample.rows)
     columns = {"has_condition": patients.event.happened[rows].astype(int)}
     for name, each in zip(("test_positive", "second_test_positive"), applied, strict=False):

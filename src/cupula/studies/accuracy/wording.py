@@ -1,13 +1,13 @@
 """An accuracy study's conclusion, cautions and Methods. The Methods are keyed by STARD item."""
 
+import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from cupula.errors import listing
 from cupula.evaluate.paired import Difference
 from cupula.records import Estimate
 from cupula.studies.accuracy.index_test import IndexTest
-from cupula.studies.accuracy.results import Accuracy, AccuracyResults, Comparison
+from cupula.studies.accuracy.results import Accuracy, AccuracyResults, PairedComparison
 from cupula.studies.event.outcome import Event
 from cupula.studies.lost import NOTABLE_SHARE
 from cupula.studies.wording import counted, in_words, shown
@@ -16,22 +16,20 @@ WIDE = 0.25
 """A confidence interval of this width, by our assumption, is too wide to act on."""
 
 
-def worded(results: AccuracyResults, event: Event, tests: Sequence[IndexTest]) -> dict[str, Any]:
-    return {
-        "conclusion": "\n".join(_conclusion(results)),
-        "cautions": (*results.cautions, *_cautions(results, tests)),
-        "methods": _methods(results, event, tests),
-    }
+def with_text(found: AccuracyResults, event: Event, tests: Sequence[IndexTest]) -> AccuracyResults:
+    cautions, methods = _cautions(found, tests), _methods(found, event, tests)
+    return found.with_text(_conclusion(found), cautions, methods)
 
 
 def ratio(value: Estimate | None) -> str:
     if value is None:
         return "–"
-    estimate, low, high = (
-        "∞" if x == float("inf") else f"{x:,.{0 if x >= 100 or not x else 1 if x >= 10 else 2}f}"
-        for x in (value.estimate, value.low, value.high)
-    )
-    return f"{estimate} ({low} to {high})"
+    return f"{_rounded(value.estimate)} ({_rounded(value.low)} to {_rounded(value.high)})"
+
+
+def _rounded(x: float) -> str:
+    decimals = 0 if x >= 100 or x == 0 else 1 if x >= 10 else 2
+    return "∞" if x == math.inf else f"{x:,.{decimals}f}"
 
 
 def _conclusion(results: AccuracyResults) -> Iterator[str]:
@@ -67,7 +65,7 @@ def _reservation(test: Accuracy) -> str:
     return "" if shift and shift.low > 1 else ", which is not shown to be better than chance"
 
 
-def _compared(comparison: Comparison) -> str:
+def _compared(comparison: PairedComparison) -> str:
     def gap(name: str, difference: Difference, scale: int, digits: int, unit: str) -> str:
         each = difference.gap
         estimate, low, high = (
@@ -107,8 +105,7 @@ def _left_out(results: AccuracyResults) -> Iterator[str]:
 
 
 def _cautions(results: AccuracyResults, tests: Sequence[IndexTest]) -> Iterator[str]:
-    measured = [results.index_test, *([results.comparison.second] if results.comparison else [])]
-    for test, found in zip(tests, measured, strict=True):
+    for test, found in zip(tests, results.tests, strict=True):
         if len(test.negative) > 1:
             yield f"In {test.column}, {listing(test.negative)} all counted as negative."
         if found.auc and found.auc.high < 0.5:
@@ -120,7 +117,7 @@ def _cautions(results: AccuracyResults, tests: Sequence[IndexTest]) -> Iterator[
     rates = {"sensitivity": results.sensitivity, "specificity": results.specificity}
     if wide := [name for name, rate in rates.items() if rate.high - rate.low > WIDE]:
         yield f"There are too few patients to know the {listing(wide)} closely."
-    if any(found.counts is None for found in measured):
+    if any(found.counts is None for found in results.tests):
         yield (
             "A count under five is not printed, but it follows from the sensitivity and the "
             "specificity. Nothing else is reported about those patients."
@@ -132,9 +129,8 @@ def _cautions(results: AccuracyResults, tests: Sequence[IndexTest]) -> Iterator[
 
 
 def _methods(results: AccuracyResults, event: Event, tests: Sequence[IndexTest]) -> dict[str, str]:
-    measured = [results.index_test, *([results.comparison.second] if results.comparison else [])]
-    positivity = [f"“{each.test}” was positive if {each.positive}." for each in measured]
-    if chosen := [f"“{each.test}”" for each in measured if each.is_chosen]:
+    positivity = [f"“{each.test}” was positive if {each.positive}." for each in results.tests]
+    if chosen := [f"“{each.test}”" for each in results.tests if each.is_chosen]:
         positivity.append(
             f"The cut-off of {listing(chosen)} was exploratory: it maximised Youden's index. Its "
             "rates are from five-fold cross-validation by patient, with the choice repeated in "

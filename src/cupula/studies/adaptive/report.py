@@ -7,10 +7,11 @@ from matplotlib.figure import Figure
 from cupula.models.model import Model
 from cupula.reports.figures import (
     ACCENT,
+    DOTTED,
     INK,
-    MUTED,
     WARM,
     as_svg,
+    band,
     diagnosis_figures,
     new_axes,
     percent_axes,
@@ -27,18 +28,11 @@ def draw(results: AdaptiveResults, model: Model | None) -> Report:
     figures = {
         "accuracy-by-questions": _curve(results),
         "questions-asked": question_bars(
-            leading, results.wording, results.questions, "Patients who were asked it (%)"
+            results.wording, results.questions, leading, "Patients who were asked it (%)"
         ),
         **diagnosis_figures(results.validation),
     }
-    return render(
-        __package__,
-        figures,
-        results=results,
-        model=model,
-        leading=leading,
-        featured=list(leading)[:4],
-    )
+    return render(__package__, figures, results, model, leading=leading, featured=[*leading][:4])
 
 
 @as_svg
@@ -47,25 +41,11 @@ def _curve(results: AdaptiveResults) -> Figure:
     caps = [point.questions for point in results.curve]
     own, trees = [p.adaptive for p in results.curve], [p.tree.estimate for p in results.curve]
     forest = results.rivals["forest"]
-    axes.fill_between(
-        caps, [e.low for e in own], [e.high for e in own], color=ACCENT, alpha=0.12, linewidth=0
-    )
-    axes.plot(caps, [e.estimate for e in own], "o-", color=ACCENT, label="Adaptive questionnaire")
+    band(axes, caps, own, marker="o", label="Adaptive questionnaire")
     axes.plot(caps, trees, "s-", color=WARM, markersize=5, label="Pruned tree of that depth")
-    axes.axhline(
-        forest.accuracy.estimate,
-        color=INK,
-        linewidth=1,
-        linestyle="--",
-        label=f"Forest, all {forest.questions_asked:,.0f} questions",
-    )
-    axes.axhline(
-        results.validation.baseline_accuracy,
-        color=MUTED,
-        linewidth=1,
-        linestyle=":",
-        label="Guessing the commonest",
-    )
+    label = f"Forest, all {forest.questions_asked:,.0f} questions"
+    axes.axhline(forest.accuracy.estimate, color=INK, linewidth=1, linestyle="--", label=label)
+    axes.axhline(results.validation.baseline_accuracy, label="Guessing the commonest", **DOTTED)
     saved = min(results.most_questions, caps[-1])
     axes.plot(saved, own[caps.index(saved)].estimate, "o", color=ACCENT, markersize=13, mfc="none")
     axes.set(xticks=caps, xlabel="Most questions that a patient may be asked", ylabel="Accuracy")

@@ -25,7 +25,7 @@ def predictor_to_update(start: Model) -> Bayes:
 
 
 def in_terms_of(start: Model, cohort: Cohort, sample: Sample) -> Sample:
-    """The sample with all of the model's diagnoses and questions, and then its own."""
+    """Recode the sample: the model's diagnoses and questions come first, then any new ones."""
     predictor_to_update(start)
     classes, labels = _diagnoses(start, cohort, sample)
     sheet, matched, outside = _answers(start, cohort, sample)
@@ -51,7 +51,7 @@ def _diagnoses(start: Model, cohort: Cohort, sample: Sample) -> tuple[tuple[str,
 
 
 def _answers(start: Model, cohort: Cohort, sample: Sample) -> tuple[Sheet, set[str], list[str]]:
-    """Also the columns that answer the model's questions, and those with numbers out of range."""
+    """The answers, the columns that match the model's questions, and those out of its range."""
     columns = columns_for(cohort, start.questions)
     if not columns:
         raise InputError(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -21,11 +22,7 @@ from cupula.evaluate.interviews import (
 from cupula.evaluate.paired import Difference, paired_difference
 from cupula.evaluate.plans import Seed
 from cupula.learn.adaptive import fresh
-from cupula.learn.adaptive.fit import (
-    CALIBRATION_FOLDS,
-    COVERAGE,
-    QUESTIONS,
-)
+from cupula.learn.adaptive.fit import CALIBRATION_FOLDS, COVERAGE, QUESTIONS
 from cupula.learn.adaptive.fit import fit_adaptive as fit_questionnaire
 from cupula.learn.trees.cart import fit_trees_by_depth
 from cupula.learn.trees.forest import fit_forest
@@ -64,10 +61,10 @@ class Rival(Record, frozen=True):
     balanced_accuracy: Estimate
     questions_asked: float
     lead: Difference
-    """The adaptive questionnaire's accuracy, less this one's."""
+    """The adaptive questionnaire's accuracy minus this one's."""
 
 
-class CurvePoint(Record, frozen=True):
+class AccuracyAtCap(Record, frozen=True):
     """Accuracy with at most this many questions; for the tree, at this depth."""
 
     questions: int
@@ -85,7 +82,7 @@ class AdaptiveResults(DiagnosisResults, frozen=True, kw_only=True):
     openings: dict[str, float]
     """The share of folds whose model opened with each question."""
     share_asked: dict[str, float]
-    curve: tuple[CurvePoint, ...]
+    curve: tuple[AccuracyAtCap, ...]
     rivals: dict[str, Rival]
     """tree and forest; after an update, also before (the old model) and afresh (without it)."""
     short_list: ShortListCheck | None
@@ -126,10 +123,7 @@ def _analyse(
     settings = study.settings
     old, trees = predictor_to_update(start) if start else None, forest_size(study)
     caps = _caps(most, len(study.dataset.sheet.questions))
-
-    def learn(train: Dataset, seed: Seed) -> dict[str, Predictor]:
-        return contenders(train, seed, most, caps, trees, old)
-
+    learn = partial(contenders, most=most, caps=caps, trees=trees, old=old)
     validated = study.validate(learn, _observe)
     own = validated["adaptive"]
     interviews: list[Interviews] = own.observed
@@ -152,6 +146,7 @@ def _analyse(
     }
     asked = mean_asked([fold.lengths for fold in interviews])
     subject = f"An adaptive questionnaire that asked {asked:.1f} questions on average"
+    accuracy = {name: each.validation.accuracy for name, each in validated.items()}
     results = AdaptiveResults(
         study="adaptive",
         conclusion=conclusion(subject, own.validation, _comparison(rivals)),
@@ -162,12 +157,7 @@ def _analyse(
         openings=how_often_chosen([[fold.opening] for fold in interviews]),
         share_asked=share_asked(interviews),
         curve=tuple(
-            CurvePoint(
-                cap,
-                validated[f"adaptive {cap}"].validation.accuracy,
-                validated[f"tree {cap}"].validation.accuracy,
-            )
-            for cap in caps
+            AccuracyAtCap(n, accuracy[f"adaptive {n}"], accuracy[f"tree {n}"]) for n in caps
         ),
         rivals=rivals,
         short_list=short_list,
@@ -178,7 +168,9 @@ def _analyse(
         ),
     )
     shown = {name: validated[name] for name in ("adaptive", *rivals)}
-    model = _model(study, predictor, own, start)
+    model = study.model(results, "Adaptive questionnaire", predictor)
+    if start:
+        model = _as_update_of(start, model)
     return Findings(results, model, lambda: study.patient_files(cohort, shown))
 
 
@@ -188,7 +180,7 @@ def contenders(
     interviewer = Interviewer(
         fit_questionnaire(train, seed, most, old, DANGEROUS), max(*caps, most)
     )
-    answered = train.only(_answered(train))
+    answered = train.only([x for x in train.sheet.position if not np.isnan(train.sheet[x]).all()])
     found: dict[str, Predictor] = {
         "adaptive": Capped(interviewer, most),
         "forest": fit_forest(answered, seed, trees),
@@ -203,12 +195,8 @@ def contenders(
     return found
 
 
-def _answered(dataset: Dataset) -> list[str]:
-    return [name for name in dataset.sheet.position if not np.isnan(dataset.sheet[name]).all()]
-
-
 def _caps(most: int, columns: int) -> list[int]:
-    """Past a low cap too, to show what more questions would buy."""
+    """The numbers of questions to plot. They pass a low cap, to show the gain from asking more."""
     steps = np.linspace(1, min(max(most, QUESTIONS), columns), POINTS_ON_CURVE).round()
     return sorted({*map(int, steps), min(most, columns)})
 
@@ -238,29 +226,23 @@ def _rate_to_state(check: ShortListCheck) -> float:
     return min(COVERAGE, math.floor(100 * min(seen) + 1e-9) / 100)
 
 
-def _model(study: DiagnosisStudy, predictor: Bayes, own: Validated, start: Model | None) -> Model:
+def _as_update_of(start: Model, model: Model) -> Model:
     """Questions that came with the old model keep their wording and their ranges."""
-    title = f"Adaptive questionnaire for {study.sample.outcome}"
-    model = study.model("adaptive", title, predictor, own.validation)
-    if start is None:
-        return model
     questions = {question.name: question for question in (*model.questions, *start.questions)}
     source = f"{model.provenance.source} It updates the model {start.name}."
     return replace(
         model,
-        questions=tuple(questions[name] for name in predictor.asks),
+        questions=tuple(questions[name] for name in model.predictor.asks),
         provenance=replace(model.provenance, source=source),
     )
 
 
 def _comparison(rivals: dict[str, Rival]) -> str:
-    def against(subject: str, rival: Rival) -> str:
-        noise = "more than noise" if rival.lead.exceeds_noise else "within noise"
-        return f"{subject} was right for {rival.accuracy.estimate:.0%}, and the gap is {noise}."
-
+    subject, rival = "A forest that saw every column", rivals["forest"]
     if "before" in rivals:
-        return against("Before the update, the model", rivals["before"])
-    return against("A forest that saw every column", rivals["forest"])
+        subject, rival = "Before the update, the model", rivals["before"]
+    noise = "more than noise" if rival.lead.exceeds_noise else "within noise"
+    return f"{subject} was right for {rival.accuracy.estimate:.0%}, and the gap is {noise}."
 
 
 def _cautions(stated: float | None, rivals: dict[str, Rival]) -> Iterator[str]:

@@ -13,15 +13,8 @@ NAMES = {name: title[0].upper() + title[1:] for name, title in NAMES.items()}
 
 def draw(results: CompareResults, model: Model | None) -> Report:
     figures = {"learners": _learners(results), **diagnosis_figures(results.validation)}
-    return render(
-        __package__,
-        figures,
-        results=results,
-        model=model,
-        names=NAMES,
-        titles=TITLES,
-        margin=WORTH_FEWER_QUESTIONS,
-    )
+    context = {"names": NAMES, "titles": TITLES, "margin": WORTH_FEWER_QUESTIONS}
+    return render(__package__, figures, results, model, **context)
 
 
 @as_svg

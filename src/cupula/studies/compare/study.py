@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 from typing import Unpack
 
 from cupula.cohort.cohort import Cohort
@@ -20,13 +21,7 @@ from cupula.learn.trees.cart import fit_tree
 from cupula.learn.trees.forest import fit_forest
 from cupula.models.predictor import Predictor
 from cupula.records import Record
-from cupula.studies.diagnosis import (
-    DiagnosisResults,
-    DiagnosisStudy,
-    Validated,
-    check_question_cap,
-    diagnosed,
-)
+from cupula.studies.diagnosis import DiagnosisResults, Validated, check_question_cap, diagnosed
 from cupula.studies.results import Findings, Settings
 from cupula.studies.rivals import (
     Capped,
@@ -56,10 +51,10 @@ TITLES = {
     "logistic": "logistic regression",
 }
 SAVED_BY_FIT = ("tree", "svm", "adaptive", "logistic")
-PAIRS = math.comb(len(TITLES), 2)  # the best is picked afterwards, so any pair might be compared
-LEVEL = 0.005  # a smaller gap is not worth a figure
+PAIRS = math.comb(len(TITLES), 2)  # for Bonferroni's correction, as the best is picked afterwards
+LEVEL = 0.005  # a smaller difference in skill is reported as a tie
 CLEARLY_SHORTER = 0.75
-WORTH_FEWER_QUESTIONS = 0.03  # our own judgement of the skill that brevity may cost
+WORTH_FEWER_QUESTIONS = 0.03  # the skill that a shorter model may lose, by our own judgement
 
 
 class Standing(Record, frozen=True):
@@ -78,7 +73,7 @@ class CompareResults(DiagnosisResults, frozen=True, kw_only=True):
     ranked_by: str
     most_questions: int | None
     commands: dict[str, str]
-    """What fits and saves each learner. The forest is only a benchmark."""
+    """The command that fits and saves each learner. The forest is only a benchmark."""
     best: str
     recommended: str | None
 
@@ -97,47 +92,41 @@ def compare(
     check_question_cap(questions)
 
     def analyse(cohort: Cohort, settings: Settings) -> Findings[CompareResults]:
-        return _analyse(
-            cohort,
-            side_by_side(diagnosed(cohort, outcome).in_standard_order(), settings),
-            questions,
+        study = side_by_side(diagnosed(cohort, outcome).in_standard_order(), settings)
+        dataset, trees = study.dataset, forest_size(study)
+        is_risk = _is_for_fit_risk(dataset, questions)
+        learn = partial(five_learners, questions=questions, trees=trees, is_risk=is_risk)
+        validated = study.validate(learn, questions_asked)
+        learners, commands = _ranked(dataset, validated), _commands(dataset, questions, is_risk)
+        best, recommended = next(iter(learners)), recommend(learners, commands)
+        results = CompareResults(
+            study="compare",
+            conclusion=_conclusion(learners, recommended, commands),
+            learners=learners,
+            ranked_by="skill",
+            most_questions=questions,
+            commands=commands,
+            best=best,
+            recommended=recommended,
+            **study.common_results(
+                learners[recommended or best].validation,
+                _methods(questions, trees, len(dataset), is_risk),
+                _cautions(dataset, validated, recommended),
+            ),
         )
+        return Findings(results, None, lambda: study.patient_files(cohort, validated))
 
     return run_study(table, analyse, options, outcome=outcome)
 
 
-def _analyse(
-    cohort: Cohort, study: DiagnosisStudy, questions: int | None
-) -> Findings[CompareResults]:
-    dataset, trees = study.dataset, forest_size(study)
-    is_risk = _is_for_fit_risk(dataset, questions)
-    commands = _commands(dataset, questions, is_risk)
-    validated = study.validate(
-        lambda train, seed: five_learners(train, seed, questions, trees, is_risk), questions_asked
-    )
+def _ranked(dataset: Dataset, validated: Mapping[str, Validated]) -> dict[str, Standing]:
     order = sorted(TITLES, key=lambda name: -_skill(validated[name].validation))
     best, learners = validated[order[0]].guesses, {}
     for name in order:
         own = validated[name]
         gap = None if name == order[0] else skill_difference(dataset, own.guesses, best, PAIRS)
         learners[name] = Standing(own.validation, mean_asked(own.observed), gap)
-    recommended = recommend(learners, commands)
-    results = CompareResults(
-        study="compare",
-        conclusion=_conclusion(learners, recommended, commands),
-        learners=learners,
-        ranked_by="skill",
-        most_questions=questions,
-        commands=commands,
-        best=order[0],
-        recommended=recommended,
-        **study.common_results(
-            learners[recommended or order[0]].validation,
-            _methods(questions, trees, len(dataset), is_risk),
-            _cautions(dataset, validated, recommended),
-        ),
-    )
-    return Findings(results, None, lambda: study.patient_files(cohort, validated))
+    return learners
 
 
 def _is_for_fit_risk(dataset: Dataset, questions: int | None) -> bool:
@@ -174,7 +163,7 @@ def five_learners(
 
 
 def recommend(learners: Mapping[str, Standing], saved: Collection[str]) -> str | None:
-    """Of those that can be saved and beat guessing, the best, or a clearly shorter near-equal."""
+    """The best learner that can be saved and beats guessing, or a much shorter one close to it."""
     scores = {
         name: _skill(standing.validation)
         for name, standing in learners.items()
@@ -188,10 +177,7 @@ def recommend(learners: Mapping[str, Standing], saved: Collection[str]) -> str |
     shorter = (name for name in scores if learners[name].questions_asked <= most_asked)
     close = [best, *(name for name in shorter if scores[name] >= least)]
     level = [name for name in close if not _is_behind(learners[name])]
-    return min(
-        level or close,
-        key=lambda name: (round(learners[name].questions_asked), -scores[name]),
-    )
+    return min(level or close, key=lambda x: (round(learners[x].questions_asked), -scores[x]))
 
 
 def _is_behind(standing: Standing) -> bool:
@@ -254,7 +240,7 @@ def _margin(learners: Mapping[str, Standing], recommended: str, saved: Collectio
 def _cautions(
     dataset: Dataset, validated: Mapping[str, Validated], recommended: str | None
 ) -> Iterator[str]:
-    """Accuracy rewards the common diagnoses, so say if another model clearly finds the rare."""
+    """Accuracy rewards the common diagnoses, so say if another model finds the rare ones better."""
     if recommended is None:
         return
     fairest = max(
@@ -290,9 +276,8 @@ def _methods(questions: int | None, trees: int, rows: int, is_risk: bool) -> dic
         "into ranges for the adaptive questionnaire.",
         "12c": "Five learners had the same folds: a class-weighted, pruned tree; a linear SVM; an "
         f"adaptive questionnaire of at most {questions or QUESTIONS} questions; a random forest of "
-        f"{trees} trees; and {regression}. "
-        "Pruning, cost and calibration "
-        f"were chosen by inner cross-validation.{cap}{sampled if is_large else ''} "
+        f"{trees} trees; and {regression}. Pruning, cost and calibration were chosen by inner "
+        f"cross-validation.{cap}{sampled if is_large else ''} "
         "Each learner was compared with the best, patient by patient, by its skill, with "
         f"a paired interval widened for {PAIRS} pairs (Bonferroni).",
         "13": "Only the tree weighted the diagnoses equally, which gives up accuracy for balanced "

@@ -1,10 +1,12 @@
 """The figures that the studies of one event share."""
 
+import math
+
 from matplotlib.figure import Figure
 
 from cupula.evaluate.binary import BinaryValidation
 from cupula.reports.figures import (
-    MUTED,
+    DOTTED,
     as_svg,
     band,
     calibration_plot,
@@ -32,13 +34,10 @@ def _kaplan_meier(times: TimeToEvent) -> Figure:
     figure, axes = new_axes(6.2, 3.4)
     curve = times.kaplan_meier
     band(axes, [point.time for point in curve], [point.risk for point in curve])
-    axes.axvline(times.horizon, color=MUTED, linewidth=0.8, linestyle=":")
-    ticks = curve[:: -(-len(curve) // MOST_TICKS)]
+    axes.axvline(times.horizon, **DOTTED)
+    ticks = curve[:: math.ceil(len(curve) / MOST_TICKS)]
     axes.set_xticks([x.time for x in ticks], [f"{x.time:,g}\n({x.at_risk:,})" for x in ticks])
-    axes.set(
-        xlabel=f"{short(times.column, 36, 1)} (number at risk, to the nearest 5)",
-        ylabel="Cumulative risk",
-    )
-    axes.set(xlim=(0, None), ylim=(0, None))
+    label = f"{short(times.column, 36, 1)} (number at risk, to the nearest 5)"
+    axes.set(xlim=(0, None), ylim=(0, None), xlabel=label, ylabel="Cumulative risk")
     percent_axes(axes, "y")
     return figure

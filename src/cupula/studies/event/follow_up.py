@@ -1,4 +1,4 @@
-"""How follow-up went: the Kaplan-Meier curve, and how far the lost could move the results."""
+"""How follow-up went: the Kaplan-Meier curve, and a sensitivity analysis for lost patients."""
 
 from collections.abc import Mapping
 
@@ -20,7 +20,7 @@ from cupula.studies.lost import LOST, Lost, compare_lost
 CURVE_POINTS = 40
 
 
-class Scenario(Record, frozen=True):
+class LostScenario(Record, frozen=True):
     """The results in everyone, under one assumption about the lost."""
 
     rate: float
@@ -32,8 +32,8 @@ class Attrition(Lost, frozen=True):
 
     rate: float
     """As analysed."""
-    if_none: Scenario
-    if_all: Scenario
+    if_none: LostScenario
+    if_all: LostScenario
     """If none of the lost had the event, and if all did."""
     as_predicted: float | None
     """The rate if they had it as often as the model predicts: that is, missing at random."""
@@ -43,7 +43,7 @@ class RiskAt(Record, frozen=True):
     time: float
     risk: Estimate
     at_risk: int
-    """To the nearest five, so that the few who left between two times are not counted."""
+    """Rounded to the nearest five, to hide small differences between two times."""
 
 
 class TimeToEvent(Record, frozen=True):
@@ -56,7 +56,7 @@ class TimeToEvent(Record, frozen=True):
     proportional_hazards: float | None
     """The global test's p value."""
     changing: dict[str, float]
-    """The same for each predictor."""
+    """Each predictor's p value in that test."""
 
 
 def attrition(
@@ -65,7 +65,7 @@ def attrition(
     """`baseline` covers the whole cohort, and `groups` are those of the table of patients.
 
     `chances` are the predictions for the rows analysed, and `of_lost` for `patients.lost`. None if
-    fewer than five were lost, since each figure would count them.
+    fewer than five were lost, since each figure would reveal their number.
     """
     dataset, rows = patients.dataset, np.append(patients.sample.rows, patients.lost)
     if dataset.follow_up:
@@ -77,10 +77,10 @@ def attrition(
     chances, labels = np.append(chances, of_lost), np.append(dataset.labels, np.zeros(len(of_lost)))
     is_lost, given = groups == LOST, ~np.isnan(chances)
 
-    def scenario(label: int) -> Scenario:
+    def scenario(label: int) -> LostScenario:
         assumed = np.where(is_lost, label, labels).astype(np.intp)
         area = auc(chances[None, given], assumed[given], people[given])
-        return Scenario(float(assumed.mean()), area.estimate if area else None)
+        return LostScenario(float(assumed.mean()), area.estimate if area else None)
 
     is_predicted = given[is_lost].all() and not dataset.follow_up
     predicted = round(float(np.where(is_lost, chances, labels).mean()), 3) if is_predicted else None

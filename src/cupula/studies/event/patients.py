@@ -41,7 +41,7 @@ class Patients:
 
     @cached_property
     def started_low(self) -> Mask:
-        """Who had something to recover from. For any other event, everyone."""
+        """For recovery: whose baseline gain was below the cut-off. Otherwise everyone."""
         if self.gains is None or self.event.cut_off is None:
             return np.ones(len(self.dataset), bool)
         return np.asarray(self.gains[0].round(DECIMALS) < self.event.cut_off)
@@ -52,9 +52,7 @@ class Patients:
         if dataset.follow_up:
             require_horizon(dataset, event)
         if dataset.patient_count < fewest or min(without, with_event) < of_each:
-            left_out = [
-                f"{step.patients:,} with {step.reason}" for step in self.sample.flow.left_out
-            ]
+            left_out = [f"{x.patients:,} with {x.reason}" for x in self.sample.flow.left_out]
             raise InputError(
                 f"Too few patients: {with_event:,} with {event.name} and {without:,} without. The "
                 f"study needs at least {fewest}, with {of_each} or more of each outcome, and many "
@@ -74,8 +72,8 @@ def select(
 ) -> Patients:
     """The rows that have an outcome, in an order that does not depend on the table's.
 
-    A row with no predictor is left out as lacking `needs`, if that is given. Each patient has
-    `one_row` on request, and always for a follow-up gain or a window.
+    If `needs` is given, a row with no predictor is left out as "no {needs} recorded". Each patient
+    keeps one row if `one_row` is set, and always for a follow-up gain or a window.
     """
     eligible = ~np.isnan(predictors.codes).all(axis=1) | (needs is None)
     flow, kept = Flow(cohort.rows).without(int((~eligible).sum()), f"no {needs} recorded"), eligible
@@ -116,7 +114,7 @@ def _by_preference(cohort: Cohort, event: Event, rows: Ints, keys: Floats) -> Fl
         distance = abs(event.times - sum(event.window) / 2)
         return np.column_stack([distance, event.times, keys, later])[rows]
     if len(np.unique(cohort.patients[rows])) < len(rows):
-        # Rows with one baseline are one ear's visits, and only their days can choose among them.
+        # Rows with the same baseline are visits of one ear. Without days we cannot choose one.
         ears = np.column_stack([cohort.patients, np.nan_to_num(keys[:, 0])])[rows]
         ear_of = np.unique(ears, axis=0, return_inverse=True)[1].ravel()
         rates = (np.bincount(ear_of, event.happened[rows]) / np.bincount(ear_of))[ear_of]

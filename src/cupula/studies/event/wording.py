@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from cupula.cohort.cautions import too_good
 from cupula.errors import listing
@@ -11,6 +12,8 @@ from cupula.studies.event.patients import Patients
 from cupula.studies.event.results import EventResults
 from cupula.studies.lost import few_lost
 from cupula.studies.wording import (
+    CENTRES_LEFT_OUT,
+    DEMONSTRATION,
     SIGNIFICANT,
     UNPROVEN,
     calibration_in_words,
@@ -24,10 +27,11 @@ from cupula.studies.wording import (
 MEANINGFUL_RISE = 0.05
 """The smallest mean rise in gain that counts as recovery. It is our assumption, and no standard."""
 FEW_RESAMPLES, MUCH_LOST = 200, 0.2
+R = TypeVar("R", bound=EventResults)
 
 
 @dataclass(frozen=True)
-class Own:
+class StudyText:
     """What one study adds to the shared wording."""
 
     claim: str
@@ -38,12 +42,21 @@ class Own:
     cautions: Sequence[str]
     methods: Mapping[str, str]
     lead: str = ""
-    """The verdict if the model beats guessing, where the study has a better one than its claim."""
+    """The verdict if the model beats guessing. By default it is the claim."""
 
 
-def conclusion(results: EventResults, own: Own) -> Iterator[str]:
+def with_text(results: R, patients: Patients, own: StudyText) -> R:
+    """Add the conclusion, cautions and Methods: the shared sentences and the study's own."""
+    cautions = (*own.cautions, *_cautions(results, patients))
+    methods = _methods(results, patients, own.methods)
+    return results.with_text(_conclusion(results, own), cautions, methods)
+
+
+def _conclusion(results: EventResults, own: StudyText) -> Iterator[str]:
     lead = results.headline
-    figure = f"{discrimination(lead)} in cross-validation{_among(results)}"
+    figure = f"{discrimination(lead)} in cross-validation"
+    if results.started_low:
+        figure += f" among the {results.started_below:,} who started below {results.cut_off:.2f}"
     doubt = _without_recovery(results)
     if doubt or lead.verdict != "better":
         yield doubt or unproven(lead, own.claim, own.model)
@@ -68,12 +81,6 @@ def lost_in_words(lost: Attrition, event: str, is_timed: bool) -> str:
         f"{lost.in_words(fate)}; their outcomes could put the rate of {event} anywhere from "
         f"{lost.if_none.rate:.0%} to {lost.if_all.rate:.0%}."
     )
-
-
-def _among(results: EventResults) -> str:
-    if results.started_low is None:
-        return ""
-    return f" among the {results.started_below:,} who started below {results.cut_off:.2f}"
 
 
 def _without_recovery(results: EventResults) -> str | None:
@@ -111,8 +118,8 @@ def _failed_centres(results: EventResults) -> Iterator[str]:
         )
 
 
-def for_its_users(results: EventResults) -> Iterator[str]:
-    """What the model's file repeats wherever it is used."""
+def model_cautions(results: EventResults) -> Iterator[str]:
+    """The cautions that are stored in the model, and shown wherever it is used."""
     if _without_recovery(results):
         yield "Its own study did not show that the gains rose, so do not act on it."
     elif results.headline.verdict != "better":
@@ -122,7 +129,7 @@ def for_its_users(results: EventResults) -> Iterator[str]:
 
 def intended_use(results: EventResults, event: Event) -> str:
     if results.cohort == "simulated":
-        return "A demonstration, fitted to simulated patients. Not for use with real ones."
+        return DEMONSTRATION
     safe = "" if event.cut_off is None else ", once dangerous causes have been excluded"
     return (
         f"Gives the chance of {results.event} for patients like those it was fitted to{safe}. "
@@ -135,10 +142,10 @@ def track_record(results: EventResults) -> str:
     if results.started_low:
         who += f" who started below {results.cut_off:.2f}"
     found = f"In cross-validation among {who} it had {discrimination(results.headline)}."
-    return " ".join([found, *for_its_users(results), "Not validated externally."])
+    return " ".join([found, *model_cautions(results), "Not validated externally."])
 
 
-def cautions(results: EventResults, patients: Patients) -> Iterator[str]:
+def _cautions(results: EventResults, patients: Patients) -> Iterator[str]:
     counts, dataset = results.resampling, patients.dataset
     if results.headline.auc:
         yield from too_good(dataset, results.headline.auc.estimate)
@@ -169,7 +176,7 @@ def follow_up_cautions(
     if lost and lost.share >= MUCH_LOST and times:
         yield (
             f"{lost.share:.0%} of the patients were censored before the horizon. That does no harm "
-            "if the study simply ended, but biases every figure if the sicker or the well left."
+            "if the study simply ended, but biases every figure if leaving depended on health."
         )
     elif lost and lost.share >= MUCH_LOST:
         yield (
@@ -178,15 +185,15 @@ def follow_up_cautions(
         )
     if times and (p := times.proportional_hazards) is not None and p < SIGNIFICANT:
         names = [name for name, own in times.changing.items() if own < SIGNIFICANT]
+        notably = f", notably for {listing(names)}" if names else ""
         yield (
-            f"The hazards are not proportional ({p_in_words(p)})"
-            f"{f', notably for {listing(names)}' if names else ''}. Read each effect as an "
+            f"The hazards are not proportional ({p_in_words(p)}){notably}. Read each effect as an "
             "average over the follow-up, and judge the chances by their calibration."
         )
 
 
 def _within_centres(results: EventResults) -> Iterator[str]:
-    """Folds mix the centres, so the overall AUC also rewards telling the centres apart."""
+    """The folds mix the centres, so the overall AUC also rewards telling the centres apart."""
     centres = (centre.validation for centre in results.by_centre)
     scored = [(each.auc.estimate, each.patients) for each in centres if each.auc]
     if not scored or (mixed := results.validation.auc) is None:
@@ -217,7 +224,7 @@ def follow_up_methods(event: Event, has_lost: bool) -> dict[str, str]:
     return {"8a": definition, "11": missing}
 
 
-def methods(results: EventResults, patients: Patients, own: Mapping[str, str]) -> dict[str, str]:
+def _methods(results: EventResults, patients: Patients, own: Mapping[str, str]) -> dict[str, str]:
     counts = results.resampling
     items = follow_up_methods(patients.event, results.lost is not None) | {
         "12a": f"Performance was estimated by stratified {counts.folds}-fold cross-validation, run "
@@ -234,5 +241,5 @@ def methods(results: EventResults, patients: Patients, own: Mapping[str, str]) -
             f"At the cross-validated AUC, Riley's criteria ask for {size.needed:,} patients."
         )
     if results.by_centre:
-        items["12d"] = "Each centre was also predicted by a model fitted without it."
+        items["12d"] = CENTRES_LEFT_OUT
     return {**own} | {item: f"{text} {own.get(item, '')}".strip() for item, text in items.items()}

@@ -8,4 +8,4 @@ from cupula.studies.logistic.study import LogisticResults
 
 def draw(results: LogisticResults, model: Model | None) -> Report:
     figures, featured = diagnosis_figures(results.validation), results.questions[:QUESTIONS_SHOWN]
-    return render(__package__, figures, results=results, model=model, featured=featured)
+    return render(__package__, figures, results, model, featured=featured)

@@ -45,8 +45,7 @@ def fit_logistic(
             questions=predictor.asks,
             **study.common_results(validation, _methods(questions)),
         )
-        title = f"Logistic regression for {study.sample.outcome}"
-        model = study.model("logistic", title, predictor, validation)
+        model = study.model(results, "Logistic regression", predictor)
         return Findings(results, model, lambda: study.patient_files(cohort, validated))
 
     return run_study(table, analyse, options, outcome=outcome)

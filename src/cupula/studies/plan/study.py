@@ -9,7 +9,7 @@ from cupula.evaluate.sample_size import DevelopmentSize, ValidationSize
 from cupula.records import Record
 
 
-class Plan(Record, frozen=True):
+class SampleSizePlan(Record, frozen=True):
     conclusion: str
     cautions: tuple[str, ...]
     patients: int
@@ -30,7 +30,7 @@ def plan(
     log_odds_mean: float | None = None,
     log_odds_sd: float | None = None,
     ratio_width: float = sample_size.RATIO_WIDTH,
-) -> Plan:
+) -> SampleSizePlan:
     """How many patients it takes to develop a risk model, and to validate one.
 
     Args:
@@ -70,7 +70,7 @@ def plan(
         development = sample_size.development_size(r_squared, parameters, prevalence)
     patients = (development or validation).needed
     implied = sample_size.rate_of(scores, shares)
-    return Plan(
+    return SampleSizePlan(
         " ".join(_conclusion(prevalence, auc, parameters, development, validation, ratio_width)),
         tuple(_cautions(prevalence, implied, development is not None)),
         patients,
@@ -114,9 +114,8 @@ def _conclusion(
     subject = "it in new patients" if development else f"a model with an AUC of {auc:.2f}"
     yield (
         f"To validate {subject}, you need {patients(validation.needed)}. It takes "
-        f"{validation.observed_expected:,} for a 95% CI {ratio_width:g} wide around "
-        "observed / expected, "
-        f"{for_slope}and {validation.auc:,} for 0.1 around the AUC."
+        f"{validation.observed_expected:,} for a 95% CI {ratio_width:g} wide around observed / "
+        f"expected, {for_slope}and {validation.auc:,} for 0.1 around the AUC."
     )
     if not slope:
         yield "Its chances would vary too little for any real cohort to measure their slope."

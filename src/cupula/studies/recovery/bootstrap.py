@@ -18,12 +18,12 @@ TAILS = (0.025, 0.975)
 
 
 @dataclass(frozen=True)
-class Bootstrapped:
+class RecoveryBootstrap:
     fits: list[Candidates]
     optimism: Floats
-    """By candidate: the AUC and the Brier score on a resample, less those on the cohort."""
+    """For each candidate: the mean AUC and Brier score in a resample, minus those in the cohort."""
     apparent: Floats
-    """By resample and candidate: those two on the resample itself."""
+    """For each resample and candidate: the AUC and Brier score in that resample."""
     failed: int
 
     @property
@@ -45,7 +45,7 @@ class Bootstrapped:
 
 def bootstrap(
     learner: BandLearner, patients: Ints, seed: Seed, resamples: int, progress: Progress = silent
-) -> Bootstrapped:
+) -> RecoveryBootstrap:
     everyone = learner.counts()
 
     def measure(drawn: tuple[Candidates, Ints], _: object) -> tuple[Candidates, Floats]:
@@ -65,7 +65,7 @@ def bootstrap(
         raise FitError("No resample could be fitted. Ask for more of them with --resamples.")
     fits, scores = zip(*resampled.values, strict=True)
     own, on_cohort = np.swapaxes(scores, 0, 1)
-    return Bootstrapped(list(fits), (own - on_cohort).mean(axis=0), own, resampled.failed)
+    return RecoveryBootstrap(list(fits), (own - on_cohort).mean(axis=0), own, resampled.failed)
 
 
 def apparent_scores(learner: BandLearner, fitted: Candidates) -> Floats:
@@ -77,7 +77,7 @@ def apparent_scores(learner: BandLearner, fitted: Candidates) -> Floats:
 def p_value_of_bands(
     learner: BandLearner, fitted: Candidates, seed: Seed, resamples: int, progress: Progress
 ) -> tuple[float, int]:
-    """How often B gains as much on A when outcomes are drawn from A; and the failed draws."""
+    """The parametric bootstrap's p value of B against A, and the number of failed draws."""
     chances = fitted.chances(learner.measurements)[A]
 
     def fit(number: int) -> Candidates:
@@ -98,9 +98,8 @@ def _scores(chances: Floats, order: Ints, counts: Ints) -> Floats:
         right, pairs = concordance(chances[candidate], order[candidate], counts)
         errors = patients = 0.0
         for row, chance in enumerate(chances[candidate]):
-            errors += counts[row, 0] * chance * chance + counts[row, 1] * (1 - chance) * (
-                1 - chance
-            )
-            patients += counts[row, 0] + counts[row, 1]
+            without, with_event = counts[row, 0], counts[row, 1]
+            errors += without * chance * chance + with_event * (1 - chance) * (1 - chance)
+            patients += without + with_event
         scores[candidate, 0], scores[candidate, 1] = right / pairs, errors / patients
     return scores

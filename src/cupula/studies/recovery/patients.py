@@ -12,6 +12,7 @@ from cupula.errors import InputError, listing
 from cupula.forms.questions import Question, Sheet
 from cupula.learn.bands import FEWEST_IN_BAND
 from cupula.records import Floats, Ints
+from cupula.studies.disclosure import leave_out
 from cupula.studies.event.outcome import Event, read_baseline
 from cupula.studies.event.patients import Patients, select
 from cupula.studies.subgroups import AGE, SEX, background
@@ -79,13 +80,7 @@ def include(
     handicap = _handicap(cohort, dhi) if is_gain else None
     reasons = _outliers(values, sample.rows, handicap.codes[:, 0] if handicap else None)
     if drop_outliers:
-        kept, flow = (
-            ~np.isin(sample.rows, [*reasons]),
-            sample.flow.without(len(reasons), "an outlier"),
-        )
-        sample = replace(
-            sample, dataset=sample.dataset.take(kept), rows=sample.rows[kept], flow=flow
-        )
+        sample = leave_out(sample, np.isin(sample.rows, [*reasons]), "an outlier")
     found = RecoveryPatients(
         cohort,
         event,

@@ -9,6 +9,8 @@ from cupula.records import Floats
 from cupula.reports.figures import (
     ACCENT,
     COLOURS,
+    DASHED,
+    DOTTED,
     INK,
     MUTED,
     as_svg,
@@ -20,7 +22,7 @@ from cupula.reports.figures import (
 from cupula.reports.page import Report, render
 from cupula.studies.event.figures import event_figures
 from cupula.studies.event.outcome import RECOVERED
-from cupula.studies.recovery.results import CandidateResults, Change, RecoveryResults
+from cupula.studies.recovery.results import CandidateResults, GainChange, RecoveryResults
 
 LABELS = {"A": "A: one curve", "monotone": "Monotone bands", "B": "B: free bands"}
 
@@ -37,7 +39,7 @@ def draw(results: RecoveryResults, model: Model | None) -> Report:
         figures["clusters"] = _clusters(results)
     if results.change:
         figures["change"] = _change(results, results.change)
-    return render(__package__, figures, results=results, model=model, labels=LABELS)
+    return render(__package__, figures, results, model, labels=LABELS)
 
 
 @as_svg
@@ -75,10 +77,8 @@ def _curve(axes: Axes, candidate: CandidateResults, results: RecoveryResults) ->
 @as_svg
 def _thresholds(results: RecoveryResults) -> Figure:
     figure, axes = new_axes(height=2.8)
-    for spread, name, colour in zip(
-        results.threshold_spread, ("Lower", "Upper"), COLOURS, strict=False
-    ):
-        label = f"{name} threshold"
+    labels = ("Lower threshold", "Upper threshold")
+    for spread, label, colour in zip(results.threshold_spread, labels, COLOURS, strict=False):
         axes.stairs(spread.shares, spread.edges, fill=True, color=colour, alpha=0.55, label=label)
         axes.axvline(spread.threshold.estimate, color=colour, linewidth=1.6)
     axes.set(xlabel=short(results.questions[0], 80, 1), ylabel="Resamples")
@@ -94,7 +94,7 @@ def _clusters(results: RecoveryResults) -> Figure:
         axes.errorbar(cluster.mean, cluster.patients, xerr=cluster.sd, fmt="o", color=colour)
         axes.vlines(cluster.mean, 0, cluster.patients, color=colour, linewidth=1)
     for spread in results.threshold_spread:
-        axes.axvline(spread.start, color=MUTED, linewidth=0.8, linestyle=":")
+        axes.axvline(spread.start, **DOTTED)
     axes.set(xlabel=short(results.questions[0], 44, 1), ylabel="Patients in the cluster")
     axes.set_ylim(0, 1.15 * max(cluster.patients for cluster in results.clusters))
     axes.locator_params("y", integer=True)
@@ -102,13 +102,10 @@ def _clusters(results: RecoveryResults) -> Figure:
 
 
 @as_svg
-def _change(results: RecoveryResults, change: Change) -> Figure:
+def _change(results: RecoveryResults, change: GainChange) -> Figure:
     figure, axes = _gain_axes(results.questions[0], results.outcome)
-    later = [course.follow_up for course in change.courses]
-    baselines, errors = (
-        [each.baseline for each in change.courses],
-        [x.high - x.estimate for x in later],
-    )
+    baselines, later = [x.baseline for x in change.courses], [x.follow_up for x in change.courses]
+    errors = [each.high - each.estimate for each in later]
     axes.errorbar(baselines, [x.estimate for x in later], errors, fmt="o", elinewidth=1)
     return figure
 
@@ -122,7 +119,7 @@ def gains_plot(before: Floats, after: Floats, baseline: str, follow_up: str) -> 
 
 def _gain_axes(baseline: str, follow_up: str) -> tuple[Figure, Axes]:
     figure, axes = new_axes(4.4, 4.0)
-    axes.plot([0, 1.1], [0, 1.1], color=MUTED, linewidth=0.8, linestyle="--")
-    axes.axhline(RECOVERED, color=MUTED, linewidth=0.8, linestyle=":")
+    axes.plot([0, 1.1], [0, 1.1], **DASHED)
+    axes.axhline(RECOVERED, **DOTTED)
     axes.set(xlabel=short(baseline, 44, 1), ylabel=short(follow_up, 44, 1))
     return figure, axes

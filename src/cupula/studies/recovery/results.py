@@ -5,22 +5,17 @@ from cupula.evaluate.discrimination import Roc
 from cupula.learn.bands import Candidate
 from cupula.models.probit import Band
 from cupula.records import Estimate, Record
-from cupula.studies.event.results import EventResults
+from cupula.studies.event.results import BandEvents, ChanceAt, EventResults
 
 
-class Scores(Record, frozen=True):
+class CorrectedScore(Record, frozen=True):
     apparent: float
     """On the patients that the model was fitted to."""
     corrected: float
-    """Less the bootstrap's estimate of optimism."""
+    """Minus the bootstrap's estimate of optimism."""
     corrected_interval: Estimate
     """The bootstrap's percentile interval of the apparent figure, moved by the same amount."""
     cross_validated: Estimate | None
-
-
-class Point(Record, frozen=True):
-    at: float
-    chance: Estimate
 
 
 class CandidateResults(Record, frozen=True):
@@ -33,12 +28,12 @@ class CandidateResults(Record, frozen=True):
     log_likelihood: float
     adjusted_r_squared: float
     aicc: float
-    auc: Scores
-    brier: Scores
+    auc: CorrectedScore
+    brier: CorrectedScore
     chosen_in_folds: float
-    table: tuple[Point, ...]
+    table: tuple[ChanceAt, ...]
     """At round values."""
-    curve: tuple[Point, ...]
+    curve: tuple[ChanceAt, ...]
     """Over the model's whole range, and on both sides of each threshold."""
     roc: Roc
 
@@ -63,37 +58,28 @@ class ThresholdSpread(Record, frozen=True):
     """Of the resamples, between each edge and the next."""
 
 
-class Group(Record, frozen=True):
-    name: str
-    patients: int
-    events: int | None
-    observed: Estimate | None
-    """Both are None where the disclosure gate withholds them."""
-    events_between: tuple[int, int]
-
-
 class Cluster(Record, frozen=True):
     patients: int
     mean: float
     sd: float
 
 
-class Course(Record, frozen=True):
-    """A group of patients with neighbouring baselines, by their means."""
+class GainGroup(Record, frozen=True):
+    """The mean gains of a group of patients with similar baselines."""
 
     baseline: float
     follow_up: Estimate
 
 
-class Change(Record, frozen=True):
+class GainChange(Record, frozen=True):
     """From the baseline gain to the later one."""
 
     mean: Estimate
-    courses: tuple[Course, ...]
+    courses: tuple[GainGroup, ...]
     started_below: int
-    """The patients who had something to recover from: a baseline gain under the cut-off."""
+    """The number of patients whose baseline gain was below the cut-off."""
     among_those: BinaryValidation | None
-    """None if they are too few to describe."""
+    """The validation in those patients. None if they are too few to describe."""
 
 
 class RecoveryResults(EventResults, frozen=True, kw_only=True):
@@ -111,13 +97,13 @@ class RecoveryResults(EventResults, frozen=True, kw_only=True):
     candidates: tuple[CandidateResults, ...]
     maximum_likelihood: PlainProbit | None
     """None if the predictor separates the outcomes."""
-    groups: tuple[Group, ...]
-    observed: tuple[Point, ...]
+    groups: tuple[BandEvents, ...]
+    observed: tuple[ChanceAt, ...]
     """The event's rate in groups of neighbouring values, at each group's mean."""
     outliers_found: int
     clusters: tuple[Cluster, ...]
     """The three that k-means found, unless one is too small to describe."""
-    change: Change | None
+    change: GainChange | None
     """None unless there are two gains."""
     resamples_without_bands: int
     failed_draws: int

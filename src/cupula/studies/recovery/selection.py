@@ -26,7 +26,7 @@ def simplest_of_the_best(held_out: HeldOut) -> int:
 
 @dataclass(frozen=True)
 class Chooser:
-    """The whole procedure, as a fold sees it: fit the candidates, then choose one."""
+    """What each fold repeats: fit the candidates, then choose one by an inner cross-validation."""
 
     learner: BandLearner
     dataset: Dataset
@@ -37,7 +37,7 @@ class Chooser:
         return fitted, self._choose(split) if self.requested is None else self.requested
 
     def predict(self, fitted: tuple[Candidates, int], rows: Ints) -> dict[str, Predictions]:
-        """By candidate, and the chosen one's again as CHOSEN."""
+        """Each candidate's predictions, and the chosen one's again under the key CHOSEN."""
         each = self._predict_each(fitted[0], rows)
         return each | {CHOSEN: each[CANDIDATES[fitted[1]]]}
 

@@ -7,12 +7,20 @@ import numpy as np
 
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.read import TableSource
-from cupula.errors import InputError, suggestion
+from cupula.errors import InputError
 from cupula.evaluate.plans import bootstrap_size
 from cupula.learn.bands import CANDIDATES, A, B, BandLearner
 from cupula.models.probit import IntervalRow, Probit
 from cupula.studies.event.outcome import Definition, Window, read_event
-from cupula.studies.event.study import BOOTSTRAP_STREAM, OTHER_STREAM, EventStudy, Table
+from cupula.studies.event.study import (
+    BOOTSTRAP_STREAM,
+    OTHER_STREAM,
+    EventStudy,
+    cross_validate_event,
+    model_to_save,
+    run_event_study,
+)
+from cupula.studies.event.wording import with_text
 from cupula.studies.patient_level import patient_table
 from cupula.studies.recovery import wording
 from cupula.studies.recovery.bootstrap import bootstrap, p_value_of_bands
@@ -21,7 +29,7 @@ from cupula.studies.recovery.results import RecoveryResults
 from cupula.studies.recovery.selection import CHOSEN, Chooser, simplest_of_the_best
 from cupula.studies.recovery.summaries import PARAMETERS, Summaries
 from cupula.studies.results import Findings, PatientFile, Settings
-from cupula.studies.run import Study, StudyOptions, run_study
+from cupula.studies.run import Study, StudyOptions
 from cupula.tables.cells import Cells
 
 
@@ -58,24 +66,16 @@ def fit_recovery(
         save: "A", "monotone" or "B". By default cross-validation chooses.
         **options: `out`, `seed` and the others that every study takes.
     """
-    definition = Definition(outcome, event, follow_up, time=time, window=window)
+    asked = Definition(outcome, event, follow_up, time=time, window=window)
     described = [describe] if isinstance(describe, str) else list(describe)
+    requested = None if save is None else CANDIDATES.index(model_to_save(save, CANDIDATES))
 
     def analyse(cohort: Cohort, settings: Settings) -> Findings[RecoveryResults]:
-        patients = include(cohort, read_event(cohort, definition), gain, dhi, drop_outliers)
-        return _analyse(patients, settings, described, resamples, _candidate(save))
+        patients = include(cohort, read_event(cohort, asked), gain, dhi, drop_outliers)
+        return _analyse(patients, settings, described, resamples, requested)
 
-    return run_study(
-        table,
-        analyse,
-        options,
-        outcome=outcome,
-        event=event,
-        binary=True,
-        follow_up=follow_up,
-        time=time,
-        predictors=[gain],
-        also=[dhi, *described],
+    return run_event_study(
+        table, asked, analyse, options, predictors=[gain], also=[dhi, *described]
     )
 
 
@@ -95,10 +95,10 @@ def _analyse(
         raise InputError(f"{wording.no_bands(name)} Only model A can be saved.")
 
     chooser = Chooser(learner, dataset, requested if fitted.banded else A)
-    study = EventStudy.validate(
-        patients, settings, chooser.fit, chooser.predict, CHOSEN, lambda fold, _: fold[1]
+    held_out, by_centre = cross_validate_event(
+        dataset, settings, chooser.fit, chooser.predict, CHOSEN, observe=lambda fold, _: fold[1]
     )
-    saved = simplest_of_the_best(study.held_out) if chooser.requested is None else chooser.requested
+    saved = simplest_of_the_best(held_out) if chooser.requested is None else chooser.requested
     seed = settings.stream(BOOTSTRAP_STREAM)
     resampled = bootstrap(learner, dataset.patients, seed, resamples, progress)
     p_value, failed_draws = None, 0
@@ -106,45 +106,45 @@ def _analyse(
         seed = settings.stream(OTHER_STREAM)
         p_value, failed_draws = p_value_of_bands(learner, fitted, seed, resamples, progress)
 
-    summaries = Summaries(patients, learner, fitted, study.held_out, resampled)
-    candidates = summaries.candidates()
+    summaries = Summaries(patients, learner, fitted, held_out, resampled)
+    candidates = tuple(summaries.candidates())
     intervals = tuple(IntervalRow.around(x.at, x.chance) for x in candidates[saved].curve)
     predictor = Probit(name, candidates[saved].bands, intervals)
-    table = Table(background, summaries.band_of, len(summaries.groups) or 1)
-    common = study.common_results(predictor, table, PARAMETERS[B] - 1, resamples, resampled.failed)
+    study = EventStudy(
+        patients, settings, held_out, by_centre, CHOSEN, background, summaries.band_of
+    )
+    common = study.common_results(predictor, PARAMETERS[B] - 1, resamples, resampled.failed)
     results = RecoveryResults(
         **common,
         study="recovery",
-        time_to_event=None,
         questions=(name,),
         span=summaries.span,
         saved=CANDIDATES[saved],
         requested=requested is not None,
         thresholds=summaries.thresholds,
         window=learner.window,
-        threshold_spread=summaries.threshold_spread(),
+        threshold_spread=tuple(summaries.threshold_spread()),
         bands_p_value=p_value,
         candidates=candidates,
         maximum_likelihood=summaries.maximum_likelihood(),
         groups=summaries.groups,
-        observed=summaries.observed(),
+        observed=tuple(summaries.observed()),
         outliers_found=len(patients.outliers),
         clusters=summaries.clusters(),
         change=summaries.change(common),
         resamples_without_bands=len(resampled.fits) - len(resampled.thresholds),
         failed_draws=failed_draws,
     )
-    own = wording.own(results, patients, summaries.band_of, learner.decimals)
-    results = study.worded(results, own)
+    text = wording.text(results, patients, summaries.band_of, learner.decimals)
+    results = with_text(results, patients, text)
     model = study.model(
         results,
-        table,
-        predictor,
-        (summaries.question,),
         source=f"Model {results.saved} of `cupula fit recovery`",
         name="fitted-recovery",
         title=f"The chance of {results.event}, from {name}",
         task="prognosis",
+        questions=(summaries.question,),
+        predictor=predictor,
     )
     return Findings(results, model, lambda: study.patient_files() | _patient_files(patients))
 
@@ -155,22 +155,9 @@ def _patient_files(patients: RecoveryPatients) -> dict[str, PatientFile]:
     cohort, name, files = patients.cohort, patients.question.name, {}
     if patients.outliers:
         odd, why = np.array([*patients.outliers]), Cells.of_values([*patients.outliers.values()])
-        files["outliers.csv"] = patient_table(
-            "the outliers, to check against the records.",
-            cohort,
-            odd,
-            {"value": cohort.numbers(name)[odd], "reason": why},
-        )
+        holds, values = "the outliers, to check against the records.", cohort.numbers(name)[odd]
+        files["outliers.csv"] = patient_table(holds, cohort, odd, {"value": values, "reason": why})
     if patients.gains is not None:
         plot = gains_plot(*patients.gains, name, patients.event.column)
         files["baseline-and-follow-up.svg"] = PatientFile("a point for each patient.", plot)
     return files
-
-
-def _candidate(name: str | None) -> int | None:
-    if name is None:
-        return None
-    names = [candidate.casefold() for candidate in CANDIDATES]
-    if name.casefold() not in names:
-        raise InputError(f"There is no model {name!r} to save. {suggestion(name, CANDIDATES)}")
-    return names.index(name.casefold())

@@ -9,7 +9,7 @@ from cupula.evaluate.logistic import separates
 from cupula.learn.bands import FEWEST_IN_BAND, PRIOR_SD, A, B
 from cupula.learn.thresholds import GRID
 from cupula.records import Ints
-from cupula.studies.event.wording import Own
+from cupula.studies.event.wording import StudyText
 from cupula.studies.recovery.patients import FAR_Z, LOW_GAIN, MILD_HANDICAP, RecoveryPatients
 from cupula.studies.recovery.results import RecoveryResults
 from cupula.studies.wording import SIGNIFICANT, p_in_words, shown
@@ -23,10 +23,12 @@ DESCRIPTIONS = {
 }
 
 
-def own(results: RecoveryResults, patients: RecoveryPatients, band_of: Ints, decimals: int) -> Own:
+def text(
+    results: RecoveryResults, patients: RecoveryPatients, band_of: Ints, decimals: int
+) -> StudyText:
     name, way = results.questions[0], "higher" if _rises(results) else "lower"
     has_no_trend = results.saved == "B" and _largest_turn(results) > NOTABLE_TURN
-    return Own(
+    return StudyText(
         f"the value of {name} predicts {results.event}",
         "this model",
         [_bands(results), saved_model(results)],
@@ -163,12 +165,10 @@ def _rises(results: RecoveryResults) -> bool:
 
 
 def _largest_turn(results: RecoveryResults) -> float:
-    """The furthest that B goes against A's direction, among the values that patients had."""
+    """The largest change in B's chance against A's direction, within the patients' range."""
     if not results.thresholds:
         return 0.0
-    low, high = results.span
-    chances = np.array(
-        [p.chance.estimate for p in results.candidates[B].curve if low <= p.at <= high]
-    )
+    (low, high), curve = results.span, results.candidates[B].curve
+    chances = np.array([point.chance.estimate for point in curve if low <= point.at <= high])
     chances = chances if _rises(results) else -chances
     return float((np.maximum.accumulate(chances) - chances).max(initial=0))

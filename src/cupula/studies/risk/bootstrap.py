@@ -1,5 +1,6 @@
 """The bootstrap: a fit's optimism, and the stability of each patient's predicted chance."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,11 +15,11 @@ from cupula.progress import Progress, silent
 from cupula.records import Floats, Ints
 from cupula.studies.risk.results import Optimism, RiskBand, Stability
 
-WATCHED_PATIENTS, WATCHED_RESAMPLES, MOST_BANDS = 1_000, 1_000, 20
+TRACKED_PATIENTS, TRACKED_RESAMPLES, MOST_BANDS = 1_000, 1_000, 20
 
 
 @dataclass(frozen=True)
-class Bootstrapped:
+class RiskBootstrap:
     optimism: dict[str, Optimism]
     stability: Stability | None
     chosen: dict[str, float]
@@ -27,11 +28,11 @@ class Bootstrapped:
 
 def bootstrap(
     design: Design, fit: Fit, patients: Ints, plan: Sequence[Split], progress: Progress = silent
-) -> Bootstrapped:
-    """Each resample selects, fills blanks and tunes afresh, and keeps only the terms' shapes."""
+) -> RiskBootstrap:
+    """Each resample repeats selection, imputation and tuning. Only the terms' shapes are fixed."""
     likelihood, once = design.likelihood, np.ones(len(patients))
     first = np.unique(patients, return_index=True)[1]
-    watched = first[fit.scores[first].argsort()][:: -(-len(first) // WATCHED_PATIENTS)]
+    tracked = first[fit.scores[first].argsort()][:: math.ceil(len(first) / TRACKED_PATIENTS)]
 
     def refit(split: Split) -> tuple[Fit, Floats]:
         counts = np.bincount(split.train, minlength=len(once)).astype(float)
@@ -40,17 +41,15 @@ def bootstrap(
     def measure(fitted: tuple[Fit, Floats], split: Split) -> tuple[Floats, Ints, Floats | None]:
         own, counts = fitted
         inside, outside = likelihood.figures(own.scores, counts)
-        kept = own.scores[watched] if split.repeat < WATCHED_RESAMPLES else None
+        kept = own.scores[tracked] if split.repeat < TRACKED_RESAMPLES else None
         return inside - outside, own.columns, kept
 
     resampled = resample(plan, refit, measure, progress, "Bootstrapping")
     if not resampled.values:
-        return Bootstrapped({}, None, {}, resampled.failed)
+        return RiskBootstrap({}, None, {}, resampled.failed)
     gaps, columns, scores = zip(*resampled.values, strict=True)
     apparent, optimism = likelihood.figures(fit.scores, once)[0].tolist(), {}
-    for name, figure, own in zip(
-        likelihood.figure_names, apparent, np.transpose(gaps), strict=True
-    ):
+    for name, figure, own in zip(likelihood.figure_names, apparent, np.array(gaps).T, strict=True):
         if np.isfinite(own).any() and np.isfinite(figure):
             gap = float(np.nanmean(own))
             optimism[name] = Optimism(figure, gap, figure - gap)
@@ -59,8 +58,8 @@ def bootstrap(
         design.terms[at].question: uses[c] / len(gaps) for c, at in enumerate(design.owners) if c
     }
     others = likelihood.chances(np.array([each for each in scores if each is not None]))
-    stability = _stability(likelihood.chances(fit.scores[watched]), others)
-    return Bootstrapped(optimism, stability, chosen, resampled.failed)
+    stability = _stability(likelihood.chances(fit.scores[tracked]), others)
+    return RiskBootstrap(optimism, stability, chosen, resampled.failed)
 
 
 def _stability(chances: Floats, others: Floats) -> Stability:

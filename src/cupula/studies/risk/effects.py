@@ -9,14 +9,17 @@ from cupula.forms.questions import Sheet
 from cupula.learn.risk.terms import round_quantiles
 from cupula.models.regression import Choice, Cox, Measure, Regression, Term
 from cupula.records import Estimate, Floats
+from cupula.studies.event.results import ChanceAt
 from cupula.studies.grid import round_values
-from cupula.studies.risk.results import ChanceAt, Effect, Ratio
+from cupula.studies.risk.results import PredictorEffect, Ratio
 
 CURVE_POINTS, CURVE_TAIL = 80, 0.02
-LARGEST_LOG_ODDS = 700  # what a float can still hold as odds
+LARGEST_LOG_ODDS = 700  # beyond this, exp() overflows
 
 
-def effects(regression: Regression, sheet: Sheet, chosen: Mapping[str, float]) -> Iterator[Effect]:
+def effects(
+    regression: Regression, sheet: Sheet, chosen: Mapping[str, float]
+) -> Iterator[PredictorEffect]:
     """`sheet` has the patients' answers, under the saved model's questions."""
     average = np.array([1, *(mean for term in regression.terms for mean in term.means)])
     errors, start = regression.standard_errors(np.eye(len(average))), 1
@@ -42,7 +45,7 @@ def effects(regression: Regression, sheet: Sheet, chosen: Mapping[str, float]) -
             Ratio(value, float(compared[0]), Estimate(*ratio))
             for value, ratio in zip(compared[1:].tolist(), ratios, strict=True)
         )
-        yield Effect(
+        yield PredictorEffect(
             sheet.question(term.question),
             term,
             tuple(errors[own].tolist()),
@@ -59,12 +62,12 @@ def _with_limits(regression: Regression, design: Floats) -> Floats:
 
 
 def _answers(term: Choice) -> Floats:
-    """An answer of each group, from the reference on."""
+    """One answer from each group, starting with the reference group."""
     return np.array([term.groups.index(group) for group in range(term.width + 1)], float)
 
 
 def _quartiles(ordered: Floats) -> Floats:
-    """Or, where most patients share one value, those of the different values."""
+    """The lower and upper quartile. If they are equal, those of the distinct values."""
     found = round_quantiles(ordered, (0.25, 0.75), 0.02)
     if len(found) < 2:
         found = round_quantiles(np.unique(ordered), (0.25, 0.75), 0.02)
@@ -72,7 +75,7 @@ def _quartiles(ordered: Floats) -> Floats:
 
 
 def _grid(ordered: Floats) -> Floats:
-    """Over all but the outermost patients."""
+    """Round values over the patients' range, without its extremes."""
     tail = max(CURVE_TAIL, 4 / len(ordered))
     low, high = np.quantile(ordered, [tail, 1 - tail]).tolist()
     if low >= high:

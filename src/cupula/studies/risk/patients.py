@@ -33,7 +33,7 @@ def include(cohort: Cohort, event: Event, named: Sequence[str], gain: str | None
     if clash := {event.column, event.time} & {c.name for c in (*candidates, baseline) if c}:
         raise InputError(f"{clash.pop()} cannot be both a predictor and the outcome.")
     if baseline:
-        cohort.gains(baseline.name)  # refuses what is no gain
+        cohort.gains(baseline.name)  # raises InputError if the values are not gains
     cohort.refuse([fault for column in candidates for fault in faults.cell_faults(column)])
     unused = unused_columns(cohort, candidates, known)
     predictors = [column for column in candidates if column.name not in unused]
@@ -58,7 +58,7 @@ def include(cohort: Cohort, event: Event, named: Sequence[str], gain: str | None
         *(() if named else predictor_cautions(cohort, target)),
         *giveaways(predictors, target.name, sample.rows, dataset.labels),
     )
-    # A coefficient would otherwise describe the few of one outcome who have a value.
+    # If only a few patients with one outcome have a value, its coefficient would describe them.
     dataset = replace(dataset, sheet=describable(dataset.sheet, dataset.labels, dataset.patients))
     unused |= dict.fromkeys(cohort.excluded, "left out on request")
     sample = replace(sample, dataset=dataset, cautions=cautions, unused=tuple(unused.items()))

@@ -13,19 +13,20 @@ from cupula.models.points import Item, Points
 from cupula.models.regression import Choice, Measure
 from cupula.records import Estimate
 from cupula.reports.figures import (
-    MUTED,
+    DASHED,
     as_svg,
     band,
     decision_plot,
     new_axes,
+    panel_grid,
     percent_axes,
     short,
 )
 from cupula.reports.page import Report, chance, render, short_number
 from cupula.studies.event.figures import event_figures, flow_groups
-from cupula.studies.risk.results import Effect, Ratio, RiskResults, Stability
+from cupula.studies.risk.results import PredictorEffect, Ratio, RiskResults, Stability
 
-CURVES_PER_ROW, MOST_CURVES = 3, 24
+MOST_CURVES = 24
 
 
 def draw(results: RiskResults, model: Model | None) -> Report:
@@ -40,8 +41,8 @@ def draw(results: RiskResults, model: Model | None) -> Report:
     return render(
         __package__,
         figures,
-        results=results,
-        model=model,
+        results,
+        model,
         groups=flow_groups(results.patients, results.time_to_event),
         more_curves=len(curved) > MOST_CURVES,
         contrast=_contrast,
@@ -52,10 +53,9 @@ def draw(results: RiskResults, model: Model | None) -> Report:
 
 
 @as_svg
-def _curves(effects: Sequence[Effect]) -> Figure:
+def _curves(effects: Sequence[PredictorEffect]) -> Figure:
     """The panels share one scale, so that a weak predictor looks weak."""
-    columns = min(len(effects), CURVES_PER_ROW)
-    rows = -(-len(effects) // columns)
+    rows, columns = panel_grid(len(effects))
     figure = Figure(figsize=(0.6 + 2.07 * max(columns, 1.8), 0.1 + 2.0 * rows))
     top = min(1.0, 1.05 * max(point.chance.high for each in effects for point in each.curve))
     for index, effect in enumerate(effects):
@@ -78,7 +78,7 @@ def _stability(stability: Stability) -> Figure:
     chances = [each.chance for each in stability.bands]
     band(axes, chances, [Estimate(each.chance, each.low, each.high) for each in stability.bands])
     top = min(1.0, 1.1 * max(each.high for each in stability.bands))
-    axes.plot([0, top], [0, top], color=MUTED, linewidth=0.8, linestyle="--", zorder=0)
+    axes.plot([0, top], [0, top], zorder=0, **DASHED)
     axes.set(xlim=(0, top), ylim=(0, top), xlabel="Chance from this model")
     axes.set_ylabel("Chance from a model of another sample")
     percent_axes(axes)
@@ -95,7 +95,7 @@ def _answers(question: Question, term: Choice, group: int | None) -> str:
     return " or ".join(option for option, own in named if own == group)
 
 
-def _contrast(effect: Effect, ratio: Ratio) -> str:
+def _contrast(effect: PredictorEffect, ratio: Ratio) -> str:
     question, term = effect.question, effect.term
     if isinstance(term, Measure):
         return f"{short_number(ratio.of)} against {short_number(ratio.against)} {question.unit}"
@@ -103,7 +103,7 @@ def _contrast(effect: Effect, ratio: Ratio) -> str:
     return f"{_answers(question, term, group)} against {_answers(question, term, 0)}"
 
 
-def _equation(effect: Effect) -> list[str]:
+def _equation(effect: PredictorEffect) -> list[str]:
     """What each of a term's coefficients multiplies."""
     term, name = effect.term, effect.question.name
     if isinstance(term, Choice):

@@ -9,7 +9,7 @@ from cupula.forms.questions import Question
 from cupula.models.points import Points
 from cupula.models.regression import Term
 from cupula.records import Estimate, Record
-from cupula.studies.event.results import EventResults
+from cupula.studies.event.results import ChanceAt, EventResults
 
 Saved = Literal["regression", "points"]
 
@@ -21,12 +21,7 @@ class Ratio(Record, frozen=True):
     ratio: Estimate
 
 
-class ChanceAt(Record, frozen=True):
-    at: float
-    chance: Estimate
-
-
-class Effect(Record, frozen=True):
+class PredictorEffect(Record, frozen=True):
     """One predictor, adjusted for the others."""
 
     question: Question
@@ -35,7 +30,7 @@ class Effect(Record, frozen=True):
     """Of the term's coefficients."""
     odds_ratios: tuple[Ratio, ...]
     hazard_ratios: tuple[Ratio, ...]
-    """In their place, for a Cox model."""
+    """A Cox model has these, and no odds ratios."""
     curve: tuple[ChanceAt, ...]
     """For a number, in a patient who is otherwise average."""
     chosen: float
@@ -59,20 +54,20 @@ class RiskBand(Record, frozen=True):
 
 
 class Stability(Record, frozen=True):
-    """How far one patient's chance would move, had another sample been drawn."""
+    """How much one patient's predicted chance changes between bootstrap resamples."""
 
     mean_shift: float
     bands: tuple[RiskBand, ...]
 
 
-class Score(Record, frozen=True):
+class ValidatedPoints(Record, frozen=True):
     points: Points
     validation: BinaryValidation
     rule: Rates | None
     """Held out, at the threshold that each fold chose."""
 
 
-class Subgroup(Record, frozen=True):
+class RiskSubgroup(Record, frozen=True):
     by: str
     level: str
     validation: BinaryValidation
@@ -82,7 +77,7 @@ class RiskResults(EventResults, frozen=True, kw_only=True):
     saved: Saved
     regression: BinaryValidation
     intercept: float
-    effects: tuple[Effect, ...]
+    effects: tuple[PredictorEffect, ...]
     candidates: int
     parameters: int
     """Of all the candidates."""
@@ -98,8 +93,8 @@ class RiskResults(EventResults, frozen=True, kw_only=True):
     threshold: float | None
     rule: Rates | None
     """Held out, at the threshold that each fold chose."""
-    score: Score
-    subgroups: tuple[Subgroup, ...]
+    score: ValidatedPoints
+    subgroups: tuple[RiskSubgroup, ...]
     unused: dict[str, str]
 
     @property

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Unpack, cast, get_args
+from typing import Unpack, get_args
 
 import numpy as np
 from msgspec.structs import replace
 
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.read import TableSource
-from cupula.errors import InputError, suggestion
+from cupula.errors import InputError
 from cupula.evaluate.cox import CoxLikelihood
 from cupula.evaluate.decision import decision_curve
 from cupula.evaluate.diagnosis import Rates, class_rates
@@ -23,18 +23,26 @@ from cupula.models.model import Model
 from cupula.models.predictor import Predictions
 from cupula.models.regression import Measure, Term
 from cupula.records import Ints
+from cupula.studies.describe import outcome_groups
 from cupula.studies.diagnosis import check_question_cap
 from cupula.studies.event.follow_up import TimeToEvent, time_to_event
 from cupula.studies.event.outcome import Definition, Window, read_event
 from cupula.studies.event.patients import Patients
-from cupula.studies.event.study import BOOTSTRAP_STREAM, EventStudy, Table
+from cupula.studies.event.study import (
+    BOOTSTRAP_STREAM,
+    EventStudy,
+    cross_validate_event,
+    model_to_save,
+    run_event_study,
+)
+from cupula.studies.event.wording import with_text
 from cupula.studies.results import Findings, Settings, with_edges, with_learned_range
 from cupula.studies.risk import wording
 from cupula.studies.risk.bootstrap import bootstrap
 from cupula.studies.risk.effects import effects
 from cupula.studies.risk.patients import include
-from cupula.studies.risk.results import RiskResults, Saved, Score, Subgroup
-from cupula.studies.run import Study, StudyOptions, run_study
+from cupula.studies.risk.results import RiskResults, RiskSubgroup, Saved, ValidatedPoints
+from cupula.studies.run import Study, StudyOptions
 from cupula.studies.subgroups import subgroups
 from cupula.studies.wording import rule_in_words
 
@@ -44,11 +52,11 @@ USUAL_PARAMETERS = 30  # a wider table counts as a longer one
 
 
 @dataclass(frozen=True)
-class Choices:
+class RiskOptions:
     recipe: Recipe
     sensitivity: float | None
     resamples: int | None
-    save: str
+    save: Saved
 
     def __post_init__(self) -> None:
         knots, penalty = self.recipe.knots, self.recipe.penalty
@@ -62,9 +70,6 @@ class Choices:
                 f"The sensitivity is {self.sensitivity:g}. It must be a share above 0 and below 1, "
                 "such as 0.98."
             )
-        if self.save not in get_args(Saved):
-            advice = suggestion(self.save, get_args(Saved))
-            raise InputError(f"There is no model {self.save!r} to save. {advice}")
 
 
 def fit_risk(
@@ -108,30 +113,20 @@ def fit_risk(
         resamples: Of the bootstrap. By default 1,000, or 200 for a very large table.
         **options: `out`, `seed` and the others that every study takes.
     """
-    choices = Choices(Recipe(questions, knots, penalty), sensitivity, resamples, save.casefold())
+    saved = model_to_save(save, get_args(Saved))
+    choices = RiskOptions(Recipe(questions, knots, penalty), sensitivity, resamples, saved)
     named = [predictors] if isinstance(predictors, str) else list(predictors)
-    definition = Definition(outcome, event, follow_up, cut_off, time, horizon, window)
+    asked = Definition(outcome, event, follow_up, cut_off, time, horizon, window)
 
     def analyse(cohort: Cohort, settings: Settings) -> Findings[RiskResults]:
-        patients = include(cohort, read_event(cohort, definition), named, gain)
+        patients = include(cohort, read_event(cohort, asked), named, gain)
         return _analyse(patients, settings, choices, bool(named))
 
-    return run_study(
-        table,
-        analyse,
-        options,
-        outcome=outcome,
-        event=event,
-        binary=True,
-        follow_up=follow_up,
-        time=time,
-        predictors=named or None,
-        also=[gain],
-    )
+    return run_event_study(table, asked, analyse, options, predictors=named or None, also=[gain])
 
 
 def _analyse(
-    patients: Patients, settings: Settings, choices: Choices, is_named: bool
+    patients: Patients, settings: Settings, choices: RiskOptions, is_named: bool
 ) -> Findings[RiskResults]:
     dataset = patients.dataset
     learned = Learned.of(dataset, choices.recipe, choices.sensitivity)
@@ -151,15 +146,14 @@ def _analyse(
     def rule(name: str) -> Rates | None:
         return class_rates(dataset, held_out.guesses[name], 1) if choices.sensitivity else None
 
-    study = EventStudy.validate(patients, settings, fit, predict, choices.save)
+    held_out, by_centre = cross_validate_event(dataset, settings, fit, predict, choices.save)
     draws = Bootstrap(dataset.patients, settings.stream(BOOTSTRAP_STREAM), resamples)
     resampled = bootstrap(design, learned.fit, dataset.patients, draws, settings.progress)
 
-    held_out, predictor = study.held_out, learned.points if choices.save == POINTS else regression
-    # With censoring, "no event" is no group of patients, so the table describes everyone.
-    groups = (0 * dataset.labels, 1) if dataset.follow_up else (dataset.labels, 2)
-    table = Table(patients.predictors, *groups)
-    common = study.common_results(predictor, table, parameters, resamples, resampled.failed)
+    predictor = learned.points if choices.save == POINTS else regression
+    described, groups = patients.predictors, outcome_groups(dataset)[0]
+    study = EventStudy(patients, settings, held_out, by_centre, choices.save, described, groups)
+    common = study.common_results(predictor, parameters, resamples, resampled.failed)
     scores = {
         name: common["validation"] if name == choices.save else held_out.score_chances(name)
         for name in (REGRESSION, POINTS)
@@ -175,7 +169,7 @@ def _analyse(
         **common,
         study="risk",
         time_to_event=_time_to_event(patients, learned),
-        saved=cast(Saved, choices.save),
+        saved=choices.save,
         regression=scores[REGRESSION],
         intercept=regression.intercept,
         effects=tuple(effects(regression, asked, resampled.chosen)),
@@ -189,17 +183,17 @@ def _analyse(
         sensitivity=choices.sensitivity,
         threshold=regression.threshold,
         rule=rule(REGRESSION),
-        score=Score(learned.points, scores[POINTS], rule(POINTS)),
+        score=ValidatedPoints(learned.points, scores[POINTS], rule(POINTS)),
         subgroups=tuple(_subgroups(study)),
         unused=dict(patients.sample.unused) | dict.fromkeys(sorted(too_rare), wording.TOO_RARE),
     )
-    results = study.worded(results, wording.own(results, patients, choices.recipe, is_named))
+    text = wording.text(results, patients, choices.recipe, is_named)
+    results = with_text(results, patients, text)
     model = study.model(
         results,
-        table,
-        predictor,
-        asked.only(predictor.asks).questions,
         source="Fitted by “cupula fit risk”",
+        questions=asked.only(predictor.asks).questions,
+        predictor=predictor,
         name="points" if choices.save == POINTS else "risk",
         title=wording.title(results),
         task="risk" if results.cut_off is None else "prognosis",
@@ -223,11 +217,11 @@ def _time_to_event(patients: Patients, learned: Learned) -> TimeToEvent | None:
     return time_to_event(patients.dataset, horizon.column, overall, changing)
 
 
-def _subgroups(study: EventStudy) -> Iterator[Subgroup]:
+def _subgroups(study: EventStudy) -> Iterator[RiskSubgroup]:
     cohort, sample = study.patients.cohort, study.patients.sample
     for by, level, members, is_shown in subgroups(cohort, sample.rows, sample.dataset.labels):
-        if is_shown and by != "centre":  # each centre has the harder test of being left out
-            yield Subgroup(by, level, study.held_out.score_chances(study.saved, members))
+        if is_shown and by != "centre":  # centres are tested by leaving each one out
+            yield RiskSubgroup(by, level, study.held_out.score_chances(study.saved, members))
 
 
 def _question(term: Term, sheet: Sheet) -> Question:

@@ -10,7 +10,7 @@ from cupula.learn.risk.bedside import MOST_POINTS, events_to_promise
 from cupula.learn.risk.fit import Recipe
 from cupula.models.regression import Measure
 from cupula.studies.event.patients import Patients
-from cupula.studies.event.wording import Own
+from cupula.studies.event.wording import StudyText
 from cupula.studies.risk.results import RiskResults
 from cupula.studies.wording import counted, rule_in_words, shown
 
@@ -23,9 +23,9 @@ def title(results: RiskResults) -> str:
     return f"{how} {results.event}, from {counted(count, 'predictor')}"
 
 
-def own(results: RiskResults, patients: Patients, recipe: Recipe, is_named: bool) -> Own:
+def text(results: RiskResults, patients: Patients, recipe: Recipe, is_named: bool) -> StudyText:
     subject = "points score" if results.saved == "points" else "model"
-    return Own(
+    return StudyText(
         f"the {subject} predicts {results.event}",
         "it",
         [*_findings(results)],
@@ -70,7 +70,7 @@ def _cautions(results: RiskResults, patients: Patients, is_named: bool) -> Itera
             f"{events:,} events: that takes at least {needed:,}. This one is as low as they allow."
         )
     if results.sensitivity and results.saved_rule and results.saved_rule.specificity == 0:
-        yield "At this sensitivity the rule clears nobody, and so is of no use."
+        yield "At this sensitivity the rule calls every patient positive, and so is of no use."
     if len(results.effects) < results.candidates:
         yield (
             "The predictors were selected on these patients, so their effects are somewhat too "

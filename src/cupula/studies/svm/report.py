@@ -1,7 +1,7 @@
 """The SVM study's report."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,37 +17,30 @@ from cupula.records import Floats
 from cupula.reports.figures import (
     COLOURS,
     MARKERS,
-    QUESTIONS_SHOWN,
     as_svg,
     diagnosis_figures,
     new_axes,
     question_bars,
     short,
-    stability_bars,
 )
 from cupula.reports.page import Report, render
 from cupula.studies.svm.study import SvmResults
 
 MOST_IN_LEGEND = 16
-HALF_WITHIN = 1.1774  # of a round normal cloud, half lies within this many SDs
+HALF_WITHIN = 1.1774  # half of a bivariate normal distribution lies within this many SDs
 
 
 def draw(results: SvmResults, model: Model | None) -> Report:
     by_size = sorted(results.classes, key=lambda name: -(results.classes[name] or 0))
-    maps = {
-        "pca": results.pca,
-        "pca-most-confused": results.pca_of_most_confused,
-    }
-    leading = dict(islice(results.ranking.items(), QUESTIONS_SHOWN))
+    maps = {"pca": results.pca, "pca-most-confused": results.pca_of_most_confused}
+    bars = partial(question_bars, results.wording, results.key_questions)
     figures = {
         **{name: _clouds_plot(each, by_size) for name, each in maps.items() if each},
-        "ranking": question_bars(
-            leading, results.wording, results.key_questions, "Share of the importance (%)"
-        ),
-        **stability_bars(results.stability, results.wording, results.key_questions),
+        "ranking": bars(results.ranking, "Share of the importance (%)"),
+        "stability": bars(results.stability, "Folds that chose it (%)"),
         **diagnosis_figures(results.validation),
     }
-    return render(__package__, figures, results=results, model=model, featured=list(leading)[:10])
+    return render(__package__, figures, results, model, featured=list(results.ranking)[:10])
 
 
 @as_svg

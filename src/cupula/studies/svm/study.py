@@ -1,6 +1,7 @@
 """What `cupula fit svm` does, and what it finds."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -12,7 +13,7 @@ from cupula.evaluate.diagnosis import DiagnosisValidation
 from cupula.evaluate.plans import Seed, sample_rows, stream
 from cupula.learn import svm
 from cupula.learn.maps import PatientMap, pca_map, tsne_points
-from cupula.learn.selection import EXTRA_TREES, TOO_CORRELATED, Ranking, rank_questions
+from cupula.learn.selection import EXTRA_TREES, TOO_CORRELATED, rank_questions
 from cupula.models.predictor import Predictor
 from cupula.records import Record
 from cupula.studies.diagnosis import (
@@ -26,11 +27,15 @@ from cupula.studies.diagnosis import (
 )
 from cupula.studies.results import Findings, PatientFile, Settings
 from cupula.studies.run import Study, StudyOptions, run_study
-from cupula.studies.wording import conclusion
+from cupula.studies.wording import conclusion, counted
 
 PAPERS_QUESTIONS = 3
 MOST_POINTS = 1_000
 FOLDS = 5  # so that each fold is also one of the paper's 80/20 splits
+HOLDS_ANSWERS = (
+    "The saved kernel SVM holds some patients' own answers (its support vectors). Treat "
+    "model.json as patient data."
+)
 
 
 class Variant(Record, frozen=True):
@@ -70,48 +75,43 @@ def fit_svm(
     `kernel` saves the Gaussian one instead, whose file holds some patients' own answers.
     """
     check_question_cap(questions)
-
-    def analyse(cohort: Cohort, settings: Settings) -> Findings[SvmResults]:
-        study = DiagnosisStudy(diagnosed(cohort, outcome).in_standard_order(), settings, FOLDS)
-        return _analyse(cohort, study, questions, kernel)
-
-    return run_study(table, analyse, options, outcome=outcome)
-
-
-def _analyse(
-    cohort: Cohort, study: DiagnosisStudy, questions: int | None, kernel: bool
-) -> Findings[SvmResults]:
     top = questions or PAPERS_QUESTIONS
     saved = f"{'short' if questions else 'full'}_{'kernel' if kernel else 'linear'}"
 
-    ranking = rank_questions(study.training, stream(study.final_seed, 0))
-    chosen = study.training.only(ranking.top(top)) if questions else study.training
-    tuner = svm.Tuner(chosen, stream(study.final_seed, 1))
-    predictor = tuner.kernel() if kernel else tuner.linear()
+    def analyse(cohort: Cohort, settings: Settings) -> Findings[SvmResults]:
+        study = DiagnosisStudy(diagnosed(cohort, outcome).in_standard_order(), settings, FOLDS)
+        ranking = rank_questions(study.training, stream(study.final_seed, 0))
+        key_questions = ranking.top(top)
+        chosen = study.training.only(key_questions) if questions else study.training
+        tuner = svm.Tuner(chosen, stream(study.final_seed, 1))
+        predictor = tuner.kernel() if kernel else tuner.linear()
 
-    validated = study.validate(lambda train, seed: four_machines(train, seed, top))
-    validation = validated[saved].validation
+        validated = study.validate(partial(four_machines, top=top))
+        validation, pca = validated[saved].validation, pca_map(study.training)
+        subject = f"An SVM on {counted(len(predictor.asks), 'question')}"
+        methods = _methods(len(study.dataset), top)
+        results = SvmResults(
+            study="svm",
+            conclusion=conclusion(
+                subject, validation, _comparison(validated, key_questions, saved)
+            ),
+            questions=predictor.asks,
+            saved=saved,
+            variants={name: _variant(study, each) for name, each in validated.items()},
+            key_questions=tuple(key_questions),
+            ranking=ranking.importance,
+            repeats=ranking.repeats,
+            stability=how_often_chosen(validated["short_linear"].observed),
+            pca=pca[0] if pca else None,
+            pca_of_most_confused=_map_of_most_confused(study, validated["full_linear"].validation),
+            **study.common_results(validation, methods, [HOLDS_ANSWERS] if kernel else []),
+        )
+        model = study.model(results, "SVM", predictor)
+        return Findings(
+            results, model, lambda: study.patient_files(cohort, validated) | _maps(study)
+        )
 
-    pca = pca_map(study.training)
-    asked = len(predictor.asks)
-    subject = f"An SVM on {asked} question{'' if asked == 1 else 's'}"
-    comparison = _comparison(validated, ranking, top, saved)
-    results = SvmResults(
-        study="svm",
-        conclusion=conclusion(subject, validation, comparison),
-        questions=predictor.asks,
-        saved=saved,
-        variants={name: _variant(study, each) for name, each in validated.items()},
-        key_questions=tuple(ranking.top(top)),
-        ranking=ranking.importance,
-        repeats=ranking.repeats,
-        stability=how_often_chosen(validated["short_linear"].observed),
-        pca=pca[0] if pca else None,
-        pca_of_most_confused=_map_of_most_confused(study, validated["full_linear"].validation),
-        **study.common_results(validation, _methods(len(study.dataset), top), _cautions(kernel)),
-    )
-    model = study.model("svm", f"SVM for {study.sample.outcome}", predictor, validation)
-    return Findings(results, model, lambda: study.patient_files(cohort, validated) | _maps(study))
+    return run_study(table, analyse, options, outcome=outcome)
 
 
 def _maps(study: DiagnosisStudy) -> dict[str, PatientFile]:
@@ -155,21 +155,13 @@ def _map_of_most_confused(study: DiagnosisStudy, scores: DiagnosisValidation) ->
     return pca[0] if pca else None
 
 
-def _comparison(validated: dict[str, Validated], ranking: Ranking, top: int, saved: str) -> str:
+def _comparison(validated: dict[str, Validated], key_questions: Sequence[str], saved: str) -> str:
     length, kind = saved.split("_")
     if length == "short":
         accuracy = validated[f"full_{kind}"].validation.accuracy.estimate
         return f"With every question it was right for {accuracy:.0%}."
     accuracy = validated[f"short_{kind}"].validation.accuracy.estimate
-    return f"With only the {len(ranking.top(top))} key questions it was right for {accuracy:.0%}."
-
-
-def _cautions(kernel: bool) -> Iterator[str]:
-    if kernel:
-        yield (
-            "The saved kernel SVM holds some patients' own answers (its support vectors). Treat "
-            "model.json as patient data."
-        )
+    return f"With only the {len(key_questions)} key questions it was right for {accuracy:.0%}."
 
 
 def _methods(rows: int, top: int) -> dict[str, str]:
@@ -178,6 +170,7 @@ def _methods(rows: int, top: int) -> dict[str, str]:
 
     limits = {"tuned": svm.MOST_ROWS_TO_TUNE, "fitted": svm.MOST_ROWS_TO_FIT}
     sampled = [f"{verb} on at most {most:,}" for verb, most in limits.items() if rows > most]
+    sampling = f" To save time, a stratified random sample of rows was used: {'; '.join(sampled)}."
     return {
         "11": "A blank took the training patients' average, so that it adds no evidence.",
         "12b": "Answers were standardised, with an indicator for each level. For the "
@@ -186,12 +179,7 @@ def _methods(rows: int, top: int) -> dict[str, str]:
         "12c": f"One-against-one SVMs were tuned by an inner {svm.TUNING_FOLDS}-fold "
         f"cross-validation (linear: C {numbers(svm.LINEAR_COSTS)}; Gaussian: C "
         f"{numbers(svm.KERNEL_COSTS)} and gamma {numbers(svm.KERNEL_WIDTHS)}; kernels scaled by "
-        "the total variance), so the estimate is nested."
-        + (
-            f" To save time, a stratified random sample of rows was used: {'; '.join(sampled)}."
-            if sampled
-            else ""
-        ),
+        f"the total variance), so the estimate is nested.{sampling if sampled else ''}",
         "13": f"The two diagnoses of each pair weighed the same, and Platt scaling restored their "
         f"frequencies. If the commonest had over {svm.MOST_IMBALANCE} times "
         "the patients of the next, it was undersampled to twice as many, with the odds corrected.",

@@ -11,7 +11,7 @@ from cupula.cohort.match import RARE
 from cupula.cohort.outcome import outcome_classes
 from cupula.errors import InputError, listing
 from cupula.forms import words
-from cupula.forms.questions import Question
+from cupula.forms.questions import Question, Sheet
 from cupula.records import Floats
 
 CONTROL = re.compile(
@@ -38,6 +38,11 @@ class Arms:
         first, second = options[self.untreated], options[self.treated]
         is_plain = len(first) > 1 and not first[0].isdigit()
         return (first, second) if is_plain else (f"{name} {first}", f"{name} {second}")
+
+    def with_everyone_in(self, arm: int, sheet: Sheet) -> Sheet:
+        codes = sheet.codes.copy()
+        codes[:, sheet.position[self.question.name]] = arm
+        return Sheet(sheet.questions, codes)
 
 
 def read_arms(cohort: Cohort, treatment: str, treated: str | None, untreated: str | None) -> Arms:

@@ -11,33 +11,34 @@ from cupula.forms.questions import Sheet
 from cupula.models.trajectory import Trajectory, normal_share, variance_of
 from cupula.records import Estimate, Floats, Mask
 from cupula.studies.disclosure import few_differ, quantiles
-from cupula.studies.trajectory.results import Course, Landmark, Observed, Point
+from cupula.studies.trajectory.arms import Arms
+from cupula.studies.trajectory.results import Course, EstimateAt, Landmark, Observed
 from cupula.studies.trajectory.schedule import Schedule
 from cupula.studies.trajectory.visits import Included
 
 PERIODS = 5
 
 
-def course(
-    model: Trajectory,
-    included: Included,
-    schedule: Schedule,
-    arm: str | None = None,
-    sheet: Sheet | None = None,
-    members: Mask | None = None,
-) -> Course:
-    """For an arm, `sheet` puts every patient in it, and `members` are those who were."""
-    sheet = included.visits.baseline if sheet is None else sheet
-    members = np.ones(len(sheet), bool) if members is None else members
-    return Course(
-        arm,
-        tuple(Point(time, mean_at(model, sheet, time)) for time in schedule.grid.tolist()),
-        tuple(
+def courses(
+    model: Trajectory, included: Included, schedule: Schedule, arms: Arms | None
+) -> Iterator[Course]:
+    """One for each arm, or a single one if there are no arms."""
+
+    def course(name: str | None, sheet: Sheet, members: Mask) -> Course:
+        fitted = (EstimateAt(time, mean_at(model, sheet, time)) for time in schedule.grid.tolist())
+        landmarks = (
             Landmark(when, time, mean_at(model, sheet, time), chance_at(model, sheet, time))
             for when, time in schedule.landmarks.items()
-        ),
-        tuple(_observed(included, schedule, members)),
-    )
+        )
+        observed = _observed(included, schedule, members)
+        return Course(name, tuple(fitted), tuple(landmarks), tuple(observed))
+
+    sheet = included.visits.baseline
+    if arms is None:
+        yield course(None, sheet, np.ones(len(sheet), bool))
+        return
+    for name, arm in zip(arms.names, (arms.untreated, arms.treated), strict=True):
+        yield course(name, arms.with_everyone_in(arm, sheet), sheet[arms.question.name] == arm)
 
 
 def combination(model: Trajectory, weights: Floats, more_variance: float = 0) -> Estimate:
@@ -49,7 +50,7 @@ def combination(model: Trajectory, weights: Floats, more_variance: float = 0) ->
 
 
 def mean_at(model: Trajectory, sheet: Sheet, time: float) -> Estimate:
-    """Its interval allows for the patients' baselines being a sample too."""
+    """The mean prediction. Its CI also allows for sampling error in the patients' baselines."""
     design = model.shape.columns(sheet, np.full(len(sheet), time))
     of_sample = float((design @ model.coefficients).var(ddof=1)) / len(sheet)
     return combination(model, design.mean(axis=0), of_sample)
@@ -64,9 +65,9 @@ def chance_at(model: Trajectory, sheet: Sheet, time: float) -> Estimate:
     of_sd_and_sample = float((densities * scores).mean() ** 2 / 2 + chances.var()) / len(sheet)
     variance = variance_of(gradient[None], model.covariance)[0] + of_sd_and_sample
     share = float(chances.mean())
-    worth = share * (1 - share) / max(variance, 1e-300)
-    # Far in a tail the model is an extrapolation, so it is never worth much more than a count.
-    return wilson(share, min(worth, 2 * len(sheet)) or len(sheet))
+    effective_size = share * (1 - share) / max(variance, 1e-300)
+    # Far in a tail the model is an extrapolation, so the effective sample size is capped.
+    return wilson(share, min(effective_size, 2 * len(sheet)) or len(sheet))
 
 
 def _observed(included: Included, schedule: Schedule, members: Mask) -> Iterator[Observed]:

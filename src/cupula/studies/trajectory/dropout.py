@@ -1,7 +1,7 @@
 """The patients who stopped coming, and how far they could move the results.
 
-The model takes them to have gone on like those who stayed and had the same earlier values. Here
-that is relaxed: their values are shifted from its predictions, as in a pattern-mixture model.
+The model assumes that their values are missing at random. This sensitivity analysis shifts their
+values from its predictions, as in a pattern-mixture model.
 """
 
 import numpy as np

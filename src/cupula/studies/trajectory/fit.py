@@ -30,7 +30,7 @@ FEWEST_FREEDOM = 5
 
 @dataclass(frozen=True)
 class Recipe:
-    """What was settled before any value was modelled."""
+    """The choices that are made before fitting, and are the same in every fold."""
 
     schedule: Schedule
     goal: Goal
@@ -39,16 +39,16 @@ class Recipe:
     decimals: int
 
     def shape(self, visits: Visits) -> Shape:
-        """The richest that these visits support: each term's effect follows the whole curve, or
-        changes in a straight line, or is constant."""
+        """The most flexible shape that these visits support. Each term's effect follows the whole
+        curve of time, or changes in a straight line, or is constant."""
         baseline = visits.baseline.take(visits.followed)
         terms = (self._term(x, baseline[x.name]) for x in baseline.questions)
         constant = Shape(tuple(filter(None, terms)), _time_knots(visits), 1)
-        for varying in sorted({len(constant.knots), min(len(constant.knots), 2)} - {1})[::-1]:
+        knots = len(constant.knots)
+        for varying in sorted({knots, min(knots, 2)} - {1}, reverse=True):
             shape = replace(constant, varying=varying)
-            if len(visits.times) >= VISITS_PER_COEFFICIENT * shape.width and (
-                _greatest_leverage(shape, visits) <= MOST_LEVERAGE
-            ):
+            has_enough_visits = len(visits.times) >= VISITS_PER_COEFFICIENT * shape.width
+            if has_enough_visits and _greatest_leverage(shape, visits) <= MOST_LEVERAGE:
                 return shape
         if _greatest_leverage(constant, visits) == np.inf:
             raise FitError(
@@ -90,7 +90,7 @@ class Recipe:
         if question.type == "number":
             if few_differ(codes) or not np.ptp(codes):
                 return None
-            knots = _knots(codes, len(codes), TERM_KNOTS_FROM)
+            knots = _knots(codes, TERM_KNOTS_FROM)
             return Measure(question=name, knots=knots if len(knots) > 2 else ())
         counts = np.bincount(codes.astype(int), minlength=len(answers))
         has_own = (counts >= FEWEST) & (np.array(answers) != counts.argmax())
@@ -98,8 +98,8 @@ class Recipe:
         return Choice(question=name, groups=groups) if has_own.any() else None
 
 
-def _knots(values: Floats, size: int, counts: dict[int, int]) -> tuple[float, ...]:
-    count = next((count for fewest, count in counts.items() if size >= fewest), 0)
+def _knots(values: Floats, counts: dict[int, int]) -> tuple[float, ...]:
+    count = next((count for fewest, count in counts.items() if len(values) >= fewest), 0)
     return tuple(sorted({*quantiles(values, KNOT_SHARES[count])})) if count else ()
 
 
@@ -107,7 +107,7 @@ def _time_knots(visits: Visits) -> tuple[float, ...]:
     """With a knot at each planned visit, the curve gives each its own mean."""
     if planned := planned_times(visits):
         return planned
-    knots = _knots(visits.times, len(visits.times), TIME_KNOTS_FROM)
+    knots = _knots(visits.times, TIME_KNOTS_FROM)
     return knots if len(knots) > 2 else tuple(sorted({*quantiles(visits.times, (0.1, 0.9))}))
 
 

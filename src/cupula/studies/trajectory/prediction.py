@@ -23,8 +23,8 @@ REPEATS_UP_TO = {250: 4, 1_000: 2}
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """Each is repeats by visits."""
+class HeldOutVisits:
+    """Each array has the shape (repeats, visits)."""
 
     folds: Ints
     expected: Floats
@@ -32,18 +32,10 @@ class HeldOut:
     high: Floats
     chances: Floats
     average: Floats
-    """The average course, which knows nothing of the patient."""
+    """The average course, which uses nothing about the patient."""
 
 
-def predictions(model: Trajectory, seen: Visits, learned_from: Visits) -> Floats:
-    """The figures of a HeldOut, for the visits `seen`."""
-    curve = Shape((), model.shape.knots, 1).curve
-    average = np.linalg.lstsq(curve(learned_from.times), learned_from.values)[0]
-    chances = normal_share(model.z_scores(seen.sheet, seen.times))
-    return np.array([*model.forecast(seen.sheet, seen.times), chances, curve(seen.times) @ average])
-
-
-def cross_validate(visits: Visits, recipe: Recipe, arms: Ints, settings: Settings) -> HeldOut:
+def cross_validate(visits: Visits, recipe: Recipe, arms: Ints, settings: Settings) -> HeldOutVisits:
     repeats = repeats_for(len(visits.followed), REPEATS_UP_TO)
     strata = arms[visits.patients]
     plan = stratified_folds(strata, visits.patients, settings.stream(0), EVENT_FOLDS, repeats)
@@ -53,7 +45,11 @@ def cross_validate(visits: Visits, recipe: Recipe, arms: Ints, settings: Setting
         return recipe.fit(train, recipe.shape(train))
 
     def predict(model: Trajectory, split: Split) -> Floats:
-        return predictions(model, visits.take(split.test), visits.take(split.train))
+        train, test = visits.take(split.train), visits.take(split.test)
+        curve = Shape((), model.shape.knots, 1).curve
+        average = curve(test.times) @ np.linalg.lstsq(curve(train.times), train.values)[0]
+        chances = normal_share(model.z_scores(test.sheet, test.times))
+        return np.array([*model.forecast(test.sheet, test.times), chances, average])
 
     found = resample(plan, fit, predict, settings.progress, "Cross-validating")
     if found.failed:
@@ -64,11 +60,11 @@ def cross_validate(visits: Visits, recipe: Recipe, arms: Ints, settings: Setting
     table = np.zeros((5, repeats, len(visits.times)))
     for split, part in zip(plan, found.values, strict=True):
         table[:, split.repeat, split.test] = part
-    return HeldOut(fold_numbers(plan, len(visits.times)), *table)
+    return HeldOutVisits(fold_numbers(plan, len(visits.times)), *table)
 
 
 def score(
-    held_out: HeldOut, visits: Visits, model: Trajectory, window: tuple[float, float]
+    held_out: HeldOutVisits, visits: Visits, model: Trajectory, window: tuple[float, float]
 ) -> Prediction:
     values, patients = visits.values, visits.patients
     errors, of_average = (

@@ -11,18 +11,20 @@ from cupula.models.regression import Measure
 from cupula.models.trajectory import Trajectory
 from cupula.reports.figures import (
     ACCENT,
+    DOTTED,
     LINES,
     MARKERS,
     MUTED,
     WARM,
     as_svg,
+    band,
     calibration_plot,
     new_axes,
     percent_axes,
     short,
 )
 from cupula.reports.page import Report, render
-from cupula.studies.trajectory.results import Point, TrajectoryResults, Treatment
+from cupula.studies.trajectory.results import EstimateAt, TrajectoryResults, Treatment
 
 ARM_COLOURS = (ACCENT, WARM)
 
@@ -40,22 +42,21 @@ def draw(results: TrajectoryResults, model: Model | None) -> Report:
     return render(
         __package__,
         figures,
-        results=results,
-        model=model,
+        results,
+        model,
         groups=results.arms if treatment else {},
         differences={point.time: point.value for point in treatment.by_time} if treatment else {},
         columns=list(_columns(model, model.predictor)),
     )
 
 
-def _line(axes: Axes, points: tuple[Point, ...], arm: int) -> Line2D:
+def _line(axes: Axes, points: tuple[EstimateAt, ...], arm: int) -> Line2D:
     times, colour = [point.time for point in points], ARM_COLOURS[arm]
-    lows, highs = [x.value.low for x in points], [x.value.high for x in points]
-    if len(points) == 1:
-        axes.vlines(times, lows, highs, color=colour, alpha=0.3, linewidth=6)
-    axes.fill_between(times, lows, highs, color=colour, alpha=0.15, linewidth=0)
-    values, marker = [x.value.estimate for x in points], "_" if len(points) == 1 else ""
-    return axes.plot(times, values, color=colour, linestyle=LINES[arm], marker=marker)[0]
+    values, marker = [point.value for point in points], ""
+    if len(points) == 1:  # a band of no width would not show
+        axes.vlines(times, values[0].low, values[0].high, color=colour, alpha=0.3, linewidth=6)
+        marker = "_"
+    return band(axes, times, values, colour, linestyle=LINES[arm], marker=marker)
 
 
 @as_svg
@@ -71,7 +72,7 @@ def _course(results: TrajectoryResults) -> Figure:
         lines.append(_line(panels[-1], course.fitted, arm))
     for axes, title in zip(panels, ("As observed", "Adjusted"), strict=False):
         if results.goal.cut_off is not None:
-            axes.axhline(results.goal.cut_off, color=MUTED, linewidth=0.8, linestyle=":")
+            axes.axhline(results.goal.cut_off, **DOTTED)
         axes.set(xlabel=short(results.time, 30), title=title if results.treatment else "")
     panels[0].set_ylabel(short(results.outcome, 30))
     if results.treatment:

@@ -8,7 +8,7 @@ from cupula.studies.lost import Lost
 from cupula.studies.results import Results
 
 
-class Point(Record, frozen=True):
+class EstimateAt(Record, frozen=True):
     time: float
     value: Estimate
 
@@ -31,7 +31,7 @@ class Course(Record, frozen=True):
     """The fitted figures are for every patient, the lost included, as if all were in this arm."""
 
     arm: str | None
-    fitted: tuple[Point, ...]
+    fitted: tuple[EstimateAt, ...]
     landmarks: tuple[Landmark, ...]
     observed: tuple[Observed, ...]
     """The arm's own unadjusted means, from its baseline on."""
@@ -49,7 +49,7 @@ class Overlap(Record, frozen=True):
 
 
 class Treatment(Record, frozen=True, kw_only=True):
-    """Every difference is the treated less the untreated."""
+    """Every difference is the treated minus the untreated."""
 
     column: str
     untreated: str
@@ -62,7 +62,7 @@ class Treatment(Record, frozen=True, kw_only=True):
     """From a model in which no effect changes with time."""
     unadjusted: Estimate
     """As `difference`, with no adjustment even for the baseline value."""
-    by_time: tuple[Point, ...]
+    by_time: tuple[EstimateAt, ...]
     overlap: Overlap
 
 
@@ -87,11 +87,11 @@ class Prediction(Record, frozen=True):
     error: float
     """The root mean square."""
     error_of_average: float
-    """That of giving everyone the average course."""
+    """The same error, for predicting the average course for everyone."""
     skill: Estimate
     """The part of the average course's squared error that the model removes."""
     bias: Estimate
-    """Observed less predicted."""
+    """Observed minus predicted."""
     coverage: Estimate
     """How often a visit fell within its 95% range."""
     chance: BinaryValidation | None
@@ -108,7 +108,7 @@ class TrajectoryResults(Results, frozen=True, kw_only=True):
     """For showing a value."""
     followed: int
     visits: int
-    """Of follow-up."""
+    """The number of follow-up visits."""
     arms: dict[str, int]
     characteristics: tuple[Characteristic, ...]
     baseline: float | None
@@ -120,3 +120,7 @@ class TrajectoryResults(Results, frozen=True, kw_only=True):
     treatment: Treatment | None
     lost: Dropout | None
     prediction: Prediction
+
+    @property
+    def goal_in_words(self) -> str:
+        return self.goal.in_words(self.outcome)

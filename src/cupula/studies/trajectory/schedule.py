@@ -1,4 +1,4 @@
-"""When the visits fell, and so which times the study can speak of."""
+"""The times of the visits, and the times that the study can report."""
 
 import math
 from dataclasses import dataclass

@@ -13,34 +13,40 @@ from cupula.cohort.cohort import Cohort
 from cupula.cohort.faults import PLAUSIBLE_GAINS
 from cupula.cohort.read import TableSource
 from cupula.cohort.recognise import names_a_gain
-from cupula.errors import FitError, InputError
+from cupula.errors import InputError
 from cupula.forms.questions import Sheet
 from cupula.models.model import Model, Provenance, Validation
 from cupula.models.trajectory import Direction, Goal, Trajectory
-from cupula.records import Floats, Ints
+from cupula.records import Floats
 from cupula.studies.describe import describe, means
 from cupula.studies.event.outcome import RECOVERED
 from cupula.studies.patient_level import patient_table
-from cupula.studies.results import Findings, PatientFile, Settings, versions, with_learned_range
+from cupula.studies.results import (
+    SOFTWARE,
+    Findings,
+    PatientFile,
+    Settings,
+    versions,
+    with_learned_range,
+)
 from cupula.studies.run import Study, StudyOptions, run_study
 from cupula.studies.trajectory import treatment as treating
 from cupula.studies.trajectory import wording
 from cupula.studies.trajectory.arms import Arms, read_arms
-from cupula.studies.trajectory.course import chance_at, course, mean_at
+from cupula.studies.trajectory.course import chance_at, courses, mean_at
 from cupula.studies.trajectory.dropout import dropout
 from cupula.studies.trajectory.fit import Recipe
-from cupula.studies.trajectory.prediction import HeldOut, cross_validate, score
-from cupula.studies.trajectory.results import Course, TrajectoryResults
+from cupula.studies.trajectory.prediction import HeldOutVisits, cross_validate, score
+from cupula.studies.trajectory.results import TrajectoryResults
 from cupula.studies.trajectory.schedule import read_schedule
 from cupula.studies.trajectory.visits import Included, Visits, include
-from cupula.version import VERSION
 
 STEPS = (5, 2, 1, 0.5, 0.1, 0.01)
 """What a scale is commonly rounded to."""
 
 
 @dataclass(frozen=True)
-class Choices:
+class TrajectoryOptions:
     at: float | None
     cut_off: float | None
     direction: str | None
@@ -88,17 +94,11 @@ def fit_trajectory(
 
     def analyse(cohort: Cohort, settings: Settings) -> Findings[TrajectoryResults]:
         arms = read_arms(cohort, treatment, treated, untreated) if treatment else None
-        others = [
-            c
-            for c in dict.fromkeys(map(cohort.column, named))
-            if c is not cohort.find(baseline or value)
-        ]
+        own = cohort.find(baseline or value)  # the baseline value is always adjusted for
+        others = [each for each in dict.fromkeys(map(cohort.column, named)) if each is not own]
         included = include(cohort, time, value, others, arms, baseline)
-        choices = Choices(at, cut_off, direction, randomised)
-        try:
-            return _analyse(cohort, included, arms, choices, settings)
-        except FitError as error:
-            raise InputError(error.message) from None
+        choices = TrajectoryOptions(at, cut_off, direction, randomised)
+        return _analyse(cohort, included, arms, choices, settings)
 
     return run_study(
         table, analyse, options, time=time, predictors=[value, *named], also=[treatment, baseline]
@@ -106,7 +106,11 @@ def fit_trajectory(
 
 
 def _analyse(
-    cohort: Cohort, included: Included, arms: Arms | None, choices: Choices, settings: Settings
+    cohort: Cohort,
+    included: Included,
+    arms: Arms | None,
+    choices: TrajectoryOptions,
+    settings: Settings,
 ) -> Findings[TrajectoryResults]:
     visits = included.visits
     sheet, everyone = visits.baseline, np.arange(len(visits.baseline))
@@ -117,26 +121,23 @@ def _analyse(
         sizes = dict(zip(arms.names, np.bincount(groups).tolist(), strict=True))
     is_gain = included.is_gain and names_a_gain(sheet.questions[0].name)
     schedule = read_schedule(included, choices.at, is_gain)
-    decimals = (
-        2 if is_gain else min(max(0, 1 - math.floor(math.log10(visits.values.std() / 2))), 12)
-    )
+    decimals = 2 if is_gain else _decimals(visits.values)
     recipe = Recipe(schedule, _goal(visits, choices, is_gain), arms, _scale(visits), decimals)
 
     settings.progress("Fitting the mixed model", 0, 1)
     fitted = recipe.fit(visits, recipe.shape(visits), final=True)
-    effect = (
-        treating.effect(fitted, visits, recipe, choices.at, choices.randomised) if arms else None
-    )
+    effect = None
+    if arms:
+        effect = treating.effect(fitted, visits, recipe, choices.at, choices.randomised)
     settings.progress("Fitting the mixed model", 1, 1)
     held_out = cross_validate(visits, recipe, groups, settings)
 
     mean = mean_at(fitted, sheet, schedule.at)
     described = sheet.only([x.name for x in sheet.questions[: -1 if arms else None]])
+    averages, difference = means(described, groups, everyone), effect.difference if effect else None
     results = TrajectoryResults(
         study="trajectory",
-        conclusion="",
         cautions=included.cautions,
-        methods={},
         patients=len(sheet),
         outcome=included.value,
         cohort=settings.origin(cohort.simulated),
@@ -153,20 +154,17 @@ def _analyse(
         visits=len(visits.times),
         arms=sizes,
         characteristics=describe(described, groups, len(sizes), everyone),
-        baseline=means(described, groups, everyone).get(fitted.question),
+        baseline=averages.get(fitted.question),
         mean=mean,
         chance=chance_at(fitted, sheet, schedule.at),
-        courses=_courses(fitted, included, recipe, groups),
+        courses=tuple(courses(fitted, included, schedule, arms)),
         treatment=effect,
-        lost=dropout(
-            fitted, visits, schedule, groups, mean.estimate, effect.difference if effect else None
-        ),
+        lost=dropout(fitted, visits, schedule, groups, mean.estimate, difference),
         prediction=score(held_out, visits, fitted, schedule.window),
     )
-    results = replace(results, **wording.worded(results, fitted, included, schedule))
-    model = _model(results, fitted, sheet, means(described, groups, everyone))
+    results = wording.with_text(results, fitted, included, schedule)
     model = replace(
-        model,
+        _model(results, fitted, sheet, averages),
         window=schedule.window,
         baseline_gain=fitted.question if is_gain else None,
         recovered_at=recipe.goal.cut_off if is_gain and recipe.goal.direction == "above" else None,
@@ -174,7 +172,12 @@ def _analyse(
     return Findings(results, model, lambda: _patient_files(cohort, included, held_out))
 
 
-def _goal(visits: Visits, choices: Choices, is_gain: bool) -> Goal:
+def _decimals(values: Floats) -> int:
+    """Enough to show half an SD to two significant figures."""
+    return min(max(0, 1 - math.floor(math.log10(values.std() / 2))), 12)
+
+
+def _goal(visits: Visits, choices: TrajectoryOptions, is_gain: bool) -> Goal:
     cut_off = RECOVERED if choices.cut_off is None and is_gain else choices.cut_off
     if is_gain and cut_off is not None and not 0 < cut_off < PLAUSIBLE_GAINS[1]:
         raise InputError(f"The cut-off is {cut_off:g}. It must be a gain as a ratio, such as 0.80.")
@@ -196,20 +199,6 @@ def _scale(visits: Visits) -> tuple[float | None, float | None]:
     return 0.0 if question.minimum is None and is_positive else question.minimum, question.maximum
 
 
-def _courses(
-    model: Trajectory, included: Included, recipe: Recipe, groups: Ints
-) -> tuple[Course, ...]:
-    if (arms := recipe.arms) is None:
-        return (course(model, included, recipe.schedule),)
-    sheets = (
-        treating.all_in(included.visits.baseline, arms, x) for x in (arms.untreated, arms.treated)
-    )
-    return tuple(
-        course(model, included, recipe.schedule, arms.names[arm], sheet, groups == arm)
-        for arm, sheet in enumerate(sheets)
-    )
-
-
 def _model(
     results: TrajectoryResults, fitted: Trajectory, sheet: Sheet, averages: dict[str, float]
 ) -> Model:
@@ -220,32 +209,23 @@ def _model(
         counts = dict(zip(classes, (chance.patients - chance.events, chance.events), strict=True))
         calibrated = chance.calibration.held and wording.ranges_hold(prediction)
         figures |= {"auc": chance.auc} if chance.auc else {}
+    source, cautions = "Fitted by “cupula fit trajectory”.", tuple(wording.model_cautions(results))
     return Model(
         name="trajectory",
         title=f"The course of {results.outcome}",
         intended_use=wording.intended_use(results),
         task="prognosis",
-        provenance=Provenance(
-            "Fitted by “cupula fit trajectory”.",
-            results.cohort,
-            results.followed,
-            counts,
-            averages,
-            f"Cupula {VERSION}",
-        ),
-        validation=Validation(
-            wording.track_record(results),
-            figures,
-            calibrated,
-            tuple(wording.for_its_users(results)),
-        ),
+        provenance=Provenance(source, results.cohort, results.followed, counts, averages, SOFTWARE),
+        validation=Validation(wording.track_record(results), figures, calibrated, cautions),
         classes=classes,
         questions=tuple(with_learned_range(sheet.question(x), sheet[x]) for x in fitted.asks),
         predictor=fitted,
     )
 
 
-def _patient_files(cohort: Cohort, included: Included, held_out: HeldOut) -> dict[str, PatientFile]:
+def _patient_files(
+    cohort: Cohort, included: Included, held_out: HeldOutVisits
+) -> dict[str, PatientFile]:
     visits, order = included.visits, included.rows.argsort()
     columns = {
         "time": visits.times,

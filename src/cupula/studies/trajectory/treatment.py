@@ -7,7 +7,6 @@ from cupula.cohort.groups import FEWEST
 from cupula.errors import InputError
 from cupula.evaluate.discrimination import auc
 from cupula.evaluate.newton import regress
-from cupula.forms.questions import Sheet
 from cupula.models.odds import expit, log_odds
 from cupula.models.trajectory import Trajectory
 from cupula.records import Estimate, Mask
@@ -15,7 +14,7 @@ from cupula.studies.disclosure import quantiles
 from cupula.studies.trajectory.arms import Arms
 from cupula.studies.trajectory.course import combination
 from cupula.studies.trajectory.fit import Recipe
-from cupula.studies.trajectory.results import Overlap, Point, Treatment
+from cupula.studies.trajectory.results import EstimateAt, Overlap, Treatment
 from cupula.studies.trajectory.visits import Visits
 
 EXTREME_ODDS, POOR_OVERLAP = 19, 0.1
@@ -37,18 +36,13 @@ def require_arms(visits: Visits, arms: Arms) -> None:
         )
 
 
-def all_in(sheet: Sheet, arms: Arms, arm: int) -> Sheet:
-    codes = sheet.codes.copy()
-    codes[:, sheet.position[arms.question.name]] = arm
-    return Sheet(sheet.questions, codes)
-
-
 def effect(
     model: Trajectory, visits: Visits, recipe: Recipe, at: float | None, randomised: bool
 ) -> Treatment:
     arms, shape = recipe.arms, model.shape
     assert arms
-    pair = [all_in(visits.baseline.take(slice(1)), arms, x) for x in (arms.untreated, arms.treated)]
+    anyone = visits.baseline.take(slice(1))
+    pair = [arms.with_everyone_in(arm, anyone) for arm in (arms.untreated, arms.treated)]
 
     def difference(fitted: Trajectory, time: float = recipe.schedule.at) -> Estimate:
         without, having = (fitted.shape.columns(sheet, np.array([time]))[0] for sheet in pair)
@@ -65,7 +59,7 @@ def effect(
         difference=difference(main),
         overall=difference(constant),
         unadjusted=difference(recipe.fit(visits, replace(main.shape, terms=shape.terms[-1:]))),
-        by_time=tuple(Point(x, difference(model, x)) for x in recipe.schedule.grid.tolist()),
+        by_time=tuple(EstimateAt(x, difference(model, x)) for x in recipe.schedule.grid.tolist()),
         overlap=_overlap(model, visits, is_treated(visits, arms)),
     )
 

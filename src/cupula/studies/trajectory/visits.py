@@ -1,8 +1,7 @@
 """A table of visits, divided into each patient's baseline and their follow-up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -40,9 +39,8 @@ class Visits:
         """The baseline again, with a row for each visit."""
         return self.baseline.take(self.patients)
 
-    def take(self, visits: Ints | Mask) -> Self:
-        kept = self.patients[visits], self.times[visits], self.values[visits]
-        return replace(self, patients=kept[0], times=kept[1], values=kept[2])
+    def take(self, visits: Ints | Mask) -> "Visits":
+        return Visits(self.baseline, self.patients[visits], self.times[visits], self.values[visits])
 
 
 @dataclass(frozen=True)
@@ -50,9 +48,9 @@ class Included:
     visits: Visits
     value: str
     time: str
-    """The column of times or, for one of dates, what they became."""
+    """The name of the column of times, or "days from baseline" for a column of dates."""
     unit: str
-    """As declared, if it was."""
+    """The declared unit of the times, or "" if there is none."""
     has_baseline_rows: bool
     is_gain: bool
     flow: Flow
@@ -79,7 +77,7 @@ def include(
     first = cohort.named(baseline) if baseline else measure
     used += [first] if baseline else []
     if twice := [column.name for at, column in enumerate(used) if column in used[:at]]:
-        raise InputError(f"{twice[0]} is named twice. A column can play only one part.")
+        raise InputError(f"{twice[0]} is named twice. A column can have only one role.")
     is_dated = clock.kind == "date" and not baseline
     times = _days_from_earliest(cohort, clock) if is_dated else cohort.numbers(time)
     values, is_gain = read_baseline(cohort, value)
@@ -128,10 +126,10 @@ def include(
             f"{cohort.place(later[times[later].argmin()])}. Count time from onset or from baseline."
         )
     sheet = Sheet(tuple(x for x, _ in asked), np.column_stack([codes for _, codes in asked]))
-    # Patients who are alike at baseline are told apart by their visits.
-    marks = np.bincount(people[later], np.sin(np.pi * times + np.e * values)[later], len(start))
+    # A hash of each patient's visits decides the order of patients with equal baselines.
+    hashes = np.bincount(people[later], np.sin(np.pi * times + np.e * values)[later], len(start))
     everyone = np.unique(people[kept])
-    everyone = everyone[np.lexsort([start[everyone], marks[everyone], *sheet.codes[everyone].T])]
+    everyone = everyone[np.lexsort([start[everyone], hashes[everyone], *sheet.codes[everyone].T])]
     place = np.zeros(len(start), np.intp)
     place[everyone] = np.arange(len(everyone))
     later = later[np.argsort(place[people[later]], kind="stable")]

@@ -1,7 +1,6 @@
 """A trajectory study's conclusion, cautions and Methods, which are keyed by TRIPOD+AI item."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -9,7 +8,6 @@ from cupula.cohort.groups import FEWEST
 from cupula.errors import listing
 from cupula.models.regression import Choice, Measure
 from cupula.models.trajectory import Trajectory
-from cupula.records import Estimate
 from cupula.reports.page import chance, decimal
 from cupula.studies.trajectory.dropout import needed_until
 from cupula.studies.trajectory.results import Prediction, TrajectoryResults, Treatment
@@ -27,18 +25,12 @@ CONFOUNDED = (
 )
 
 
-def worded(
+def with_text(
     results: TrajectoryResults, model: Trajectory, included: Included, schedule: Schedule
-) -> dict[str, Any]:
-    return {
-        "conclusion": "\n".join(_conclusion(results)),
-        "cautions": (*results.cautions, *_cautions(results, model, included, schedule)),
-        "methods": _methods(results, model, included, schedule),
-    }
-
-
-def goal_in_words(results: TrajectoryResults) -> str:
-    return results.goal.in_words(results.outcome)
+) -> TrajectoryResults:
+    cautions = _cautions(results, model, included, schedule)
+    methods = _methods(results, model, included, schedule)
+    return results.with_text(_conclusion(results), cautions, methods)
 
 
 def ranges_hold(prediction: Prediction) -> bool:
@@ -49,7 +41,7 @@ def intended_use(results: TrajectoryResults) -> str:
     return (
         f"Predicts {results.outcome} at later visits from its value at baseline, for patients like "
         f"those of its study. Time is counted as in that study's column “{results.time}”. Its "
-        f"chance is that of {goal_in_words(results)} at {results.when}."
+        f"chance is that of {results.goal_in_words} at {results.when}."
     )
 
 
@@ -63,7 +55,7 @@ def track_record(results: TrajectoryResults) -> str:
     )
 
 
-def for_its_users(results: TrajectoryResults) -> Iterator[str]:
+def model_cautions(results: TrajectoryResults) -> Iterator[str]:
     if results.prediction.skill.low <= 0:
         yield NO_BETTER
     if not ranges_hold(results.prediction):
@@ -75,19 +67,13 @@ def for_its_users(results: TrajectoryResults) -> Iterator[str]:
         )
 
 
-def _with_interval(figure: Estimate, digits: int) -> str:
-    return decimal(figure, digits).replace("(", "(95% CI ")
-
-
 def _conclusion(results: TrajectoryResults) -> Iterator[str]:
     name, digits, when = results.outcome, results.decimals, results.when
     whom = counted(results.patients, "patient", results.cohort)
-    before = (
-        ""
-        if results.baseline is None
-        else f", from {decimal(results.baseline, digits)} at baseline"
-    )
-    mean = f"the mean {name} at {when} was {_with_interval(results.mean, digits)}{before}"
+    figure = decimal(results.mean, digits).replace("(", "(95% CI ")
+    mean = f"the mean {name} at {when} was {figure}"
+    if results.baseline is not None:
+        mean += f", from {decimal(results.baseline, digits)} at baseline"
     if results.treatment:
         yield _verdict(results, results.treatment)
         yield f"In all {whom}, {mean}."
@@ -95,7 +81,7 @@ def _conclusion(results: TrajectoryResults) -> Iterator[str]:
         yield f"In {whom}, {mean}."
     if results.goal.cut_off is not None:
         share = chance(results.chance).replace(" (", " (95% CI ").replace(")", "%)")
-        yield f"The chance of {goal_in_words(results)} at {when} was {share}."
+        yield f"The chance of {results.goal_in_words} at {when} was {share}."
     if (lost := results.lost) and lost.is_notable:
         low, high = (decimal(x, digits) for x in lost.difference or lost.mean)
         where, what = (" in one arm", "difference") if lost.difference else ("", "mean")
@@ -196,7 +182,7 @@ def _methods(
         "with the curve, the interactions and the random effects chosen again in each fold. The "
         f"chance was tested on each patient's visit {visit}.",
         "15": "For one patient the model gives a value with its 95% prediction interval, and the "
-        f"chance of {goal_in_words(results)}, both from the normal distribution.",
+        f"chance of {results.goal_in_words}, both from the normal distribution.",
     }
 
 
@@ -229,7 +215,7 @@ def _model_in_words(
     )
     if treatment := results.treatment:
         yield (
-            f"The effect is “{treatment.treated}” less “{treatment.untreated}”, and was taken to "
+            f"The effect is “{treatment.treated}” minus “{treatment.untreated}”, and was taken to "
             "be the same for all patients. Over all visits, it is from the model with no "
             "interactions. Overlap was judged by a logistic propensity score on the other "
             "predictors."

@@ -49,7 +49,7 @@ def draw_tree(model: Model) -> list[str]:
     for index, node in reversed(list(enumerate(tree.nodes))):
         if isinstance(node, Branch):
             splits_under[index] = 1 + splits_under[node.if_true] + splits_under[node.if_false]
-    for root in roots:  # grows as branches are set aside
+    for root in roots:  # `_rows` appends the root of each later part
         rows = list(_rows(model, tree, root, _opened(tree, root, splits_under), roots))
         size = {"width": WIDTH, "height": rows[-1].y + rows[-1].height + 2}
         drawings.append(
@@ -64,7 +64,7 @@ def _opened(tree: Tree, root: int, splits_under: list[int]) -> set[int]:
     depth_of = {root: 0}
     while len(opened) < SPLITS_PER_PART:
         room = SPLITS_PER_PART - len(opened)
-        # A branch that fits a part of its own is never begun unless it can be finished.
+        # A branch that would fit in one part is not divided between two.
         fitting = [
             index
             for index, depth in depth_of.items()

@@ -1,9 +1,10 @@
 """The tree study's report."""
 
+from functools import partial
 from itertools import islice
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import LogLocator
 
 from cupula.cohort.history import history_coverage
 from cupula.models.model import Model
@@ -15,7 +16,6 @@ from cupula.reports.figures import (
     new_axes,
     percent_axes,
     question_bars,
-    stability_bars,
 )
 from cupula.reports.page import Report, render
 from cupula.studies.tree.drawing import draw_tree
@@ -31,20 +31,20 @@ def draw(results: TreeResults, model: Model | None) -> Report:
     drawings = dict(zip(names, parts, strict=False))
     leading = dict(islice(results.importance.items(), QUESTIONS_SHOWN))
     drops = {name: each.accuracy_drop for name, each in leading.items()}
+    bars = partial(question_bars, results.wording, results.questions)
     figures = {
         **drawings,
         "pruning": _pruning_plot(results),
-        "importance": question_bars(
-            drops, results.wording, results.questions, "Accuracy lost when shuffled (points)"
-        ),
-        **stability_bars(results.stability, results.wording, results.questions),
+        "importance": bars(drops, "Accuracy lost when shuffled (points)"),
         **diagnosis_figures(results.validation),
     }
+    if results.stability:
+        figures["stability"] = bars(results.stability, "Folds that chose it (%)")
     return render(
         __package__,
         figures,
-        results=results,
-        model=model,
+        results,
+        model,
         drawings=list(drawings),
         parts_left_out=len(parts) - len(drawings),
         leading=leading,
@@ -59,11 +59,7 @@ def _pruning_plot(results: TreeResults) -> Figure:
     sizes, scores = [s.leaves for s in results.pruning], [s.score for s in results.pruning]
     axes.semilogx(sizes, scores, linewidth=1.5)
     axes.plot(results.leaves, scores[sizes.index(results.leaves)], "o", color=WARM)
-    axes.xaxis.set(
-        major_locator=LogLocator(subs=(1, 2, 5)),
-        major_formatter=FuncFormatter(lambda value, _: f"{value:g}"),
-        minor_formatter=NullFormatter(),
-    )
+    axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
     axes.minorticks_off()
     axes.set(xlabel="Leaves", ylabel="Balanced accuracy" if results.weighted else "Accuracy")
     percent_axes(axes, "y")

@@ -26,11 +26,11 @@ from cupula.studies.diagnosis import (
 from cupula.studies.results import Findings, Settings
 from cupula.studies.run import Study, StudyOptions, run_study
 from cupula.studies.subgroups import AGE, SEX, background
-from cupula.studies.wording import conclusion
+from cupula.studies.wording import conclusion, counted
 
 PAPERS_TREES, FEWEST_TREES, MOST_TREES = 10_000, 500, 1_000_000
 LEADING = 10
-ROWS_FOR_PAPERS_TREES = 5_000  # importance steadies with trees x rows, so more rows need fewer
+ROWS_FOR_PAPERS_TREES = 5_000  # with more rows, fewer trees give a stable importance
 
 
 class QuestionImportance(Record, frozen=True):
@@ -74,65 +74,49 @@ def fit_tree(
     """
     check_question_cap(questions)
 
+    def grow(train: Dataset, seed: Seed) -> Cart:
+        return fit_cart(train, seed, weighted=weighted, questions=questions, fewest=FEWEST)
+
     def analyse(cohort: Cohort, settings: Settings) -> Findings[TreeResults]:
         study = DiagnosisStudy(diagnosed(cohort, outcome).in_standard_order(), settings)
-        return _analyse(cohort, study, questions, trees, weighted, describe)
+        described = _described(cohort, study, describe)
+        forest_size = _forest_size(trees, len(study.dataset))
+        validated = study.validate(lambda train, seed: {"tree": grow(train, seed).tree})
+        validation, by_fold = validated["tree"].validation, validated["tree"].observed
+        cart, importance = grow(study.training, study.final_seed), _importance(study, forest_size)
+        if not describe:
+            described += [name for name in [*importance][:LEADING] if name not in described]
+        asked = len(cart.tree.asks)
+        subject = f"A decision tree with {counted(asked, 'question') if asked else 'no questions'}"
+        methods = _methods(cart, forest_size, weighted, questions)
+        results = TreeResults(
+            study="tree",
+            conclusion=conclusion(subject, validation, *_advice(validation, weighted)),
+            questions=cart.tree.asks,
+            weighted=weighted,
+            pruning=cart.steps,
+            leaves=cart.chosen.leaves,
+            importance=importance,
+            trees=forest_size,
+            described=tuple(described),
+            stability=how_often_chosen(by_fold),
+            questions_across_folds=(min(map(len, by_fold)), max(map(len, by_fold))),
+            history_categories=dict(study.sample.history_categories),
+            **study.common_results(validation, methods, _cautions(cart, weighted)),
+        )
+        model = study.model(results, "Decision tree", cart.tree)
+        return Findings(results, model, lambda: study.patient_files(cohort, validated))
 
     return run_study(table, analyse, options, outcome=outcome)
 
 
-def _analyse(
-    cohort: Cohort,
-    study: DiagnosisStudy,
-    questions: int | None,
-    trees: int | None,
-    weighted: bool,
-    describe: Sequence[str],
-) -> Findings[TreeResults]:
-    sample, settings, described = study.sample, study.settings, _described(cohort, study, describe)
-    trees = _forest_size(trees, len(study.dataset))
-
-    def grow(train: Dataset, seed: Seed) -> Cart:
-        return fit_cart(train, seed, weighted=weighted, questions=questions, fewest=FEWEST)
-
-    by_name = study.validate(lambda train, seed: {"tree": grow(train, seed).tree})
-    validated, cart = by_name["tree"], grow(study.training, study.final_seed)
-    forest = permutation_importance(
-        study.dataset, settings.stream(OTHER_STREAM), trees, settings.progress
-    )
-
-    asked, names = len(cart.tree.asks), list(study.dataset.sheet.position)
-    order = np.argsort(-forest.accuracy_drop, kind="stable")
-    leading = [names[i] for i in order[:LEADING] if names[i] not in described]
-    sizes = [len(chosen) for chosen in validated.observed]
-    subject = f"A decision tree with {asked or 'no'} question{'' if asked == 1 else 's'}"
-    results = TreeResults(
-        study="tree",
-        conclusion=conclusion(
-            subject, validated.validation, *_advice(validated.validation, weighted)
-        ),
-        questions=cart.tree.asks,
-        weighted=weighted,
-        pruning=cart.steps,
-        leaves=cart.chosen.leaves,
-        importance={
-            names[i]: QuestionImportance(float(forest.accuracy_drop[i]), int(forest.root_splits[i]))
-            for i in order
-        },
-        trees=trees,
-        described=tuple(described) if describe else (*described, *leading),
-        stability=how_often_chosen(validated.observed),
-        questions_across_folds=(min(sizes), max(sizes)),
-        history_categories=dict(sample.history_categories),
-        **study.common_results(
-            validated.validation,
-            _methods(cart, trees, weighted, questions),
-            _cautions(cart, weighted),
-        ),
-    )
-    title = f"Decision tree for {sample.outcome}"
-    model = study.model("tree", title, cart.tree, validated.validation)
-    return Findings(results, model, lambda: study.patient_files(cohort, by_name))
+def _importance(study: DiagnosisStudy, trees: int) -> dict[str, QuestionImportance]:
+    seed, names = study.settings.stream(OTHER_STREAM), list(study.dataset.sheet.position)
+    forest = permutation_importance(study.dataset, seed, trees, study.settings.progress)
+    return {
+        names[i]: QuestionImportance(float(forest.accuracy_drop[i]), int(forest.root_splits[i]))
+        for i in np.argsort(-forest.accuracy_drop, kind="stable")
+    }
 
 
 def _described(cohort: Cohort, study: DiagnosisStudy, wanted: Sequence[str]) -> list[str]:
@@ -176,20 +160,15 @@ def _cautions(cart: Cart, weighted: bool) -> Iterator[str]:
 
 
 def _methods(cart: Cart, trees: int, weighted: bool, questions: int | None) -> dict[str, str]:
-    cap = (
-        f" It was regrown on its {questions} strongest questions if it had more."
-        if questions
-        else ""
-    )
+    cap = f" It was regrown on its {questions} strongest questions if it had more."
     return {
         "11": "A blank was never read as an answer: splits were judged on those who answered, and "
         "whether a question was answered could be a split of its own.",
         "12b": "Numbers and ordered answers were split at a threshold, and others into sets.",
         "12c": "A classification tree (CART, Gini impurity) was pruned by cost-complexity on "
         f"misclassification, to the size with the best {cart.folds}-fold cross-validated "
-        f"score, with at least {FEWEST} patients in a leaf.{cap} Questions were ranked by "
-        "out-of-bag permutation importance in a random "
-        f"forest of {trees:,} trees.",
+        f"score, with at least {FEWEST} patients in a leaf.{cap if questions else ''} Questions "
+        f"were ranked by out-of-bag permutation importance in a random forest of {trees:,} trees.",
         "13": "Patients were weighted by n / (classes × class size), in growing and in pruning."
         if weighted
         else "Diagnoses were not weighted.",

@@ -1,4 +1,4 @@
-"""The model beside what is used today: a score, a test or another model's chances."""
+"""Comparing the model with current practice: a score, a test or another model's chances."""
 
 import numpy as np
 
@@ -13,12 +13,12 @@ from cupula.evaluate.discrimination import auc, roc
 from cupula.evaluate.paired import auc_difference, brier_difference
 from cupula.records import Floats, Ints
 from cupula.studies.validate.cases import Cases
-from cupula.studies.validate.results import Comparison
+from cupula.studies.validate.results import ColumnComparison
 
 ROUNDING_STEPS = (0.25, 0.2, 0.1, 0.05, 0.01, 0.001)
 
 
-def comparison(cases: Cases, cohort: Cohort, name: str, positive: str | None) -> Comparison:
+def comparison(cases: Cases, cohort: Cohort, name: str, positive: str | None) -> ColumnComparison:
     """On the patients for whom both have a value. A higher value must mean a likelier event."""
     event, column = cases.truth.event, cohort.baseline(name)
     if event is None or not cases.scored.any():
@@ -51,7 +51,7 @@ def comparison(cases: Cases, cohort: Cohort, name: str, positive: str | None) ->
         matched = _specificity_at(ours, labels, int(theirs[labels == 1].sum()))
     area = auc(theirs[None], labels, patients)
     assert area is not None
-    return Comparison(
+    return ColumnComparison(
         column.name,
         ours=score_chances(ours, labels, patients),
         declined=len(np.unique(unanswered)),
@@ -90,7 +90,7 @@ def _values(
 
 
 def _rounding_margin(chances: Floats) -> float | None:
-    """What a chance of 0 stands for, if there is a 0 or a 1: the middle of what rounds to it.
+    """If some chances are exactly 0 or 1: the value to use for 0, midway in what rounds to it.
 
     Their log odds are infinite, so one such patient would otherwise decide the calibration slope.
     """
@@ -101,6 +101,6 @@ def _rounding_margin(chances: Floats) -> float | None:
 
 
 def _specificity_at(chances: Floats, labels: Ints, caught: int) -> float:
-    """At the highest threshold that catches so many events."""
+    """The specificity at the highest threshold that finds `caught` events."""
     threshold = np.sort(chances[labels == 1])[-caught] if caught else np.inf
     return float((chances[labels == 0] < threshold).mean())

@@ -1,4 +1,4 @@
-"""A cohort as a model sees it: its answers, the true outcomes, and the model's predictions."""
+"""The patients of a validation: their answers, true outcomes and the model's predictions."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -54,7 +54,7 @@ class Cases:
     asked: tuple[str, ...]
     """The model's questions that the table has a column for."""
     cautions: tuple[str, ...]
-    """Where the table holds what the model cannot take."""
+    """About values in the table that the model cannot use."""
 
     @property
     def dataset(self) -> Dataset:
@@ -85,7 +85,7 @@ class Cases:
 
     @cached_property
     def blanks(self) -> dict[str, int]:
-        """By question, the patients whom the model answered for without it."""
+        """For each question: how many patients got a prediction without answering it."""
         sheet, answered = self.dataset.sheet, ~self.predictions.declined
         counts = {name: self.count(answered & np.isnan(sheet[name])) for name in self.asked}
         return {name: count for name, count in counts.items() if count}
@@ -97,7 +97,7 @@ class Cases:
         return self.predictions.probabilities[rows, label], some
 
     def count(self, rows: Mask) -> int:
-        """Of the patients in these rows."""
+        """The number of patients in these rows."""
         return len(np.unique(self.dataset.patients[rows]))
 
 
@@ -126,7 +126,7 @@ def gather(model: Model, cohort: Cohort, asked_for: Definition, gain: str | None
         )
     asked = tuple(name for name in model.predictor.asks if name in sources)
     unread = edge_cautions(sheet) if model.predictor.measurement else match_cautions(cohort, sheet)
-    cautions = (*sample.cautions, *table_cautions(cohort), *unread)
+    cautions = (*table_cautions(cohort), *unread)
     cases = Cases(model, truth, sheet, model.predict(dataset.sheet), asked, cautions)
     if cases.predictions.declined.all():
         raise InputError(
@@ -206,7 +206,7 @@ def _as_fitted(model: Model, cohort: Cohort, asked: Definition) -> Definition:
 def _event(
     model: Model, cohort: Cohort, asked: Definition, sheet: Sheet, sources: dict[str, str]
 ) -> Truth:
-    """A probit predicts one event, whatever the table calls it. Other models go by the name."""
+    """A probit model predicts the event under any name. Other models match their class names."""
     if asked.outcome is not None and asked.event is None:
         outcome_classes(cohort, asked.outcome)  # refuses a measurement
         asked = replace(asked, event=value_for(cohort, asked.outcome, model.classes, 1))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
+from msgspec.structs import asdict
 
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.dataset import Dataset
@@ -21,8 +22,9 @@ from cupula.forms.questions import Sheet
 from cupula.models.odds import log_odds
 from cupula.models.probit import Probit
 from cupula.records import Estimate, Floats, Ints, Mask
-from cupula.studies.disclosure import event_ranges, is_few
+from cupula.studies.disclosure import is_few
 from cupula.studies.event.follow_up import Attrition, TimeToEvent, attrition, time_to_event
+from cupula.studies.event.results import events_by_band
 from cupula.studies.subgroups import AGE, SEX, background, subgroups
 from cupula.studies.validate.cases import Cases
 from cupula.studies.validate.results import BandOutcome, Contrast, Outcome, Subgroup
@@ -55,7 +57,7 @@ def outcomes(cases: Cases) -> Iterator[Outcome]:
     rows, judged, predictions = cases.scored, cases.judged, cases.predictions
     for label in occurring if event is None else [event]:
         chances, scored = cases.against_the_rest(label, rows)
-        # A declined patient is never acted on. A label with no chance is, at every threshold.
+        # A declined patient is never acted on. A label without a probability always is.
         acted_on = np.where(predictions.labels == label, 1.0, -1.0)
         acted_on[rows] = chances
         everyone = cases.against_the_rest(label, judged)[1]
@@ -76,7 +78,7 @@ def _weights(dataset: Dataset) -> Floats:
 
 
 def started_low(cases: Cases) -> BinaryValidation | None:
-    """Those who start above the cut-off "recover" without changing, and inflate the AUC."""
+    """The validation without those who start above the cut-off, who would inflate the AUC."""
     patients, name = cases.truth.patients, cases.model.measurement
     if patients is None or name is None or not names_a_gain(name):
         return None
@@ -118,27 +120,19 @@ def by_subgroup(cases: Cases, cohort: Cohort) -> Iterator[Subgroup]:
 
 
 def bands(cases: Cases) -> Iterator[BandOutcome]:
-    """What happened in every band of a probit, those that it gives no number for included."""
+    """The outcomes in each band of a probit model, even a band where it gives no number."""
     probit, dataset = cases.model.predictor, cases.dataset
     if not isinstance(probit, Probit) or len(probit.bands) == 1 or dataset.follow_up:
         return
     values = dataset.sheet[probit.question]
     valid = ~np.isnan(values) & ~dataset.sheet.question(probit.question).is_invalid(values)
-    members = [valid & (probit.band_of(values) == index) for index in range(len(probit.bands))]
-    ranges = event_ranges(np.array([dataset.take(x).patients_by_class for x in members]))
-    for band, inside, (low, high) in zip(probit.bands, members, ranges, strict=True):
-        events = observed = predicted = None
-        if low == high and inside.any():
-            events, observed = (
-                low,
-                proportion(1.0 * dataset.labels[inside], dataset.patients[inside]),
-            )
-        if cases.count(scored := inside & cases.scored) >= FEWEST:
+    band_of = np.where(valid, probit.band_of(values), -1)
+    counts = events_by_band(dataset, [band.name for band in probit.bands], band_of)
+    for index, (band, seen) in enumerate(zip(probit.bands, counts, strict=True)):
+        predicted = None
+        if cases.count(scored := (band_of == index) & cases.scored) >= FEWEST:
             predicted = round(float(cases.predictions.probabilities[scored, 1].mean()), 3)
-        size = cases.count(inside)
-        yield BandOutcome(
-            band.name, band.up_to, size, events, observed, (low, high), predicted, band.stated
-        )
+        yield BandOutcome(**asdict(seen), up_to=band.up_to, predicted=predicted, stated=band.stated)
 
 
 def described(cases: Cases, cohort: Cohort) -> Sheet:

@@ -1,7 +1,7 @@
-"""Whether a table is, more or less, the one that a model was fitted to.
+"""Whether a table holds mostly the patients that a model was fitted to.
 
 A model holds no patients, only its cohort's size, outcomes and means. Two separate samples differ
-in these by chance, so a match that is far closer than that gives the overlap away.
+in these by chance, so a match that is far closer than that shows that they overlap.
 """
 
 import math
@@ -16,7 +16,7 @@ from cupula.records import Floats
 
 LEAST_ODDS = 20
 MOSTLY_SHARED = 0.15
-"""The variance that is left of the differences if a quarter of the patients are not shared."""
+"""The share of the differences' variance that remains if a quarter of the patients differ."""
 
 
 def overlaps(
@@ -35,9 +35,8 @@ def overlaps(
             codes = described[name]
             spread = np.nanstd(codes) / math.sqrt(np.isfinite(codes).mean())
             gaps.append((theirs[name.casefold()] - mean, spread))
-    errors = np.array([gap / spread for gap, spread in gaps if spread]) / math.sqrt(
-        1 / then + 1 / now
-    )
+    in_sds = np.array([gap / spread for gap, spread in gaps if spread])
+    errors = in_sds / math.sqrt(1 / then + 1 / now)
     # If one table holds the other, only the patients who were added or dropped make them differ.
     nested = (abs(then - now) + 0.25) / (then + now)
     likelihoods = [_log_likelihood(errors, each) for each in (nested, max(nested, MOSTLY_SHARED))]

@@ -9,30 +9,24 @@ from cupula.cohort.dataset import Dataset
 from cupula.cohort.groups import FEWEST
 from cupula.errors import FitError
 from cupula.evaluate.binary import BinaryValidation, squared_errors, standard_error
-from cupula.evaluate.crossvalidate import (
-    chances_by_centre,
-    cross_validate,
-    leave_out_centres,
-)
 from cupula.evaluate.intervals import Z, rows_per_patient
 from cupula.evaluate.logistic import Line, free_line, shifted_line
-from cupula.evaluate.plans import Split, event_folds
+from cupula.evaluate.plans import Split
 from cupula.evaluate.survival import censoring_weights, regression_weights
 from cupula.models.predictor import Predictions
 from cupula.records import Floats, Ints
-from cupula.studies.disclosure import showable_centres
+from cupula.studies.event.study import cross_validate_event
 from cupula.studies.results import Settings
 from cupula.studies.validate.cases import Cases
 from cupula.studies.validate.results import Recalibrated
 
-FOLDS_STREAM, CENTRES_STREAM = range(2)
 NEW = "recalibrated"
 
 
 def recalibrate(
     cases: Cases, original: BinaryValidation, settings: Settings
 ) -> tuple[Recalibrated, Line] | None:
-    """None unless the model ranked enough patients with each outcome the right way round."""
+    """None unless five patients have each outcome, and the model's AUC is at least 0.5."""
     if cases.truth.event is None:
         return None
     chances, dataset = cases.against_the_rest(cases.truth.event, cases.scored)
@@ -47,9 +41,9 @@ def recalibrate(
     def predict(line: Line, rows: Ints) -> dict[str, Predictions]:
         return {NEW: Predictions.of_event(line.recalibration.apply(chances[rows]))}
 
-    plan, progress = event_folds(labels, patients, settings.stream(FOLDS_STREAM)), settings.progress
-    held_out = cross_validate(dataset, plan, fit, predict, progress=progress, stage="Recalibrating")
-    centres = leave_out_centres(dataset, settings.stream(CENTRES_STREAM), fit, predict, progress)
+    held_out, by_centre = cross_validate_event(
+        dataset, settings, fit, predict, NEW, stage="Recalibrating"
+    )
     gains = squared_errors(chances[None], labels) - squared_errors(held_out.chances(NEW), labels)
     gains *= censoring_weights(dataset.follow_up, len(dataset))
     line = _line(chances, dataset)
@@ -62,7 +56,7 @@ def recalibrate(
         validation=validation,
         improves=bool(gains.mean() > standard_error(gains, patients)),
         failed_folds=held_out.failed,
-        by_centre=showable_centres(chances_by_centre(centres, NEW), dataset),
+        by_centre=by_centre,
     ), line
 
 

@@ -23,4 +23,4 @@ def draw(results: ValidationResults, model: Model | None) -> Report:
     if decisions := {name: each.decision for name, each in drawn.items() if each.decision}:
         figures["decision"] = decision_plot(decisions)
     groups = flow_groups(results.patients, results.time_to_event)
-    return render(__package__, figures, results=results, model=model, groups=groups)
+    return render(__package__, figures, results, model, groups=groups)

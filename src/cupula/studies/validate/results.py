@@ -14,6 +14,7 @@ from cupula.models.probit import Span
 from cupula.records import Estimate, Record
 from cupula.studies.describe import Characteristic
 from cupula.studies.event.follow_up import Attrition, TimeToEvent
+from cupula.studies.event.results import BandEvents
 from cupula.studies.results import Results
 from cupula.studies.time_units import duration
 
@@ -63,14 +64,8 @@ class Subgroup(Record, frozen=True):
     chances: BinaryValidation | None
 
 
-class BandOutcome(Record, frozen=True):
-    name: str
+class BandOutcome(BandEvents, frozen=True):
     up_to: float | None
-    patients: int
-    events: int | None
-    observed: Estimate | None
-    """Both are None where the disclosure gate withholds them."""
-    events_between: tuple[int, int]
     predicted: float | None
     """The mean, among those of its patients who were given a number."""
     stated: Span | None
@@ -85,18 +80,18 @@ class Contrast(Record, frozen=True):
     here: float
 
 
-class Comparison(Record, frozen=True):
+class ColumnComparison(Record, frozen=True):
     """A column of the table beside the model, on the patients for whom both have a value."""
 
     column: str
     ours: BinaryValidation
     declined: int
-    """Patients whom only the column covers."""
+    """The patients who have a value in the column, but whom the model declined."""
     auc: Estimate
     auc_gap: Difference
-    """The model's less the column's."""
+    """The model's AUC minus the column's."""
     margin: float | None
-    """If it holds chances of 0 or 1: how far from those they were taken to lie."""
+    """If the column has chances of exactly 0 or 1: how far inwards they were moved."""
     chances: BinaryValidation | None
     """This and the next, if the column holds chances."""
     brier_gap: Difference | None
@@ -142,15 +137,15 @@ class ValidationResults(Results, frozen=True, kw_only=True):
     recalibration: Recalibrated | None
     saved: Literal["recalibrated", "original"] | None
     """Which model is saved. One that does no better than guessing never is."""
-    comparisons: tuple[Comparison, ...]
+    comparisons: tuple[ColumnComparison, ...]
     started_low: BinaryValidation | None
-    """For recovery: among those who had something to recover from, if not all did."""
+    """For recovery: the validation in those who started below the cut-off, if not all did."""
     rule: Rates | None
     """At the model's own threshold, if it has one."""
     blanks: dict[str, int]
-    """By question, the patients whom the model answered for without it."""
+    """For each question: how many patients got a prediction without answering it."""
     unit_in_doubt: tuple[str, ...]
-    """The numbers that mostly lie beyond what it learned from."""
+    """The questions whose values mostly lie outside the model's range."""
     same_cohort: bool
     """Whether these look like the patients that it was fitted to."""
 
@@ -161,7 +156,7 @@ class ValidationResults(Results, frozen=True, kw_only=True):
 
     @property
     def event_in_words(self) -> str:
-        """With its column, if it is only a yes or a no, and with any horizon."""
+        """The event's name, with its horizon. A plain yes or no is given with its column."""
         name = str(self.event).replace("_", " ")
         name = f"“{name}”" if yes_or_no(name) is None else f"“{self.outcome}: {name}”"
         times = self.time_to_event

@@ -12,7 +12,7 @@ from cupula.cohort.read import TableSource
 from cupula.evaluate.binary import BinaryValidation
 from cupula.evaluate.diagnosis import class_rates
 from cupula.models.storage import ModelSource, load_model
-from cupula.studies.describe import describe, means
+from cupula.studies.describe import describe, means, outcome_groups
 from cupula.studies.event.outcome import Definition, Window
 from cupula.studies.patient_level import held_out_predictions
 from cupula.studies.results import Findings, PatientFile, Settings, common_fields
@@ -23,7 +23,7 @@ from cupula.studies.validate.cases import Cases, gather
 from cupula.studies.validate.overlap import overlaps
 from cupula.studies.validate.recalibrate import recalibrate
 from cupula.studies.validate.results import (
-    Comparison,
+    ColumnComparison,
     Headline,
     Recalibrated,
     Subject,
@@ -94,7 +94,7 @@ def validate(
 
 
 def _analyse(
-    cases: Cases, cohort: Cohort, settings: Settings, comparisons: tuple[Comparison, ...]
+    cases: Cases, cohort: Cohort, settings: Settings, comparisons: tuple[ColumnComparison, ...]
 ) -> Findings[ValidationResults]:
     model, dataset, event = cases.model, cases.dataset, cases.truth.event
     known, diagnoses = len(model.classes), measures.diagnoses(cases)
@@ -111,11 +111,9 @@ def _analyse(
             calibration_slope=chances.calibration_slope,
             c_index=chances.c_index,
         )
-    counts = list(zip(dataset.classes, dataset.patients_by_class.tolist(), strict=True))
+    common = common_fields(cases.truth.sample, settings)
     baseline, bands = measures.described(cases, cohort), tuple(measures.bands(cases))
-    described = baseline.take(cases.rows)
-    # With censoring, "no event" is no group of patients, so the table describes everyone.
-    groups, count = (0 * dataset.labels, 1) if dataset.follow_up else (dataset.labels, len(counts))
+    described, (groups, count) = baseline.take(cases.rows), outcome_groups(dataset)
     averages, started_low = means(described, groups, dataset.patients), measures.started_low(cases)
     unit_in_doubt, recalibrated, saved = tuple(mostly_beyond(dataset.sheet)), None, None
     if chances and not unit_in_doubt and (recalibrated := recalibrate(cases, chances, settings)):
@@ -123,11 +121,8 @@ def _analyse(
     has_rule = event is not None and model.predictor.has_threshold
 
     results = ValidationResults(
-        **common_fields(cases.truth.sample, settings),
+        **common,
         study="validate",
-        conclusion="",
-        cautions=(),
-        methods={},
         model=Subject(
             model.name,
             model.title,
@@ -137,10 +132,9 @@ def _analyse(
             model.provenance,
         ),
         validation=headline,
-        classes=dict(counts),
         declined=cases.count(cases.predictions.declined),
         declined_reasons=cases.reasons,
-        unknown_diagnoses=dict(counts[known:]),
+        unknown_diagnoses={name: common["classes"][name] for name in dataset.classes[known:]},
         event=None if event is None else model.classes[event],
         diagnoses=diagnoses,
         time_to_event=measures.times(cases),
@@ -160,12 +154,7 @@ def _analyse(
         unit_in_doubt=unit_in_doubt,
         same_cohort=overlaps(model.provenance, dataset, described, averages),
     )
-    results = replace(
-        results,
-        conclusion="\n".join(wording.conclusion(results)),
-        cautions=(*cases.cautions, *wording.cautions(results, cases)),
-        methods=wording.methods(results, cases),
-    )
+    results = wording.with_text(results, cases)
     updated = None
     if recalibrated and saved == "recalibrated":
         updated = recalibrated_model(cases, *recalibrated, bands, results.cohort, averages)
@@ -174,7 +163,7 @@ def _analyse(
 
     def patient_files() -> dict[str, PatientFile]:
         guesses, folds = {model.name: measures.guesses(cases)}, np.zeros((1, len(dataset)), int)
-        return held_out_predictions(cohort, cases.rows, dataset, guesses, folds)
+        return held_out_predictions(cohort, cases.truth.sample, guesses, folds)
 
     return Findings(results, updated, patient_files)
 

@@ -15,15 +15,14 @@ from cupula.models.model import CohortOrigin, Model, Provenance, Recalibration, 
 from cupula.models.probit import Band, IntervalRow, Probit, Span
 from cupula.records import Floats
 from cupula.studies.grid import curve_grid
-from cupula.studies.results import with_learned_range
+from cupula.studies.results import SOFTWARE, with_learned_range
 from cupula.studies.validate.cases import Cases
 from cupula.studies.validate.results import BandOutcome, Recalibrated
 from cupula.studies.wording import UNPROVEN, counted, discrimination
-from cupula.version import VERSION
 
 
 def validated_model(model: Model, found: BinaryValidation, origin: CohortOrigin) -> Model:
-    """With this validation in its record. If calibration failed, it stops showing percentages."""
+    """Add this validation to the model. If calibration failed, it stops showing percentages."""
     who = counted(found.patients, "patient", origin)
     record, verdict = model.validation, found.calibration.verdict
     words = {"holds": "held", "fails": "failed", "inconclusive": "was inconclusive"}[verdict]
@@ -36,10 +35,7 @@ def validated_model(model: Model, found: BinaryValidation, origin: CohortOrigin)
         calibrated = False
     elif origin == "real" and verdict == "holds":
         calibrated = True
-    return replace(
-        model,
-        validation=replace(record, summary=summary, calibrated=calibrated),
-    )
+    return replace(model, validation=replace(record, summary=summary, calibrated=calibrated))
 
 
 def recalibrated_model(
@@ -57,18 +53,13 @@ def recalibrated_model(
     before = old.recalibration or Recalibration(0, 1)
     who = counted(validation.patients, "patient", origin)
     counts = cases.dataset.take(cases.scored).patients_by_class.tolist()
+    class_counts = dict(zip(old.classes, counts, strict=False))
+    source = f"{old.provenance.source} Recalibrated by “cupula validate” on {who}."
     model = replace(
         old,
         name=old.name if old.recalibration else f"{old.name}-recalibrated",
         title=old.title if old.recalibration else f"{old.title} (recalibrated)",
-        provenance=Provenance(
-            source=f"{old.provenance.source} Recalibrated by “cupula validate” on {who}.",
-            cohort=origin,
-            patients=validation.patients,
-            class_counts=dict(zip(old.classes, counts, strict=False)),
-            means=means,
-            software=f"cupula {VERSION}",
-        ),
+        provenance=Provenance(source, origin, validation.patients, class_counts, means, SOFTWARE),
         validation=Validation(
             summary=f"Recalibrated on {who}, among whom it had {discrimination(validation)}. Its "
             "new chances were checked by cross-validation only, not externally.",
@@ -88,7 +79,7 @@ def recalibrated_model(
 def _with_new_figures(
     model: Model, probit: Probit, cases: Cases, line: Line, observed: Sequence[BandOutcome]
 ) -> Model:
-    """The old intervals and band figures describe the old curve, so each is made afresh."""
+    """The old intervals and band figures describe the old curve, so compute them again."""
     sheet = cases.dataset.sheet.take(cases.scored)
     values, question = sheet[probit.question], sheet.question(probit.question)
     if math.inf in map(abs, question.span):  # intervals can be tabulated only over a range
@@ -120,7 +111,7 @@ def _old_curve(model: Model, probit: Probit, question: Question) -> tuple[Floats
 
 
 def _stated(band: Band, curve: Floats, seen: BandOutcome | None, line: Line) -> Span | None:
-    """The span of the new curve; else what this cohort showed; else the old figure, adjusted."""
+    """A band's range: from the new curve, or else as observed, or else the old range adjusted."""
     if band.stated is None:
         return None
     if len(curve):

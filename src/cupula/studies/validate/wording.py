@@ -12,7 +12,7 @@ from cupula.evaluate.plans import EVENT_FOLDS
 from cupula.studies.event.wording import follow_up_cautions, follow_up_methods, lost_in_words
 from cupula.studies.time_units import unit_in
 from cupula.studies.validate.cases import Cases
-from cupula.studies.validate.results import Comparison, ValidationResults
+from cupula.studies.validate.results import ColumnComparison, ValidationResults
 from cupula.studies.wording import (
     calibration_in_words,
     discrimination,
@@ -40,7 +40,12 @@ SAVED = {
 }
 
 
-def conclusion(results: ValidationResults) -> Iterator[str]:
+def with_text(results: ValidationResults, cases: Cases) -> ValidationResults:
+    cautions = (*cases.cautions, *_cautions(results, cases))
+    return results.with_text(_conclusion(results), cautions, _methods(results, cases))
+
+
+def _conclusion(results: ValidationResults) -> Iterator[str]:
     if results.same_cohort:
         yield SAME_COHORT
     if results.unit_in_doubt:
@@ -57,7 +62,7 @@ def conclusion(results: ValidationResults) -> Iterator[str]:
             yield calibration_in_words(results.diagnoses.calibration)
 
 
-def cautions(results: ValidationResults, cases: Cases) -> Iterator[str]:
+def _cautions(results: ValidationResults, cases: Cases) -> Iterator[str]:
     provenance = results.model.provenance
     if results.same_cohort:
         yield SAME_COHORT
@@ -73,13 +78,10 @@ def cautions(results: ValidationResults, cases: Cases) -> Iterator[str]:
     if cases.truth.patients:
         yield from follow_up_cautions(cases.truth.patients, results.lost, times)
     own = cases.model.horizon
-    if (
-        times
-        and own
-        and own.column != times.column
-        and not all(map(unit_in, (times.column, own.column)))
-    ):
-        yield f"Times in {times.column} were taken to have the unit of the model's {own.column}."
+    if times and own:
+        here, there = times.column, own.column
+        if here != there and not (unit_in(here) and unit_in(there)):
+            yield f"Times in {here} were taken to have the unit of the model's {there}."
     if results.model.kind == "probit" and results.declined:
         published = results.model.name == "recovery" and provenance.cohort == "published"
         other = "the paper's 0.85 (0.81 corrected), which" if published else "one that"
@@ -122,7 +124,7 @@ def cautions(results: ValidationResults, cases: Cases) -> Iterator[str]:
         )
 
 
-def methods(results: ValidationResults, cases: Cases) -> dict[str, str]:
+def _methods(results: ValidationResults, cases: Cases) -> dict[str, str]:
     declined = "counted as errors"
     if results.model.kind == "probit" or not results.diagnoses:
         declined = "were left out"
@@ -188,14 +190,11 @@ def _blanks(results: ValidationResults) -> str:
 
 
 def _out_of_scope(results: ValidationResults) -> Iterator[str]:
-    unknown, in_scope = (
-        sum(results.unknown_diagnoses.values()),
-        results.validation.accuracy_in_scope,
-    )
+    unknown = sum(results.unknown_diagnoses.values())
     parts = [f"it declined {shown(results.declined)}"] if results.declined else []
     if unknown:
         parts.append(f"{shown(unknown)} had a diagnosis that it does not know")
-    if parts and in_scope:
+    if parts and (in_scope := results.validation.accuracy_in_scope):
         yield (
             f"Of the {results.patients:,} patients, {listing(parts)}; these count as errors. Among "
             f"the others it was right for {in_words(in_scope)}."
@@ -206,10 +205,8 @@ def _event(results: ValidationResults, chances: BinaryValidation) -> Iterator[st
     who = f"{results.patients:,} patients"
     if results.declined:
         who = f"the {chances.patients:,} of {who} for whom it has a number"
-    found, lead = (
-        f"In {who}, the model had {discrimination(chances)}",
-        results.started_low or chances,
-    )
+    found = f"In {who}, the model had {discrimination(chances)}"
+    lead = results.started_low or chances
     if chances.auc and chances.auc.high < 0.5:
         yield f"{found}: it ranked them the wrong way round, so check which value is the event."
         return
@@ -242,7 +239,7 @@ def _event(results: ValidationResults, chances: BinaryValidation) -> Iterator[st
         yield SAVED[results.saved]
 
 
-def _against(each: Comparison) -> Iterator[str]:
+def _against(each: ColumnComparison) -> Iterator[str]:
     same, name = f"On the same {each.ours.patients:,} patients", f"“{each.column}”"
     if each.rule:
         yield (
@@ -259,7 +256,7 @@ def _against(each: Comparison) -> Iterator[str]:
         verdict = f"{name} runs the other way, so reverse it before comparing"
     yield (
         f"{same}, {name} had an AUC of {each.auc.estimate:.2f} and the model {ours:.2f} (95% "
-        f"interval of the difference {gap.gap.low:z.2f} to {gap.gap.high:z.2f}): {verdict}."
+        f"CI of the difference {gap.gap.low:z.2f} to {gap.gap.high:z.2f}): {verdict}."
     )
     if each.brier_gap and each.brier_gap.exceeds_noise:
         closer = "the model" if each.brier_gap.gap.estimate < 0 else name
