@@ -80,6 +80,10 @@ def p_value(value: float) -> str:
     return "< 0.001" if value < 0.001 else f"{value:.2g}"
 
 
+def significant(value: float, digits: int) -> str:
+    return f"{value:.{digits}g}".replace("-", "−")
+
+
 def short_number(value: float) -> str:
     return f"{value:,.6g}".replace("-", "−")
 
@@ -93,13 +97,7 @@ def _environment(package: str) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        percent=percent,
-        chance=chance,
-        p_value=p_value,
-        decimal=decimal,
-        short_number=short_number,
-        thousands=thousands,
-    )
+    for each in (percent, chance, p_value, decimal, significant, short_number, thousands):
+        environment.filters[each.__name__] = each
     environment.globals.update(checklist=checklist, zip=zip)
     return environment

@@ -24,7 +24,7 @@ class Lost(Record, frozen=True):
     patients: int
     followed: int
     characteristics: tuple[Characteristic, ...]
-    """Each has a cell for the followed patients, then for the lost. Empty if either are few."""
+    """Each has a cell for the followed patients, then for the lost. Empty if a group is small."""
     differences: tuple[float | None, ...]
     """The standardised difference in each characteristic: lost minus followed."""
     differing: tuple[str, ...]

@@ -79,22 +79,6 @@ OUTCOME = Option("outcome", "column", "Outcome", "The column of diagnoses.", req
 QUESTIONS = Option(
     "questions", "whole number", "Most questions", "Ask each patient at most this many questions."
 )
-EVENT = Option(
-    "event", "value", "Event", "The outcome’s value to predict, unless it is yes.", of="outcome"
-)
-FOLLOW_UP = Option(
-    "follow_up",
-    "numeric column",
-    "Follow-up gain",
-    "The later gain, in place of an outcome. A gain of 0.70 or more is recovery.",
-)
-RESAMPLES = Option(
-    "resamples",
-    "whole number",
-    "Resamples",
-    "The number of bootstrap resamples: 1,000 by default.",
-    advanced=True,
-)
 COMMON = (
     Option(
         "real",

@@ -29,15 +29,11 @@ def draw(results: AccuracyResults, model: Model | None) -> Report:
     reported = {*results.methods, "19", "24"}
     reported |= {"20"} if len(results.characteristics) > 1 else set()
     reported |= {"23"} if results.index_test.counts else set()
-    return render(
-        __package__,
-        {"roc": roc_plot(curves)} if curves else {},
-        results,
-        ratio=ratio,
-        elsewhere=[(share, _after_the_test(results, share)) for share in PREVALENCES],
-        done=[f"{item} {topic}" for item, topic in STARD.items() if item in reported],
-        left=[f"{item} {topic}" for item, topic in STARD.items() if item not in reported],
-    )
+    done = [f"{item} {topic}" for item, topic in STARD.items() if item in reported]
+    left = [f"{item} {topic}" for item, topic in STARD.items() if item not in reported]
+    figures = {"roc": roc_plot(curves)} if curves else {}
+    after = [(share, _after_the_test(results, share)) for share in PREVALENCES]
+    return render(__package__, figures, results, ratio=ratio, elsewhere=after, stard=(done, left))
 
 
 def _after_the_test(results: AccuracyResults, before: float) -> list[float]:

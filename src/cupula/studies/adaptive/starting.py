@@ -105,5 +105,5 @@ def _cautions(start: Model, dataset: Dataset, outside: list[str]) -> Iterator[st
     if start.provenance.patients:
         yield (
             "If the model that this one started from was fitted to any of these same patients, "
-            "every figure here is too hopeful."
+            "every figure here is too optimistic."
         )

@@ -2,6 +2,22 @@
 
 from cupula.studies.spec import Option
 
+EVENT = Option(
+    "event", "value", "Event", "The outcome’s value to predict, unless it is yes.", of="outcome"
+)
+FOLLOW_UP = Option(
+    "follow_up",
+    "numeric column",
+    "Follow-up gain",
+    "The later gain, in place of an outcome. A gain of 0.70 or more is recovery.",
+)
+RESAMPLES = Option(
+    "resamples",
+    "whole number",
+    "Resamples",
+    "The number of bootstrap resamples: 1,000 by default.",
+    advanced=True,
+)
 TIME = Option(
     "time",
     "numeric column",

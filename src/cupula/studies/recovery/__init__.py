@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from cupula.studies.event import TIME, WINDOW
-from cupula.studies.spec import EVENT, FOLLOW_UP, RESAMPLES, Option, Spec
+from cupula.studies.event import EVENT, FOLLOW_UP, RESAMPLES, TIME, WINDOW
+from cupula.studies.spec import Option, Spec
 
 SPEC = Spec(
     "fit recovery",

@@ -1,7 +1,9 @@
 """A multivariable model of a yes/no outcome, of a time to an event, or of recovery."""
 
-from cupula.studies.event import HORIZON, TIME, WINDOW
-from cupula.studies.spec import EVENT, QUESTIONS, RESAMPLES, Option, Spec
+from dataclasses import replace
+
+from cupula.studies.event import EVENT, FOLLOW_UP, HORIZON, RESAMPLES, TIME, WINDOW
+from cupula.studies.spec import QUESTIONS, Option, Spec
 
 SPEC = Spec(
     "fit risk",
@@ -26,12 +28,7 @@ SPEC = Spec(
             "Sensitivity to aim for",
             "Also find a threshold that catches this share of the events, such as 0.98.",
         ),
-        Option(
-            "follow_up",
-            "numeric column",
-            "Follow-up gain",
-            "The later gain, in place of an outcome, to predict recovery.",
-        ),
+        replace(FOLLOW_UP, help="The later gain, in place of an outcome, to predict recovery."),
         WINDOW,
         Option(
             "cut_off",

@@ -74,7 +74,7 @@ def _cautions(results: RiskResults, patients: Patients, is_named: bool) -> Itera
     if len(results.effects) < results.candidates:
         yield (
             "The predictors were selected on these patients, so their effects are somewhat too "
-            "strong and their intervals too narrow. The performance figures allow for it."
+            "strong and their CIs too narrow. The performance figures allow for it."
         )
 
 
@@ -97,7 +97,7 @@ def _methods(
         "12c": " ".join(_model(results, recipe)),
         "12e": "The calibration curve is a restricted cubic spline of the log odds.",
         "15": f"The points score rounds each effect to whole units, with {MOST_POINTS} for the "
-        "largest (Sullivan's method), and was derived afresh in each fold"
+        "largest (Sullivan's method), and was derived again in each fold"
         f"{', as were the thresholds' if results.sensitivity else ''}.",
         "27a": "The model imputes a missing value, and scores a number beyond its range at the "
         "edge. With no answers, or an invalid one, it gives no chance.",

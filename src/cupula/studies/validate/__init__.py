@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from cupula.studies.event import HORIZON, TIME, WINDOW
-from cupula.studies.spec import EVENT, FOLLOW_UP, Option, Spec
+from cupula.studies.event import EVENT, FOLLOW_UP, HORIZON, TIME, WINDOW
+from cupula.studies.spec import Option, Spec
 
 SPEC = Spec(
     "validate",
