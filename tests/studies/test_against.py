@@ -76,7 +76,7 @@ def test_a_score_a_test_and_other_chances_are_compared_on_the_same_patients(mode
     assert "the model ranks patients better" in study.results.conclusion
     assert hints.rule.sensitivity == pytest.approx((table.hints[ill] == "central").mean())
     assert hints.matched_specificity > hints.rule.specificity
-    assert "Beside “hints”" in study.report.html
+    assert study.report.figures["against-3"] in study.report.html and hints.column == "hints"
     written = pd.read_csv(io.StringIO(study.patient_files["predictions.csv"].text))
     assert written.p_yes.tolist() == pytest.approx(ours.tolist(), abs=1e-5)
 

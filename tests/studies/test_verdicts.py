@@ -19,7 +19,7 @@ from cupula.evaluate.binary import score_chances
 from cupula.evaluate.diagnosis import Guesses, score_diagnoses
 from cupula.learn.adaptive.fit import fit_adaptive
 from cupula.learn.svm import fit_linear_svm
-from cupula.learn.trees.cart import fit_tree
+from cupula.learn.trees.cart import fit_cart
 from cupula.simulate.recovery import recovery_cohort
 from cupula.studies.diagnosis import DiagnosisStudy
 from cupula.studies.results import Settings
@@ -37,7 +37,7 @@ def cohort(seed, patients, rate, shift):
 
 @threadpool_limits.wrap(1)
 def verdicts(seeds, *truth, learners=("tree", "svm")):
-    fits = {"tree": lambda *given: fit_tree(*given, fewest=5), "svm": fit_linear_svm}
+    fits = {"tree": lambda *given: fit_cart(*given, fewest=5).tree, "svm": fit_linear_svm}
     fits["adaptive"] = fit_adaptive
     found = []
     for seed in range(seeds):

@@ -2,13 +2,13 @@
 
 import math
 
-import numpy as np
 from msgspec.structs import replace
 
 from cupula.cohort.groups import FEWEST
 from cupula.errors import listing
-from cupula.evaluate.intervals import Z
+from cupula.evaluate.intervals import count_patients
 from cupula.forms.questions import Sheet
+from cupula.models.odds import Z
 from cupula.records import Ints, Record
 from cupula.studies.describe import Cell, Characteristic, describe
 from cupula.studies.disclosure import describable
@@ -66,7 +66,7 @@ def compare_lost(baseline: Sheet, groups: Ints, patients: Ints) -> Lost | None:
     the other reveals nothing. None if nobody was lost.
     """
     is_lost = groups == LOST
-    lost, followed = (len(np.unique(patients[rows])) for rows in (is_lost, ~is_lost))
+    lost, followed = (count_patients(patients[rows]) for rows in (is_lost, ~is_lost))
     if min(lost, followed) < FEWEST:
         return Lost(lost, followed, (), (), ()) if lost else None
     table = describe(describable(baseline, groups + 1, patients), 1 * is_lost, 2, patients)

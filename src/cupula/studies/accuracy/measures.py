@@ -11,10 +11,11 @@ from cupula.cohort.dataset import Dataset
 from cupula.cohort.groups import patients_in
 from cupula.evaluate.diagnosis import Guesses, class_rates
 from cupula.evaluate.discrimination import Roc, auc
-from cupula.evaluate.intervals import Z, effective_patients
+from cupula.evaluate.intervals import effective_patients
 from cupula.evaluate.paired import auc_difference, paired_difference
 from cupula.evaluate.plans import Seed, event_folds
 from cupula.evaluate.resample import resample
+from cupula.models.odds import Z
 from cupula.records import Estimate, Ints, Mask
 from cupula.studies.accuracy.index_test import IndexTest
 from cupula.studies.accuracy.results import Accuracy, CutOff, PairedComparison

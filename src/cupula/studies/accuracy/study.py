@@ -11,7 +11,7 @@ from cupula.cohort.cohort import Cohort
 from cupula.cohort.groups import FEWEST, patients_in
 from cupula.cohort.read import TableSource
 from cupula.errors import InputError
-from cupula.evaluate.intervals import proportion
+from cupula.evaluate.intervals import count_patients, proportion
 from cupula.forms.questions import Question, Sheet
 from cupula.records import Ints
 from cupula.studies.accuracy import wording
@@ -107,7 +107,7 @@ def _analyse(
         comparison=compare(first, second[0], dataset, rows) if second else None,
         characteristics=describe(described.take(rows), dataset.labels, 2, dataset.patients),
         lost=compare_lost(described.take(everyone), groups, cohort.patients[everyone]),
-        without_result=len(np.unique(cohort.patients[untested])),
+        without_result=count_patients(cohort.patients[untested]),
         worst_case=_worst_case(patients, first.test, found, untested),
         if_verified=_if_verified(patients, first.test, found),
     )

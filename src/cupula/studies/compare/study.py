@@ -17,7 +17,7 @@ from cupula.learn import logistic, svm
 from cupula.learn.adaptive.fit import QUESTIONS, fit_adaptive
 from cupula.learn.risk.fit import Recipe, fit_regression
 from cupula.learn.selection import with_top_questions
-from cupula.learn.trees.cart import fit_tree
+from cupula.learn.trees.cart import fit_cart
 from cupula.learn.trees.forest import fit_forest
 from cupula.models.predictor import Predictor
 from cupula.records import Record
@@ -152,7 +152,7 @@ def five_learners(
     """All but the forest are as `cupula fit` makes them."""
     short, most = with_top_questions(train, seed, questions), questions or QUESTIONS
     return {
-        "tree": fit_tree(train, seed, questions=questions, fewest=FEWEST),
+        "tree": fit_cart(train, seed, questions=questions, fewest=FEWEST).tree,
         "svm": svm.fit_linear_svm(short, stream(seed, 1)),
         "adaptive": Capped(Interviewer(fit_adaptive(train, seed, most), most), most),
         "forest": fit_forest(train, seed, trees),

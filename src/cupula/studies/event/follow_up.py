@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from cupula.cohort.dataset import Dataset, FollowUp
 from cupula.cohort.groups import FEWEST
 from cupula.evaluate.discrimination import auc
-from cupula.evaluate.intervals import rows_per_patient, wilson
+from cupula.evaluate.intervals import count_patients, rows_per_patient, wilson
 from cupula.evaluate.survival import at_risk_at, kaplan_meier, observed_rate
 from cupula.forms.questions import Sheet
 from cupula.records import Estimate, Floats, Ints, Record
@@ -100,7 +100,7 @@ def time_to_event(
     intervals = map(wilson, risks, sizes / rows_each)
     at_risk = FEWEST * (at_risk_at(follow_up, times) / FEWEST).round().astype(int)
     curve = tuple(map(RiskAt, times.tolist(), intervals, at_risk.tolist()))
-    events = len(np.unique(dataset.patients[follow_up.events == 1]))
+    events = count_patients(dataset.patients[follow_up.events == 1])
     return TimeToEvent(column, follow_up.horizon, events, curve, p_value, dict(changing))
 
 

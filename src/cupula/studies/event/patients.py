@@ -10,6 +10,7 @@ from cupula.cohort.dataset import Dataset, Flow, Sample
 from cupula.cohort.groups import FEWEST, first_rows, patients_in
 from cupula.cohort.sample import dataset_of
 from cupula.errors import InputError
+from cupula.evaluate.intervals import count_patients
 from cupula.forms.questions import Sheet
 from cupula.records import Floats, Ints, Mask
 from cupula.studies.event.outcome import DECIMALS, Event
@@ -99,7 +100,7 @@ def select(
 def require_horizon(dataset: Dataset, event: Event) -> None:
     assert dataset.follow_up
     horizon = dataset.follow_up.horizon
-    if len(np.unique(dataset.patients[dataset.follow_up.times >= horizon])) < FEWEST:
+    if count_patients(dataset.patients[dataset.follow_up.times >= horizon]) < FEWEST:
         raise InputError(
             f"Fewer than {FEWEST} patients were followed until {horizon:g} in {event.time}, so the "
             "risk by then is not known. Check that the horizon is in that column's unit, or fit a "
@@ -113,7 +114,7 @@ def _by_preference(cohort: Cohort, event: Event, rows: Ints, keys: Floats) -> Fl
     if event.times is not None and event.window:
         distance = abs(event.times - sum(event.window) / 2)
         return np.column_stack([distance, event.times, keys, later])[rows]
-    if len(np.unique(cohort.patients[rows])) < len(rows):
+    if count_patients(cohort.patients[rows]) < len(rows):
         # Rows with the same baseline are visits of one ear. Without days we cannot choose one.
         ears = np.column_stack([cohort.patients, np.nan_to_num(keys[:, 0])])[rows]
         ear_of = np.unique(ears, axis=0, return_inverse=True)[1].ravel()
@@ -130,7 +131,7 @@ def _by_preference(cohort: Cohort, event: Event, rows: Ints, keys: Floats) -> Fl
 
 def _one_each(cohort: Cohort, rows: Ints, keys: Floats) -> Ints:
     """Each patient's row with the lowest keys."""
-    if len(np.unique(cohort.patients[rows])) == len(rows):
+    if count_patients(cohort.patients[rows]) == len(rows):
         return rows
     ordered = rows[np.lexsort(keys.T[::-1])]
     return np.sort(ordered[first_rows(np.zeros(len(rows), int), cohort.patients[ordered])])

@@ -18,7 +18,7 @@ from cupula.evaluate.crossvalidate import (
     cross_validate,
     leave_out_centres,
 )
-from cupula.evaluate.intervals import mean_interval
+from cupula.evaluate.intervals import count_patients, mean_interval
 from cupula.evaluate.plans import EVENT_FOLDS, Split, event_folds
 from cupula.evaluate.sample_size import size_for_auc
 from cupula.forms.questions import Sheet
@@ -115,7 +115,7 @@ class EventStudy:
             "validation": validation,
             "cut_off": patients.event.cut_off,
             "rise": rise,
-            "started_below": len(np.unique(dataset.patients[low])),
+            "started_below": count_patients(dataset.patients[low]),
             "started_low": started_low,
             "lost": attrition(patients, self.described.only(at_baseline), groups, *chances),
             "by_centre": self.by_centre,

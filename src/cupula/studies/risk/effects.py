@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from cupula.evaluate.intervals import Z
 from cupula.forms.questions import Sheet
 from cupula.learn.risk.terms import round_quantiles
+from cupula.models.odds import Z
 from cupula.models.regression import Choice, Cox, Measure, Regression, Term
 from cupula.records import Estimate, Floats
 from cupula.studies.event.results import ChanceAt

@@ -8,7 +8,8 @@ import numpy as np
 from cupula.cohort.groups import FEWEST, neighbours
 from cupula.evaluate.intervals import wilson
 from cupula.forms.questions import Sheet
-from cupula.models.trajectory import Trajectory, normal_share, variance_of
+from cupula.models.odds import normal_cdf, variance_of
+from cupula.models.trajectory import Trajectory
 from cupula.records import Estimate, Floats, Mask
 from cupula.studies.disclosure import few_differ, quantiles
 from cupula.studies.trajectory.arms import Arms
@@ -60,7 +61,7 @@ def chance_at(model: Trajectory, sheet: Sheet, time: float) -> Estimate:
     """The variance is by the delta method, and the interval is Wilson's with that variance."""
     times = np.full(len(sheet), time)
     scores, sds = model.z_scores(sheet, times), model.distribution(sheet, times)[1]
-    chances, densities = normal_share(scores), np.exp(-(scores**2) / 2) / math.sqrt(2 * math.pi)
+    chances, densities = normal_cdf(scores), np.exp(-(scores**2) / 2) / math.sqrt(2 * math.pi)
     gradient = (densities / sds) @ model.shape.columns(sheet, times) / len(sheet)
     of_sd_and_sample = float((densities * scores).mean() ** 2 / 2 + chances.var()) / len(sheet)
     variance = variance_of(gradient[None], model.covariance)[0] + of_sd_and_sample

@@ -10,7 +10,8 @@ from cupula.cohort.groups import FEWEST
 from cupula.errors import FitError
 from cupula.forms.questions import Question
 from cupula.learn.mixed import fit_mixed
-from cupula.models.regression import Choice, Matrix, Measure, Term
+from cupula.models.predictor import as_matrix
+from cupula.models.regression import Choice, Measure, Term
 from cupula.models.splines import KNOT_SHARES
 from cupula.models.trajectory import Goal, Shape, Trajectory
 from cupula.records import Floats
@@ -29,7 +30,7 @@ FEWEST_FREEDOM = 5
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrajectoryRecipe:
     """The choices that are made before fitting, and are the same in every fold."""
 
     schedule: Schedule
@@ -68,8 +69,8 @@ class Recipe:
             question=visits.baseline.questions[0].name,
             shape=shape,
             coefficients=tuple(found.coefficients.tolist()),
-            covariance=_matrix(found.covariance),
-            random_effects=_matrix(found.random_effects),
+            covariance=as_matrix(found.covariance),
+            random_effects=as_matrix(found.random_effects),
             residual_variance=found.residual_variance,
             critical=float(stdtrit(freedom, 0.975)),
             goal=self.goal,
@@ -121,5 +122,4 @@ def _greatest_leverage(shape: Shape, visits: Visits) -> float:
     return float((directions**2).sum(axis=1).max())
 
 
-def _matrix(values: Floats) -> Matrix:
-    return tuple(map(tuple, values.tolist()))
+Recipe = TrajectoryRecipe  # until benchmarks/coverage.py uses the new name

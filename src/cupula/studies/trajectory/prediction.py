@@ -8,13 +8,14 @@ import numpy as np
 from cupula.cohort.groups import FEWEST
 from cupula.errors import InputError
 from cupula.evaluate.binary import mean_with_interval, score_chances, standard_error
-from cupula.evaluate.intervals import Z, proportion
+from cupula.evaluate.intervals import proportion
 from cupula.evaluate.plans import EVENT_FOLDS, Split, fold_numbers, repeats_for, stratified_folds
 from cupula.evaluate.resample import resample
-from cupula.models.trajectory import Shape, Trajectory, normal_share
+from cupula.models.odds import Z, normal_cdf
+from cupula.models.trajectory import Shape, Trajectory
 from cupula.records import Estimate, Floats, Ints
 from cupula.studies.results import Settings
-from cupula.studies.trajectory.fit import Recipe
+from cupula.studies.trajectory.fit import TrajectoryRecipe
 from cupula.studies.trajectory.results import Prediction
 from cupula.studies.trajectory.schedule import nearest_visits
 from cupula.studies.trajectory.visits import Visits
@@ -35,7 +36,9 @@ class HeldOutVisits:
     """The average course, which uses nothing about the patient."""
 
 
-def cross_validate(visits: Visits, recipe: Recipe, arms: Ints, settings: Settings) -> HeldOutVisits:
+def cross_validate(
+    visits: Visits, recipe: TrajectoryRecipe, arms: Ints, settings: Settings
+) -> HeldOutVisits:
     repeats = repeats_for(len(visits.followed), REPEATS_UP_TO)
     strata = arms[visits.patients]
     plan = stratified_folds(strata, visits.patients, settings.stream(0), EVENT_FOLDS, repeats)
@@ -48,7 +51,7 @@ def cross_validate(visits: Visits, recipe: Recipe, arms: Ints, settings: Setting
         train, test = visits.take(split.train), visits.take(split.test)
         curve = Shape((), model.shape.knots, 1).curve
         average = curve(test.times) @ np.linalg.lstsq(curve(train.times), train.values)[0]
-        chances = normal_share(model.z_scores(test.sheet, test.times))
+        chances = normal_cdf(model.z_scores(test.sheet, test.times))
         return np.array([*model.forecast(test.sheet, test.times), chances, average])
 
     found = resample(plan, fit, predict, settings.progress, "Cross-validating")

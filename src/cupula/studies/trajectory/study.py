@@ -35,7 +35,7 @@ from cupula.studies.trajectory import wording
 from cupula.studies.trajectory.arms import Arms, read_arms
 from cupula.studies.trajectory.course import chance_at, courses, mean_at
 from cupula.studies.trajectory.dropout import dropout
-from cupula.studies.trajectory.fit import Recipe
+from cupula.studies.trajectory.fit import TrajectoryRecipe
 from cupula.studies.trajectory.prediction import HeldOutVisits, cross_validate, score
 from cupula.studies.trajectory.results import TrajectoryResults
 from cupula.studies.trajectory.schedule import read_schedule
@@ -122,7 +122,9 @@ def _analyse(
     is_gain = included.is_gain and names_a_gain(sheet.questions[0].name)
     schedule = read_schedule(included, choices.at, is_gain)
     decimals = 2 if is_gain else _decimals(visits.values)
-    recipe = Recipe(schedule, _goal(visits, choices, is_gain), arms, _scale(visits), decimals)
+    recipe = TrajectoryRecipe(
+        schedule, _goal(visits, choices, is_gain), arms, _scale(visits), decimals
+    )
 
     settings.progress("Fitting the mixed model", 0, 1)
     fitted = recipe.fit(visits, recipe.shape(visits), final=True)

@@ -13,7 +13,7 @@ from cupula.records import Estimate, Mask
 from cupula.studies.disclosure import quantiles
 from cupula.studies.trajectory.arms import Arms
 from cupula.studies.trajectory.course import combination
-from cupula.studies.trajectory.fit import Recipe
+from cupula.studies.trajectory.fit import TrajectoryRecipe
 from cupula.studies.trajectory.results import EstimateAt, Overlap, Treatment
 from cupula.studies.trajectory.visits import Visits
 
@@ -37,7 +37,7 @@ def require_arms(visits: Visits, arms: Arms) -> None:
 
 
 def effect(
-    model: Trajectory, visits: Visits, recipe: Recipe, at: float | None, randomised: bool
+    model: Trajectory, visits: Visits, recipe: TrajectoryRecipe, at: float | None, randomised: bool
 ) -> Treatment:
     arms, shape = recipe.arms, model.shape
     assert arms

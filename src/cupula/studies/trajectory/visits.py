@@ -11,6 +11,7 @@ from cupula.cohort.column import Column
 from cupula.cohort.dataset import Flow
 from cupula.cohort.groups import FEWEST
 from cupula.errors import InputError, listing
+from cupula.evaluate.intervals import count_patients
 from cupula.forms.questions import Question, Sheet
 from cupula.records import Floats, Ints, Mask
 from cupula.studies.event.outcome import DECIMALS, read_baseline
@@ -241,6 +242,6 @@ def _require_follow_up(visits: Visits, flow: Flow) -> None:
             f"study needs {FEWEST_FOLLOWED}."
             + (f" Rows left out: {'; '.join(left_out)}." if left_out else "")
         )
-    if len(np.unique(visits.patients[visits.values != np.median(visits.values)])) < FEWEST:
+    if count_patients(visits.patients[visits.values != np.median(visits.values)]) < FEWEST:
         name = visits.baseline.questions[0].name
         raise InputError(f"Nearly every follow-up has the same {name}, so there is no course.")

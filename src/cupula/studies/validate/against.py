@@ -10,6 +10,7 @@ from cupula.errors import InputError, listing
 from cupula.evaluate.binary import score_chances
 from cupula.evaluate.diagnosis import Guesses, class_rates
 from cupula.evaluate.discrimination import auc, roc
+from cupula.evaluate.intervals import count_patients
 from cupula.evaluate.paired import auc_difference, brier_difference
 from cupula.records import Floats, Ints
 from cupula.studies.validate.cases import Cases
@@ -54,7 +55,7 @@ def comparison(cases: Cases, cohort: Cohort, name: str, positive: str | None) ->
     return ColumnComparison(
         column.name,
         ours=score_chances(ours, labels, patients),
-        declined=len(np.unique(unanswered)),
+        declined=count_patients(unanswered),
         auc=area,
         auc_gap=auc_difference(ours, theirs, labels, patients),
         margin=margin,

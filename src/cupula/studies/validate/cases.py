@@ -23,6 +23,7 @@ from cupula.cohort.match import (
 from cupula.cohort.outcome import outcome_classes
 from cupula.cohort.sample import dataset_of
 from cupula.errors import InputError, listing
+from cupula.evaluate.intervals import count_patients
 from cupula.forms.questions import UNANSWERED, Sheet
 from cupula.models.model import Model
 from cupula.models.predictor import Predictions
@@ -98,7 +99,7 @@ class Cases:
 
     def count(self, rows: Mask) -> int:
         """The number of patients in these rows."""
-        return len(np.unique(self.dataset.patients[rows]))
+        return count_patients(self.dataset.patients[rows])
 
 
 def gather(model: Model, cohort: Cohort, asked_for: Definition, gain: str | None) -> Cases:

@@ -9,10 +9,11 @@ from cupula.cohort.dataset import Dataset
 from cupula.cohort.groups import FEWEST
 from cupula.errors import FitError
 from cupula.evaluate.binary import BinaryValidation, squared_errors, standard_error
-from cupula.evaluate.intervals import Z, rows_per_patient
+from cupula.evaluate.intervals import rows_per_patient
 from cupula.evaluate.logistic import Line, free_line, shifted_line
 from cupula.evaluate.plans import Split
 from cupula.evaluate.survival import censoring_weights, regression_weights
+from cupula.models.odds import Z
 from cupula.models.predictor import Predictions
 from cupula.records import Floats, Ints
 from cupula.studies.event.study import cross_validate_event
