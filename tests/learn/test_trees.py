@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from cupula.evaluate.plans import Seed
 from cupula.learn.trees.binning import Binning
-from cupula.learn.trees.cart import balancing_weights, fit_cart, fit_tree, fit_trees_by_depth
+from cupula.learn.trees.cart import balancing_weights, fit_cart, fit_trees_by_depth
 from cupula.learn.trees.forest import extra_trees_importance, fit_forest, permutation_importance
 from cupula.learn.trees.grower import grow
 from cupula.learn.trees.nodes import LEAF, tally
@@ -96,12 +96,12 @@ def test_the_forest_finds_what_no_single_question_shows():
 
 def test_a_split_that_fixes_no_error_is_pruned():
     data = dataset("A" * 45 + "B" * 5 + "A" * 30 + "B" * 20, x=[0] * 50 + [1] * 50)
-    assert fit_tree(data, SEED, weighted=False).asks == ()
+    assert fit_cart(data, SEED, weighted=False).tree.asks == ()
 
 
 def test_class_weights_reach_the_pruning_score():
     data = dataset("A" * 45 + "B" * 5 + "A" * 30 + "B" * 20, x=[0] * 50 + [1] * 50)
-    rare = predict(fit_tree(data, SEED), data, x=1)
+    rare = predict(fit_cart(data, SEED).tree, data, x=1)
     assert data.classes[rare.labels[0]] == "B"
     assert rare.probabilities[0] == pytest.approx([0.6, 0.4], abs=0.02)
 
@@ -113,7 +113,7 @@ def test_class_weights_are_the_papers():
 
 def test_a_blank_never_follows_the_larger_branch():
     data = dataset([0] * 30 + [1] * 10, x=[0] * 30 + [1] * 10, other=[0, 1] * 20)
-    tree = fit_tree(data, SEED)
+    tree = fit_cart(data, SEED).tree
     assert predict(tree, data, other=1).declined[0]
     assert predict(tree, data, x=0).probabilities[0, 0] > 0.95
 
@@ -122,21 +122,21 @@ def test_a_blank_is_averaged_over_when_another_answer_is_known():
     data = dataset(
         "A" * 30 + "B" * 10 + "C" * 60, x=[0] * 30 + [1] * 10 + [0, 1] * 30, y=[0] * 40 + [1] * 60
     )
-    found = predict(fit_tree(data, SEED, weighted=False), data, y=0)
+    found = predict(fit_cart(data, SEED, weighted=False).tree, data, y=0)
     assert found.probabilities[0] == pytest.approx([0.75, 0.25, 0], abs=0.02)
     assert found.notes[0] == "Not answered, so averaged over: x."
 
 
 def test_an_informative_blank_is_a_split_in_words():
     data = dataset([0, 0, 1, 1] * 10, x=[1, 2, None, None] * 10)
-    tree = fit_tree(data, SEED)
+    tree = fit_cart(data, SEED).tree
     assert tree.nodes[0].branches(data.sheet.questions[0]) == ("Answered", "Not answered")
     assert (tree.predict(data.sheet, data.classes).labels == data.labels).all()
 
 
 def test_unordered_levels_split_into_sets():
     data = dataset([0, 1, 0, 1] * 10, colour=list("abcd") * 10)
-    tree = fit_tree(data, SEED)
+    tree = fit_cart(data, SEED).tree
     assert len(tree.nodes) == 3
     assert tree.nodes[0].levels in (("a", "c"), ("b", "d"))
 
@@ -147,7 +147,7 @@ def test_unordered_levels_split_into_sets():
 )
 def test_thresholds_print_as_written_and_include_themselves(low, high, threshold):
     data = dataset([0, 1] * 10, x=[low, high] * 10)
-    tree = fit_tree(data, SEED)
+    tree = fit_cart(data, SEED).tree
     assert tree.nodes[0].value == threshold
     assert predict(tree, data, x=threshold).labels[0] == 0
 
@@ -160,15 +160,15 @@ def test_any_threshold_parts_its_neighbours(pair):
 
 def test_thousands_of_distinct_values_still_give_the_threshold():
     values = np.random.default_rng(0).random(5000)
-    assert fit_tree(dataset(values > 0.3, x=values), SEED).nodes[0].value == pytest.approx(
+    assert fit_cart(dataset(values > 0.3, x=values), SEED).tree.nodes[0].value == pytest.approx(
         0.3, abs=0.004
     )
 
 
 def test_the_cap_counts_different_questions(reference):
     data = from_table(reference / "cohorts/dermatology.csv")
-    assert len(fit_tree(data, SEED).asks) > 3
-    assert len(fit_tree(data, SEED, questions=3).asks) == 3
+    assert len(fit_cart(data, SEED).tree.asks) > 3
+    assert len(fit_cart(data, SEED, questions=3).tree.asks) == 3
 
 
 def test_a_tree_cut_to_a_depth_is_the_one_grown_to_it(reference):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import stdtrit
 
-from cupula.models.odds import Z as Z
+from cupula.models.odds import Z
 from cupula.records import Estimate, Floats, Ints
 
 

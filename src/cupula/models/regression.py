@@ -8,8 +8,7 @@ import numpy as np
 from cupula.errors import listing
 from cupula.forms.questions import Question, Sheet
 from cupula.models.odds import Z, cumulative_risk, expit, variance_of
-from cupula.models.predictor import Matrix as Matrix
-from cupula.models.predictor import Predictions, Predictor, is_rising, is_square, require
+from cupula.models.predictor import Matrix, Predictions, Predictor, is_rising, is_square, require
 from cupula.models.splines import spline_columns
 from cupula.records import Floats, Mask, Probability, Record
 

@@ -8,8 +8,7 @@ from msgspec import Meta
 
 from cupula.errors import listing
 from cupula.forms.questions import Question, Sheet
-from cupula.models.odds import normal_cdf
-from cupula.models.odds import variance_of as variance_of
+from cupula.models.odds import normal_cdf, variance_of
 from cupula.models.predictor import (
     Forecast,
     Matrix,
@@ -162,9 +161,6 @@ class Trajectory(Predictor, frozen=True, tag="trajectory"):
             is_unlearned = np.isnan(term.columns(sheet[term.question])[:, 0])
             blank[:, self.asks.index(term.question)] |= is_unlearned
         return blank
-
-
-normal_share = normal_cdf
 
 
 def _needs(names: list[str]) -> str:

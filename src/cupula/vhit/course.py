@@ -12,10 +12,10 @@ from cupula.vhit.results import (
     Ear,
     EarVisit,
     FollowUpChange,
-    GainChange,
     GainSource,
     PatientCourse,
     Side,
+    SideChange,
     Sides,
     Stage,
     Test,
@@ -98,14 +98,14 @@ def _change(baseline: TestDay, visit: TestDay, later: PatientTest, sides: Sides)
     )
 
 
-def _gain_change(before: float | None, later: Side, source: GainSource) -> GainChange | None:
+def _gain_change(before: float | None, later: Side, source: GainSource) -> SideChange | None:
     if before is None or later.trusted_gain is None:
         return None
     after = gain_from(source, later)
-    return GainChange(before, after, round(after - before, 3))
+    return SideChange(before, after, round(after - before, 3))
 
 
-def _sentence(side: SideName, change: GainChange | None, affected: bool) -> str:
+def _sentence(side: SideName, change: SideChange | None, affected: bool) -> str:
     if change is None:
         return f"The {side} side was not measured at both visits."
     before, after = as_shown(change.baseline), as_shown(change.follow_up)

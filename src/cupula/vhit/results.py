@@ -108,7 +108,7 @@ class GainPrognosis(Record, frozen=True):
     cautions: tuple[str, ...]
 
 
-class GainChange(Record, frozen=True):
+class SideChange(Record, frozen=True):
     baseline: float
     follow_up: float
     difference: float
@@ -121,8 +121,8 @@ class FollowUpChange(Record, frozen=True):
     baseline_recording: str
     days: int | None
     affected_side: SideName | None
-    left: GainChange | None
-    right: GainChange | None
+    left: SideChange | None
+    right: SideChange | None
     gain_from: GainSource
     summary: str
 

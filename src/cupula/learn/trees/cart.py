@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -53,10 +52,6 @@ class _Grown:
         nodes = self.nodes[self.nodes["depth"] <= depth]
         nodes["column"][nodes["depth"] == depth] = LEAF
         return _Grown(nodes, self.trained[: len(nodes)], self.held_out[: len(nodes)])
-
-
-def fit_tree(train: Dataset, seed: Seed, **options: Any) -> saved.Tree:
-    return fit_cart(train, seed, **options).tree
 
 
 def fit_cart(
