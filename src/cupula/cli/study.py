@@ -1,5 +1,6 @@
 """A study's command, made from its spec: options, progress bars, then the conclusion."""
 
+import sys
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ import click
 
 import cupula
 from cupula.cli import options
-from cupula.progress import Progress
+from cupula.progress import Progress, silent
 from cupula.studies import specs
 from cupula.studies.folder import MODEL, REPORT
 from cupula.studies.spec import Option, Spec, read_number
@@ -92,20 +93,24 @@ def _run(study: Callable[..., Any], *, as_json: bool, **given: Any) -> None:
 
 @contextmanager
 def _progress_bars() -> Iterator[Progress]:
+    from cupula.compiled import announce_compilation
+
+    if not sys.stderr.isatty():
+        with announce_compilation(lambda notice: click.echo(notice, err=True)):
+            yield silent
+        return
+
     from rich.console import Console
     from rich.progress import Progress as Bars
     from rich.progress import TaskID
 
-    from cupula.compiled import announce_compilation
-
-    console = Console(stderr=True, markup=False, highlight=False)
     tasks: dict[str, TaskID] = {}
-    bars = Bars(console=console, transient=True, disable=not console.is_terminal)
+    bars = Bars(console=Console(stderr=True, markup=False, highlight=False), transient=True)
 
     def show(stage: str, done: int, total: int) -> None:
         if stage not in tasks:
             tasks[stage] = bars.add_task(stage)
         bars.update(tasks[stage], completed=done, total=total)
 
-    with bars, announce_compilation(console.print):
+    with bars, announce_compilation(bars.console.print):
         yield show

@@ -81,6 +81,13 @@ def new_axes(width: float = 6.8, height: float = 3.6) -> tuple[Figure, Axes]:
     return figure, figure.subplots()
 
 
+def square_axes() -> tuple[Figure, Axes]:
+    """For labels of one line. Fixed margins align a pair of plots, and draw a third faster."""
+    figure = Figure(figsize=(4.4, 4.0), layout="none")
+    figure.subplots_adjust(left=0.18, right=0.95, bottom=0.12, top=0.975)
+    return figure, figure.subplots()
+
+
 def percent_axes(axes: Axes, which: str = "xy") -> None:
     for name in which:
         getattr(axes, f"{name}axis").set_major_formatter(PercentFormatter(1, decimals=0))
@@ -115,7 +122,7 @@ def _calibration_bins(axes: Axes, bins: Sequence[CalibrationBin], colour: str) -
 
 @as_svg
 def calibration_plot(calibration: Calibration, predicted: str, observed: str) -> Figure:
-    figure, axes = new_axes(4.4, 4.0)
+    figure, axes = square_axes()
     groups = _calibration_bins(axes, calibration.bins, MUTED if calibration.curve else ACCENT)
     if curve := calibration.curve:
         smooth = band(axes, [each.predicted for each in curve], [each.observed for each in curve])
@@ -174,7 +181,7 @@ def _failures(failures: Mapping[str, Sequence[CalibrationBin]]) -> Figure:
 
 @as_svg
 def roc_plot(curves: Mapping[str, Roc]) -> Figure:
-    figure, axes = new_axes(4.4, 4.0)
+    figure, axes = square_axes()
     axes.plot([0, 1], [0, 1], **DASHED)
     lines = [
         axes.plot(curve.false_positive_rate, curve.sensitivity, linestyle=LINES[index % 4])[0]

@@ -94,6 +94,7 @@ def _environment(package: str) -> Environment:
         loader=ChoiceLoader([PackageLoader(package, ""), PackageLoader("cupula.reports")]),
         autoescape=True,
         undefined=StrictUndefined,
+        optimized=False,  # each template is rendered once, so folding constants only costs time
         trim_blocks=True,
         lstrip_blocks=True,
     )

@@ -14,10 +14,10 @@ from cupula.reports.figures import (
     INK,
     MUTED,
     as_svg,
-    new_axes,
     percent_axes,
     roc_plot,
     short,
+    square_axes,
 )
 from cupula.reports.page import Report, render
 from cupula.studies.event.figures import event_figures
@@ -44,7 +44,8 @@ def draw(results: RecoveryResults, model: Model | None) -> Report:
 
 @as_svg
 def _curves(results: RecoveryResults) -> Figure:
-    figure = Figure(figsize=(8.2, 3.3))
+    figure = Figure(figsize=(8.2, 3.3), layout="none")  # fixed margins halve the time to draw it
+    figure.subplots_adjust(left=0.11, right=0.97, bottom=0.14, top=0.92, wspace=0.12)
     panels = figure.subplots(1, len(results.candidates), sharey=True, squeeze=False)[0]
     for axes, candidate in zip(panels, results.candidates, strict=True):
         _curve(axes, candidate, results)
@@ -76,20 +77,21 @@ def _curve(axes: Axes, candidate: CandidateResults, results: RecoveryResults) ->
 
 @as_svg
 def _thresholds(results: RecoveryResults) -> Figure:
-    figure, axes = new_axes(height=2.8)
+    figure = Figure(figsize=(6.8, 2.8), layout="none")
+    axes = figure.subplots(gridspec_kw={"left": 0.1, "right": 0.97, "bottom": 0.17, "top": 0.88})
     labels = ("Lower threshold", "Upper threshold")
     for spread, label, colour in zip(results.threshold_spread, labels, COLOURS, strict=False):
         axes.stairs(spread.shares, spread.edges, fill=True, color=colour, alpha=0.55, label=label)
         axes.axvline(spread.threshold.estimate, color=colour, linewidth=1.6)
     axes.set(xlabel=short(results.questions[0], 80, 1), ylabel="Resamples")
     percent_axes(axes, "y")
-    figure.legend(loc="outside upper right", ncols=2)
+    figure.legend(loc="upper right", ncols=2)
     return figure
 
 
 @as_svg
 def _clusters(results: RecoveryResults) -> Figure:
-    figure, axes = new_axes(4.4, 4.0)
+    figure, axes = square_axes()
     for cluster, colour in zip(results.clusters, COLOURS, strict=False):
         axes.errorbar(cluster.mean, cluster.patients, xerr=cluster.sd, fmt="o", color=colour)
         axes.vlines(cluster.mean, 0, cluster.patients, color=colour, linewidth=1)
@@ -118,7 +120,7 @@ def gains_plot(before: Floats, after: Floats, baseline: str, follow_up: str) -> 
 
 
 def _gain_axes(baseline: str, follow_up: str) -> tuple[Figure, Axes]:
-    figure, axes = new_axes(4.4, 4.0)
+    figure, axes = square_axes()
     axes.plot([0, 1.1], [0, 1.1], **DASHED)
     axes.axhline(RECOVERED, **DOTTED)
     axes.set(xlabel=short(baseline, 44, 1), ylabel=short(follow_up, 44, 1))

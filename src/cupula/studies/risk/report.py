@@ -17,10 +17,10 @@ from cupula.reports.figures import (
     as_svg,
     band,
     decision_plot,
-    new_axes,
     panel_grid,
     percent_axes,
     short,
+    square_axes,
 )
 from cupula.reports.page import Report, chance, render, short_number
 from cupula.studies.event.figures import event_figures, flow_groups
@@ -74,7 +74,7 @@ def _curves(effects: Sequence[PredictorEffect]) -> Figure:
 
 @as_svg
 def _stability(stability: Stability) -> Figure:
-    figure, axes = new_axes(4.4, 4.0)
+    figure, axes = square_axes()
     chances = [each.chance for each in stability.bands]
     band(axes, chances, [Estimate(each.chance, each.low, each.high) for each in stability.bands])
     top = min(1.0, 1.1 * max(each.high for each in stability.bands))
