@@ -98,7 +98,9 @@ def _analyse(
     held_out, by_centre = cross_validate_event(
         dataset, settings, chooser.fit, chooser.predict, CHOSEN, observe=lambda fold, _: fold[1]
     )
-    saved = simplest_of_the_best(held_out) if chooser.requested is None else chooser.requested
+    if (saved := chooser.requested) is None:
+        chances = map(held_out.chances, CANDIDATES)
+        saved = simplest_of_the_best(chances, dataset.labels, dataset.patients)
     seed = settings.stream(BOOTSTRAP_STREAM)
     resampled = bootstrap(learner, dataset.patients, seed, resamples, progress)
     p_value, failed_draws = None, 0
