@@ -298,7 +298,7 @@ class DiagnosisStudy:
         return methods
 
 
-def diagnosed(cohort: Cohort, outcome: str) -> Sample:
+def diagnosis_sample(cohort: Cohort, outcome: str) -> Sample:
     """A diagnosis study's patients, with only the diagnoses that remain among them."""
     sample = without_lone_diagnoses(draw_sample(cohort, outcome))
     dataset = sample.dataset

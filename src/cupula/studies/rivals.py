@@ -55,7 +55,7 @@ class Capped(Predictor, frozen=True):
         return np.asarray(self.asked(sheet).sum(axis=1))
 
 
-def side_by_side(sample: Sample, settings: Settings) -> DiagnosisStudy:
+def comparison_study(sample: Sample, settings: Settings) -> DiagnosisStudy:
     repeats = REPEATS_IF_SMALL if sample.dataset.patient_count <= SMALL else 1
     return DiagnosisStudy(sample, settings, most_repeats=repeats)
 

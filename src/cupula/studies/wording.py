@@ -20,8 +20,8 @@ SIGNIFICANT = 0.05
 HARDLY_EVER, MOST_NAMED = 0.1, 3
 
 
-def measures(is_timed: bool) -> str:
-    """For the Methods of a study of one event."""
+def measures_in_words(is_timed: bool) -> str:
+    """How performance was measured, for the Methods of a study of one event."""
     beats = (
         "A model beat guessing if its log score was significantly above the overall rate's, or "
         f"if its AUC was significantly above 0.5 and its chances made the outcomes "
@@ -55,7 +55,7 @@ def p_in_words(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
 
 
-def is_no_use(validation: BinaryValidation | DiagnosisValidation) -> bool:
+def is_useless(validation: BinaryValidation | DiagnosisValidation) -> bool:
     """For a model that did not beat guessing: whether its 95% CI rules out a useful one."""
     if validation.auc:
         # An AUC under 0.5 is bad luck, so it must not pull the upper limit down with it.
@@ -74,7 +74,7 @@ def unproven(
     model: str = "it",
 ) -> str:
     """The verdict on a model that did not beat guessing: it is useless, or needs more patients."""
-    if is_no_use(validation):
+    if is_useless(validation):
         return (
             f"There is no evidence that {claim}, in a cohort large enough to show a useful "
             f"effect, so do not use {model}."

@@ -37,17 +37,17 @@ from cupula.studies.diagnosis import (
     DiagnosisStudy,
     Validated,
     check_question_cap,
-    diagnosed,
+    diagnosis_sample,
     how_often_chosen,
 )
 from cupula.studies.results import Findings, Settings
 from cupula.studies.rivals import (
     Capped,
     Interviewer,
+    comparison_study,
     forest_size,
     mean_asked,
     questions_asked,
-    side_by_side,
 )
 from cupula.studies.run import Study, StudyOptions, run_study
 from cupula.studies.wording import conclusion, in_points
@@ -108,10 +108,10 @@ def fit_adaptive(
     start = None if start_from is None else load_model(start_from)
 
     def analyse(cohort: Cohort, settings: Settings) -> Findings[AdaptiveResults]:
-        sample = diagnosed(cohort, outcome)
+        sample = diagnosis_sample(cohort, outcome)
         if start:
             sample = in_terms_of(start, cohort, sample)
-        study = side_by_side(sample.in_standard_order(), settings)
+        study = comparison_study(sample.in_standard_order(), settings)
         return _analyse(cohort, study, questions or QUESTIONS, start)
 
     return run_study(table, analyse, options, [start_from], outcome=outcome, model=start)

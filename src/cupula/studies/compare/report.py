@@ -21,15 +21,15 @@ def draw(results: CompareResults, model: Model | None) -> Report:
 def _learners(results: CompareResults) -> Figure:
     figure, guessing = Figure(figsize=(7.4, 2.5)), results.validation
     skill, accuracy, asked = figure.subplots(1, 3, sharey=True, width_ratios=(3, 3, 2))
-    for row, (name, standing) in enumerate(results.learners.items()):
+    for row, (name, learner) in enumerate(results.learners.items()):
         colour = ACCENT if name == results.recommended else "#8fa3aa"
-        scores = (standing.validation.skill, standing.validation.accuracy)
+        scores = (learner.validation.skill, learner.validation.accuracy)
         for axes, score in zip((skill, accuracy), scores, strict=True):
             if score:
                 axes.hlines(row, score.low, score.high, color=colour)
                 axes.plot(score.estimate, row, "o", color=colour)
-        bar = asked.barh(row, standing.questions_asked, 0.5, color=colour)
-        asked.bar_label(bar, [f"{round(standing.questions_asked, 1):g}"], padding=3)
+        bar = asked.barh(row, learner.questions_asked, 0.5, color=colour)
+        asked.bar_label(bar, [f"{round(learner.questions_asked, 1):g}"], padding=3)
     baselines = (0, guessing.baseline_accuracy)
     for axes, baseline in zip((skill, accuracy), baselines, strict=True):
         if baseline > axes.get_xlim()[0] - 0.15:  # farther off, it would only crowd the rest

@@ -21,22 +21,27 @@ from cupula.learn.trees.cart import fit_cart
 from cupula.learn.trees.forest import fit_forest
 from cupula.models.predictor import Predictor
 from cupula.records import Record
-from cupula.studies.diagnosis import DiagnosisResults, Validated, check_question_cap, diagnosed
+from cupula.studies.diagnosis import (
+    DiagnosisResults,
+    Validated,
+    check_question_cap,
+    diagnosis_sample,
+)
 from cupula.studies.results import Findings, Settings
 from cupula.studies.rivals import (
     Capped,
     Interviewer,
+    comparison_study,
     forest_size,
     mean_asked,
     questions_asked,
-    side_by_side,
 )
 from cupula.studies.run import Study, StudyOptions, run_study
 from cupula.studies.wording import (
     counted,
     in_points,
     in_words,
-    is_no_use,
+    is_useless,
     never_found,
     reservations,
     skill_in_words,
@@ -57,7 +62,7 @@ CLEARLY_SHORTER = 0.75
 WORTH_FEWER_QUESTIONS = 0.03  # the skill that a shorter model may lose, by our own judgement
 
 
-class Standing(Record, frozen=True):
+class LearnerResult(Record, frozen=True):
     validation: DiagnosisValidation
     questions_asked: float
     """Per patient, on average."""
@@ -68,7 +73,7 @@ class Standing(Record, frozen=True):
 class CompareResults(DiagnosisResults, frozen=True, kw_only=True):
     """`validation` is that of the recommended learner or, if there is none, of the best."""
 
-    learners: dict[str, Standing]
+    learners: dict[str, LearnerResult]
     """Best first."""
     ranked_by: str
     most_questions: int | None
@@ -92,7 +97,7 @@ def compare(
     check_question_cap(questions)
 
     def analyse(cohort: Cohort, settings: Settings) -> Findings[CompareResults]:
-        study = side_by_side(diagnosed(cohort, outcome).in_standard_order(), settings)
+        study = comparison_study(diagnosis_sample(cohort, outcome).in_standard_order(), settings)
         dataset, trees = study.dataset, forest_size(study)
         is_risk = _is_for_fit_risk(dataset, questions)
         learn = partial(five_learners, questions=questions, trees=trees, is_risk=is_risk)
@@ -119,13 +124,13 @@ def compare(
     return run_study(table, analyse, options, outcome=outcome)
 
 
-def _ranked(dataset: Dataset, validated: Mapping[str, Validated]) -> dict[str, Standing]:
+def _ranked(dataset: Dataset, validated: Mapping[str, Validated]) -> dict[str, LearnerResult]:
     order = sorted(TITLES, key=lambda name: -_skill(validated[name].validation))
     best, learners = validated[order[0]].guesses, {}
     for name in order:
         own = validated[name]
         gap = None if name == order[0] else skill_difference(dataset, own.guesses, best, PAIRS)
-        learners[name] = Standing(own.validation, mean_asked(own.observed), gap)
+        learners[name] = LearnerResult(own.validation, mean_asked(own.observed), gap)
     return learners
 
 
@@ -162,12 +167,12 @@ def five_learners(
     }
 
 
-def recommend(learners: Mapping[str, Standing], saved: Collection[str]) -> str | None:
+def recommend(learners: Mapping[str, LearnerResult], saved: Collection[str]) -> str | None:
     """The best learner that can be saved and beats guessing, or a much shorter one close to it."""
     scores = {
-        name: _skill(standing.validation)
-        for name, standing in learners.items()
-        if name in saved and standing.validation.verdict == "better"
+        name: _skill(learner.validation)
+        for name, learner in learners.items()
+        if name in saved and learner.validation.verdict == "better"
     }
     if not scores:
         return None
@@ -180,8 +185,8 @@ def recommend(learners: Mapping[str, Standing], saved: Collection[str]) -> str |
     return min(level or close, key=lambda x: (round(learners[x].questions_asked), -scores[x]))
 
 
-def _is_behind(standing: Standing) -> bool:
-    return standing.against_best is not None and standing.against_best.exceeds_noise
+def _is_behind(learner: LearnerResult) -> bool:
+    return learner.against_best is not None and learner.against_best.exceeds_noise
 
 
 def _skill(validation: DiagnosisValidation) -> float:
@@ -189,7 +194,7 @@ def _skill(validation: DiagnosisValidation) -> float:
 
 
 def _conclusion(
-    learners: Mapping[str, Standing], recommended: str | None, saved: Collection[str]
+    learners: Mapping[str, LearnerResult], recommended: str | None, saved: Collection[str]
 ) -> str:
     best, leader = next(iter(learners.items()))
     if recommended is None and leader.validation.verdict == "better":
@@ -198,10 +203,10 @@ def _conclusion(
             f"before one is used.\nThe answers do tell the diagnoses apart: for {TITLES[best]}, "
             f"{skill_in_words(leader.validation)}."
         )
-    hopeful = [name for name, each in learners.items() if not is_no_use(each.validation)]
-    if recommended is None and hopeful:
-        verdict = unproven(learners[hopeful[0]].validation)
-        return f"Use none of them yet.\nThe most promising is {TITLES[hopeful[0]]}. {verdict}"
+    promising = [name for name, each in learners.items() if not is_useless(each.validation)]
+    if recommended is None and promising:
+        verdict = unproven(learners[promising[0]].validation)
+        return f"Use none of them yet.\nThe most promising is {TITLES[promising[0]]}. {verdict}"
     if recommended is None:
         return (
             "Use none of them: there is no evidence that any does better than always guessing the "
@@ -221,7 +226,7 @@ def _conclusion(
     return "\n".join([advice, why, *reservations(validation)])
 
 
-def _margin(learners: Mapping[str, Standing], recommended: str, saved: Collection[str]) -> str:
+def _margin(learners: Mapping[str, LearnerResult], recommended: str, saved: Collection[str]) -> str:
     best, second, *_ = learners
     leads = recommended == best
     difference = learners[second if leads else recommended].against_best

@@ -19,7 +19,7 @@ from cupula.studies.wording import (
     calibration_in_words,
     counted,
     discrimination,
-    measures,
+    measures_in_words,
     p_in_words,
     unproven,
 )
@@ -225,12 +225,12 @@ def follow_up_methods(event: Event, has_lost: bool) -> dict[str, str]:
 
 
 def _methods(results: EventResults, patients: Patients, own: Mapping[str, str]) -> dict[str, str]:
-    counts = results.resampling
+    counts, is_timed = results.resampling, results.time_to_event is not None
     items = follow_up_methods(patients.event, results.lost is not None) | {
         "12a": f"Performance was estimated by stratified {counts.folds}-fold cross-validation, run "
         f"{counted(counts.repeats, 'time')}, with each patient's rows kept together and the "
         "whole fit repeated in each fold.",
-        "12e": f"{measures(results.time_to_event is not None)} Discrimination compared only "
+        "12e": f"{measures_in_words(is_timed)} Discrimination compared only "
         "patients of the same fold.",
         "13": "The outcomes were not rebalanced.",
     }

@@ -9,9 +9,9 @@ from cupula.evaluate.plans import Seed
 from cupula.learn import logistic
 from cupula.learn.selection import with_top_questions
 from cupula.models.svm import Multinomial
-from cupula.studies.diagnosis import DiagnosisResults, check_question_cap, diagnosed
+from cupula.studies.diagnosis import DiagnosisResults, check_question_cap, diagnosis_sample
 from cupula.studies.results import Findings, Settings
-from cupula.studies.rivals import side_by_side
+from cupula.studies.rivals import comparison_study
 from cupula.studies.run import Study, StudyOptions, run_study
 from cupula.studies.wording import conclusion, counted
 
@@ -34,7 +34,7 @@ def fit_logistic(
         return logistic.fit_logistic(with_top_questions(train, seed, questions), seed)
 
     def analyse(cohort: Cohort, settings: Settings) -> Findings[LogisticResults]:
-        study = side_by_side(diagnosed(cohort, outcome).in_standard_order(), settings)
+        study = comparison_study(diagnosis_sample(cohort, outcome).in_standard_order(), settings)
         validated = study.validate(lambda train, seed: {"logistic": learn(train, seed)})
         validation = validated["logistic"].validation
         predictor = learn(study.training, study.final_seed)

@@ -27,7 +27,7 @@ def simplest_of_the_best(chances: Iterable[Floats], labels: Ints, patients: Ints
 
 
 @dataclass(frozen=True)
-class Chooser:
+class CandidateSelector:
     """What each fold repeats: fit the candidates, then choose one by an inner cross-validation."""
 
     learner: BandLearner

@@ -26,7 +26,7 @@ from cupula.studies.recovery import wording
 from cupula.studies.recovery.bootstrap import bootstrap, p_value_of_bands
 from cupula.studies.recovery.patients import RecoveryPatients, include
 from cupula.studies.recovery.results import RecoveryResults
-from cupula.studies.recovery.selection import CHOSEN, Chooser, simplest_of_the_best
+from cupula.studies.recovery.selection import CHOSEN, CandidateSelector, simplest_of_the_best
 from cupula.studies.recovery.summaries import PARAMETERS, Summaries
 from cupula.studies.results import Findings, PatientFile, Settings
 from cupula.studies.run import Study, StudyOptions
@@ -94,11 +94,11 @@ def _analyse(
     if not fitted.banded and requested not in (None, A):
         raise InputError(f"{wording.no_bands(name)} Only model A can be saved.")
 
-    chooser = Chooser(learner, dataset, requested if fitted.banded else A)
+    selector = CandidateSelector(learner, dataset, requested if fitted.banded else A)
     held_out, by_centre = cross_validate_event(
-        dataset, settings, chooser.fit, chooser.predict, CHOSEN, observe=lambda fold, _: fold[1]
+        dataset, settings, selector.fit, selector.predict, CHOSEN, observe=lambda fold, _: fold[1]
     )
-    if (saved := chooser.requested) is None:
+    if (saved := selector.requested) is None:
         chances = map(held_out.chances, CANDIDATES)
         saved = simplest_of_the_best(chances, dataset.labels, dataset.patients)
     seed = settings.stream(BOOTSTRAP_STREAM)

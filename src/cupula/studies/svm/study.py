@@ -22,7 +22,7 @@ from cupula.studies.diagnosis import (
     DiagnosisStudy,
     Validated,
     check_question_cap,
-    diagnosed,
+    diagnosis_sample,
     how_often_chosen,
 )
 from cupula.studies.results import Findings, PatientFile, Settings
@@ -79,7 +79,9 @@ def fit_svm(
     saved = f"{'short' if questions else 'full'}_{'kernel' if kernel else 'linear'}"
 
     def analyse(cohort: Cohort, settings: Settings) -> Findings[SvmResults]:
-        study = DiagnosisStudy(diagnosed(cohort, outcome).in_standard_order(), settings, FOLDS)
+        study = DiagnosisStudy(
+            diagnosis_sample(cohort, outcome).in_standard_order(), settings, FOLDS
+        )
         ranking = rank_questions(study.training, stream(study.final_seed, 0))
         key_questions = ranking.top(top)
         chosen = study.training.only(key_questions) if questions else study.training

@@ -13,15 +13,15 @@ from cupula.models.trajectory import Trajectory
 from cupula.records import Estimate, Floats, Mask
 from cupula.studies.disclosure import few_differ, quantiles
 from cupula.studies.trajectory.arms import Arms
-from cupula.studies.trajectory.results import Course, EstimateAt, Landmark, Observed
+from cupula.studies.trajectory.results import Course, EstimateAt, Landmark, ObservedMean
 from cupula.studies.trajectory.schedule import Schedule
-from cupula.studies.trajectory.visits import Included
+from cupula.studies.trajectory.visits import IncludedVisits
 
 PERIODS = 5
 
 
 def courses(
-    model: Trajectory, included: Included, schedule: Schedule, arms: Arms | None
+    model: Trajectory, included: IncludedVisits, schedule: Schedule, arms: Arms | None
 ) -> Iterator[Course]:
     """One for each arm, or a single one if there are no arms."""
 
@@ -71,7 +71,9 @@ def chance_at(model: Trajectory, sheet: Sheet, time: float) -> Estimate:
     return wilson(share, min(effective_size, 2 * len(sheet)) or len(sheet))
 
 
-def _observed(included: Included, schedule: Schedule, members: Mask) -> Iterator[Observed]:
+def _observed(
+    included: IncludedVisits, schedule: Schedule, members: Mask
+) -> Iterator[ObservedMean]:
     visits = included.visits
     if schedule.planned:
         periods = np.searchsorted(schedule.planned, visits.times)
@@ -85,4 +87,4 @@ def _observed(included: Included, schedule: Schedule, members: Mask) -> Iterator
     for times, values, patients in groups:
         if patients >= FEWEST and not few_differ(values):
             time = quantiles(times, (0.25, 0.5, 0.75))[1]
-            yield Observed(time, patients, float(values.mean()))
+            yield ObservedMean(time, patients, float(values.mean()))

@@ -16,7 +16,7 @@ from cupula.models.trajectory import Shape, Trajectory
 from cupula.records import Estimate, Floats, Ints
 from cupula.studies.results import Settings
 from cupula.studies.trajectory.fit import TrajectoryRecipe
-from cupula.studies.trajectory.results import Prediction
+from cupula.studies.trajectory.results import PredictionQuality
 from cupula.studies.trajectory.schedule import nearest_visits
 from cupula.studies.trajectory.visits import Visits
 
@@ -68,7 +68,7 @@ def cross_validate(
 
 def score(
     held_out: HeldOutVisits, visits: Visits, model: Trajectory, window: tuple[float, float]
-) -> Prediction:
+) -> PredictionQuality:
     values, patients = visits.values, visits.patients
     errors, of_average = (
         ((values - each) ** 2).mean(axis=0) for each in (held_out.expected, held_out.average)
@@ -83,7 +83,7 @@ def score(
     if np.bincount(reached, minlength=2).min() >= FEWEST:
         folds = held_out.folds[:, near]
         chance = score_chances(held_out.chances[:, near], reached, patients[near], folds)
-    return Prediction(
+    return PredictionQuality(
         error=math.sqrt(errors.mean()),
         error_of_average=math.sqrt(of_average.mean()),
         skill=mean_with_interval((of_average - errors) / of_average.mean(), patients),

@@ -21,7 +21,7 @@ class Landmark(Record, frozen=True):
     """Of reaching the goal."""
 
 
-class Observed(Record, frozen=True):
+class ObservedMean(Record, frozen=True):
     time: float
     patients: int
     mean: float
@@ -33,7 +33,7 @@ class Course(Record, frozen=True):
     arm: str | None
     fitted: tuple[EstimateAt, ...]
     landmarks: tuple[Landmark, ...]
-    observed: tuple[Observed, ...]
+    observed: tuple[ObservedMean, ...]
     """The arm's own unadjusted means, from its baseline on."""
 
 
@@ -81,7 +81,7 @@ class Dropout(Lost, frozen=True, kw_only=True):
     """The shift in one arm at which the effect's 95% CI would just reach 0."""
 
 
-class Prediction(Record, frozen=True):
+class PredictionQuality(Record, frozen=True):
     """How well a patient's visits were predicted from their baseline, by a model of others."""
 
     error: float
@@ -119,7 +119,7 @@ class TrajectoryResults(Results, frozen=True, kw_only=True):
     courses: tuple[Course, ...]
     treatment: Treatment | None
     lost: Dropout | None
-    prediction: Prediction
+    prediction: PredictionQuality
 
     @property
     def goal_in_words(self) -> str:

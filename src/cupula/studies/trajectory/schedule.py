@@ -12,7 +12,7 @@ from cupula.studies.disclosure import quantiles
 from cupula.studies.event.outcome import TEN_WEEKS
 from cupula.studies.grid import round_values
 from cupula.studies.time_units import DAYS_IN, unit_in
-from cupula.studies.trajectory.visits import Included, Visits
+from cupula.studies.trajectory.visits import IncludedVisits, Visits
 
 MOST_PLANNED = 6
 USUAL_WEEKS, MAIN_WEEK = (6, 10, 26), 10
@@ -64,7 +64,7 @@ def nearest_visits(visits: Visits, at: float, window: tuple[float, float]) -> In
     return inside[np.unique(visits.patients[inside], return_index=True)[1]]
 
 
-def read_schedule(included: Included, at: float | None, is_gain: bool) -> Schedule:
+def read_schedule(included: IncludedVisits, at: float | None, is_gain: bool) -> Schedule:
     visits, name = included.visits, included.time
     planned = planned_times(visits)
     low, high = span = (planned[0], planned[-1]) if planned else _span(visits)

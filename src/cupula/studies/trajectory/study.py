@@ -39,7 +39,7 @@ from cupula.studies.trajectory.fit import TrajectoryRecipe
 from cupula.studies.trajectory.prediction import HeldOutVisits, cross_validate, score
 from cupula.studies.trajectory.results import TrajectoryResults
 from cupula.studies.trajectory.schedule import read_schedule
-from cupula.studies.trajectory.visits import Included, Visits, include
+from cupula.studies.trajectory.visits import IncludedVisits, Visits, include
 
 STEPS = (5, 2, 1, 0.5, 0.1, 0.01)
 """What a scale is commonly rounded to."""
@@ -107,7 +107,7 @@ def fit_trajectory(
 
 def _analyse(
     cohort: Cohort,
-    included: Included,
+    included: IncludedVisits,
     arms: Arms | None,
     choices: TrajectoryOptions,
     settings: Settings,
@@ -226,7 +226,7 @@ def _model(
 
 
 def _patient_files(
-    cohort: Cohort, included: Included, held_out: HeldOutVisits
+    cohort: Cohort, included: IncludedVisits, held_out: HeldOutVisits
 ) -> dict[str, PatientFile]:
     visits, order = included.visits, included.rows.argsort()
     columns = {

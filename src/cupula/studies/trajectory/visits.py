@@ -45,7 +45,7 @@ class Visits:
 
 
 @dataclass(frozen=True)
-class Included:
+class IncludedVisits:
     visits: Visits
     value: str
     time: str
@@ -68,7 +68,7 @@ def include(
     others: Sequence[Column],
     arms: Arms | None = None,
     baseline: str | None = None,
-) -> Included:
+) -> IncludedVisits:
     """`others` are the columns to adjust for. The order does not depend on the table's.
 
     With a column for the `baseline`, every row that has a value after time 0 is a follow-up.
@@ -138,7 +138,7 @@ def include(
     _require_follow_up(visits, flow)
     cautions = (*table_cautions(cohort, used[:2]), *(x for c in used[2:] for x in c.cautions))
     name, unit = ("days from baseline", "days") if is_dated else (clock.name, clock.unit)
-    return Included(
+    return IncludedVisits(
         visits,
         measure.name,
         name,

@@ -10,9 +10,9 @@ from cupula.models.regression import Choice, Measure
 from cupula.models.trajectory import Trajectory
 from cupula.reports.page import chance, decimal
 from cupula.studies.trajectory.dropout import needed_until
-from cupula.studies.trajectory.results import Prediction, TrajectoryResults, Treatment
+from cupula.studies.trajectory.results import PredictionQuality, TrajectoryResults, Treatment
 from cupula.studies.trajectory.schedule import Schedule
-from cupula.studies.trajectory.visits import Included
+from cupula.studies.trajectory.visits import IncludedVisits
 from cupula.studies.wording import calibration_in_words, counted
 
 LEAST_COVERAGE = 0.9
@@ -26,14 +26,14 @@ CONFOUNDED = (
 
 
 def with_text(
-    results: TrajectoryResults, model: Trajectory, included: Included, schedule: Schedule
+    results: TrajectoryResults, model: Trajectory, included: IncludedVisits, schedule: Schedule
 ) -> TrajectoryResults:
     cautions = _cautions(results, model, included, schedule)
     methods = _methods(results, model, included, schedule)
     return results.with_text(_conclusion(results), cautions, methods)
 
 
-def ranges_hold(prediction: Prediction) -> bool:
+def ranges_hold(prediction: PredictionQuality) -> bool:
     return prediction.coverage.estimate >= LEAST_COVERAGE
 
 
@@ -113,7 +113,7 @@ def _verdict(results: TrajectoryResults, treatment: Treatment) -> str:
 
 
 def _cautions(
-    results: TrajectoryResults, model: Trajectory, included: Included, schedule: Schedule
+    results: TrajectoryResults, model: Trajectory, included: IncludedVisits, schedule: Schedule
 ) -> Iterator[str]:
     visits, terms = included.visits, {term.question: term for term in model.shape.terms}
     if treatment := results.treatment:
@@ -148,7 +148,7 @@ def _cautions(
 
 
 def _methods(
-    results: TrajectoryResults, model: Trajectory, included: Included, schedule: Schedule
+    results: TrajectoryResults, model: Trajectory, included: IncludedVisits, schedule: Schedule
 ) -> dict[str, str]:
     shape = model.shape
     curved = [x.question for x in shape.terms if isinstance(x, Measure) and x.knots]

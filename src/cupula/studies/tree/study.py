@@ -20,7 +20,7 @@ from cupula.studies.diagnosis import (
     DiagnosisResults,
     DiagnosisStudy,
     check_question_cap,
-    diagnosed,
+    diagnosis_sample,
     how_often_chosen,
 )
 from cupula.studies.results import Findings, Settings
@@ -78,7 +78,7 @@ def fit_tree(
         return fit_cart(train, seed, weighted=weighted, questions=questions, fewest=FEWEST)
 
     def analyse(cohort: Cohort, settings: Settings) -> Findings[TreeResults]:
-        study = DiagnosisStudy(diagnosed(cohort, outcome).in_standard_order(), settings)
+        study = DiagnosisStudy(diagnosis_sample(cohort, outcome).in_standard_order(), settings)
         described = _described(cohort, study, describe)
         forest_size = _forest_size(trees, len(study.dataset))
         validated = study.validate(lambda train, seed: {"tree": grow(train, seed).tree})

@@ -35,7 +35,7 @@ from cupula.studies.time_units import DAYS_IN, duration, unit_in
 
 
 @dataclass(frozen=True)
-class Truth:
+class TrueOutcomes:
     sample: Sample
     """Every patient with a known outcome. Its classes are the model's own, then any others."""
     event: int | None
@@ -48,7 +48,7 @@ class Truth:
 @dataclass(frozen=True)
 class Cases:
     model: Model
-    truth: Truth
+    truth: TrueOutcomes
     answers: Sheet
     """For every row of the cohort."""
     predictions: Predictions
@@ -206,7 +206,7 @@ def _as_fitted(model: Model, cohort: Cohort, asked: Definition) -> Definition:
 
 def _event(
     model: Model, cohort: Cohort, asked: Definition, sheet: Sheet, sources: dict[str, str]
-) -> Truth:
+) -> TrueOutcomes:
     """A probit model predicts the event under any name. Other models match their class names."""
     if asked.outcome is not None and asked.event is None:
         outcome_classes(cohort, asked.outcome)  # refuses a measurement
@@ -228,7 +228,7 @@ def _event(
     _require_five(dataset, found.classes)
     dataset = replace(dataset, labels=1 * (dataset.labels == event), classes=model.classes)
     definition = f"{found.definition} It stood for the model's “{model.classes[event]}”."
-    return Truth(replace(sample, dataset=dataset), event, definition, patients)
+    return TrueOutcomes(replace(sample, dataset=dataset), event, definition, patients)
 
 
 def _require_five(dataset: Dataset, names: tuple[str, ...]) -> None:
@@ -257,14 +257,14 @@ def _diagnoses(model: Model, cohort: Cohort, outcome: str) -> tuple[str, Ints, t
 
 def _diagnosed(
     model: Model, cohort: Cohort, name: str, labels: Ints, classes: tuple[str, ...], sheet: Sheet
-) -> Truth:
+) -> TrueOutcomes:
     rows = np.flatnonzero(labels != BLANK)
     dataset = dataset_of(cohort, rows, sheet.take(rows), labels[rows], classes)
     flow = Flow(cohort.rows).without(cohort.rows - len(rows), f"no {name} recorded")
     sample = Sample(dataset, name, flow, rows, simulated=cohort.simulated)
     if len(model.classes) == 2:
         _require_five(dataset, classes[:2])
-    return Truth(
+    return TrueOutcomes(
         without_lone_diagnoses(sample).in_standard_order(),
         1 if len(model.classes) == 2 else None,
         f"The true diagnosis was the column “{name}”.",

@@ -19,7 +19,7 @@ from cupula.studies.results import Results
 from cupula.studies.time_units import duration
 
 
-class Subject(Record, frozen=True):
+class ValidatedModel(Record, frozen=True):
     """The model that was validated, as it describes itself."""
 
     name: str
@@ -30,7 +30,7 @@ class Subject(Record, frozen=True):
     provenance: Provenance
 
 
-class Headline(Record, frozen=True):
+class MainFigures(Record, frozen=True):
     accuracy: Estimate | None = None
     """This and the next two are None for a time to an event."""
     balanced_accuracy: Estimate | None = None
@@ -117,8 +117,8 @@ class Recalibrated(Record, frozen=True):
 
 
 class ValidationResults(Results, frozen=True, kw_only=True):
-    model: Subject
-    validation: Headline
+    model: ValidatedModel
+    validation: MainFigures
     classes: dict[str, int]
     declined: int
     declined_reasons: dict[str, int]

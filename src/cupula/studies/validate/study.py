@@ -24,13 +24,13 @@ from cupula.studies.validate.overlap import overlaps
 from cupula.studies.validate.recalibrate import recalibrate
 from cupula.studies.validate.results import (
     ColumnComparison,
-    Headline,
+    MainFigures,
     Recalibrated,
-    Subject,
+    ValidatedModel,
     ValidationResults,
 )
 from cupula.studies.validate.update import recalibrated_model, validated_model
-from cupula.studies.wording import is_no_use
+from cupula.studies.wording import is_useless
 
 
 def validate(
@@ -98,10 +98,10 @@ def _analyse(
 ) -> Findings[ValidationResults]:
     model, dataset, event = cases.model, cases.dataset, cases.truth.event
     known, diagnoses = len(model.classes), measures.diagnoses(cases)
-    outcomes, headline = tuple(measures.outcomes(cases)), Headline()
+    outcomes, headline = tuple(measures.outcomes(cases)), MainFigures()
     if diagnoses:
         in_scope = measures.accuracy(cases, ~cases.predictions.declined & (dataset.labels < known))
-        headline = Headline(diagnoses.accuracy, diagnoses.balanced_accuracy, in_scope)
+        headline = MainFigures(diagnoses.accuracy, diagnoses.balanced_accuracy, in_scope)
     if chances := outcomes[0].chances if event is not None else None:
         headline = replace(
             headline,
@@ -123,7 +123,7 @@ def _analyse(
     results = ValidationResults(
         **common,
         study="validate",
-        model=Subject(
+        model=ValidatedModel(
             model.name,
             model.title,
             model.kind,
@@ -174,5 +174,6 @@ def _to_save(
     """Recalibrating a model that cannot rank patients only turns it into guessing."""
     if original.verdict != "no evidence" and new.improves and new.validation.skill.estimate > 0:
         return "recalibrated"
-    is_useless = original.verdict == "no evidence" and is_no_use(original)
-    return "original" if original.skill.estimate > 0 and not is_useless else None
+    if original.verdict == "no evidence" and is_useless(original):
+        return None
+    return "original" if original.skill.estimate > 0 else None

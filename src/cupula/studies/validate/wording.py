@@ -18,7 +18,7 @@ from cupula.studies.wording import (
     discrimination,
     headline,
     in_words,
-    measures,
+    measures_in_words,
     rule_in_words,
     shown,
     unproven,
@@ -135,7 +135,7 @@ def _methods(results: ValidationResults, cases: Cases) -> dict[str, str]:
         scores.append("Diagnoses that the model does not know counted as errors.")
     if cases.scored.any():
         scores.append(
-            f"{measures(is_timed)} These cover the patients who were given probabilities."
+            f"{measures_in_words(is_timed)} These cover the patients who were given probabilities."
         )
     if is_timed:
         scores.append("Proportional hazards were checked by Grambsch and Therneau's score test.")
