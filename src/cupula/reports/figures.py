@@ -81,10 +81,16 @@ def new_axes(width: float = 6.8, height: float = 3.6) -> tuple[Figure, Axes]:
     return figure, figure.subplots()
 
 
+def fixed_figure(width: float, height: float, **margins: float) -> Figure:
+    """For labels of a known size. The automatic layout takes up to half of the time to draw."""
+    figure = Figure(figsize=(width, height), layout="none")  # type: ignore[arg-type]
+    figure.subplots_adjust(**margins)
+    return figure
+
+
 def square_axes() -> tuple[Figure, Axes]:
-    """For labels of one line. Fixed margins align a pair of plots, and draw a third faster."""
-    figure = Figure(figsize=(4.4, 4.0), layout="none")
-    figure.subplots_adjust(left=0.18, right=0.95, bottom=0.12, top=0.975)
+    """For a plot that may stand beside another. Its labels must have one line."""
+    figure = fixed_figure(4.4, 4.0, left=0.18, right=0.95, bottom=0.12, top=0.975)
     return figure, figure.subplots()
 
 

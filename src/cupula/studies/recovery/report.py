@@ -14,6 +14,7 @@ from cupula.reports.figures import (
     INK,
     MUTED,
     as_svg,
+    fixed_figure,
     percent_axes,
     roc_plot,
     short,
@@ -44,8 +45,7 @@ def draw(results: RecoveryResults, model: Model | None) -> Report:
 
 @as_svg
 def _curves(results: RecoveryResults) -> Figure:
-    figure = Figure(figsize=(8.2, 3.3), layout="none")  # fixed margins halve the time to draw it
-    figure.subplots_adjust(left=0.11, right=0.97, bottom=0.14, top=0.92, wspace=0.12)
+    figure = fixed_figure(8.2, 3.3, left=0.11, right=0.97, bottom=0.14, top=0.92, wspace=0.12)
     panels = figure.subplots(1, len(results.candidates), sharey=True, squeeze=False)[0]
     for axes, candidate in zip(panels, results.candidates, strict=True):
         _curve(axes, candidate, results)
@@ -77,8 +77,8 @@ def _curve(axes: Axes, candidate: CandidateResults, results: RecoveryResults) ->
 
 @as_svg
 def _thresholds(results: RecoveryResults) -> Figure:
-    figure = Figure(figsize=(6.8, 2.8), layout="none")
-    axes = figure.subplots(gridspec_kw={"left": 0.1, "right": 0.97, "bottom": 0.17, "top": 0.88})
+    figure = fixed_figure(6.8, 2.8, left=0.1, right=0.97, bottom=0.17, top=0.88)
+    axes = figure.subplots()
     labels = ("Lower threshold", "Upper threshold")
     for spread, label, colour in zip(results.threshold_spread, labels, COLOURS, strict=False):
         axes.stairs(spread.shares, spread.edges, fill=True, color=colour, alpha=0.55, label=label)
