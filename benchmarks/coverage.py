@@ -16,7 +16,7 @@ from cupula.models.trajectory import Goal
 from cupula.simulate.visits import STEROID_EFFECT, recovered_share, visits_cohort
 from cupula.studies.trajectory.arms import read_arms
 from cupula.studies.trajectory.course import chance_at, mean_at
-from cupula.studies.trajectory.fit import Recipe
+from cupula.studies.trajectory.fit import TrajectoryRecipe
 from cupula.studies.trajectory.schedule import read_schedule
 from cupula.studies.trajectory.treatment import effect
 from cupula.studies.trajectory.visits import include
@@ -39,7 +39,7 @@ def covered(scenario, patients, seed):
     arms = read_arms(cohort, "steroids", None, None)
     included = include(cohort, "day", "gain", [cohort.named("age")], arms)
     visits, schedule = included.visits, read_schedule(included, DAY, True)
-    recipe = Recipe(schedule, Goal(0.7, "above", 0.01), arms, (0, None), 2)
+    recipe = TrajectoryRecipe(schedule, Goal(0.7, "above", 0.01), arms, (0, None), 2)
     model = recipe.fit(visits, recipe.shape(visits))
     treatment, truth = effect(model, visits, recipe, DAY, False), population(scenario)
     true_effect = EFFECTS[scenario] * recovered_share(DAY)

@@ -60,6 +60,7 @@ class LazyGroup(click.Group):
             raise BadInput("The output could not be written, because the disk is full.") from None
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
+        gc.set_threshold(100_000)  # at the default, a fifth of loading the libraries is collection
         # A pipe on Windows would otherwise have the local code page, which lacks "≥" and "–".
         for stream in (sys.stdin, sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
@@ -72,4 +73,3 @@ class LazyGroup(click.Group):
 @knowledge.option
 def main() -> None:
     """Decision support for dizziness. It supports a clinician; it is not a medical device."""
-    gc.set_threshold(100_000)  # at the default, a fifth of loading the libraries is collection

@@ -38,7 +38,6 @@ class Cohort:
     """The numbers of the rows that were skipped because every cell is empty."""
     codebook: Codebook
     """The user's codebook with the options added, so that it reproduces this reading."""
-    declared_centre: str | None = None
     left_out: tuple[Column, ...] = ()
     """The columns that were left out on request."""
     simulated: bool = False
