@@ -120,6 +120,3 @@ def _greatest_leverage(shape: Shape, visits: Visits) -> float:
     if len(sizes) < shape.width or sizes[-1] < 1e-9 * sizes[0]:
         return np.inf
     return float((directions**2).sum(axis=1).max())
-
-
-Recipe = TrajectoryRecipe  # until benchmarks/coverage.py uses the new name
