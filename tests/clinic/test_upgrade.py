@@ -1,11 +1,14 @@
 """A revision that would lose a row or a trigger is never committed."""
 
+import re
 import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
+from alembic import command
 
 from clinic.steps import CLINICIAN, seen
 from cupula.errors import InputError
@@ -74,6 +77,23 @@ def test_a_revision_that_loses_something_changes_nothing(folder, revise, body, r
     with pytest.raises(InputError, match=lost):
         Clinic(folder)
     assert (folder / FILE).read_bytes() == before
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_each_revision_still_creates_the_schema_of_its_stored_sample(version):
+    def schema(database):
+        """Each statement's clauses, in any order."""
+        query = "SELECT name, sql FROM sqlite_master WHERE sql IS NOT NULL"
+        rows = database.execute(query)
+        return {name: sorted(map(str.strip, re.split("[,\n]", sql))) for name, sql in rows}
+
+    sample, config = Path(__file__).with_name(f"version-{version}.backup"), upgrade._config()
+    with closing(sqlite3.connect(f"{sample.as_uri()}?immutable=1", uri=True)) as stored:
+        expected = schema(stored)
+    with sa.create_engine("sqlite://", poolclass=sa.NullPool).begin() as database:
+        config.attributes["connection"] = database
+        command.upgrade(config, f"{version:04}")
+        assert schema(database.connection.driver_connection) == expected
 
 
 def test_opening_a_current_clinic_takes_no_write_lock(clinic, folder, monkeypatch):

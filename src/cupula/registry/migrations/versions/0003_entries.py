@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from cupula.consult.answers_file import upgraded
 from cupula.consult.consultation import consultation
 from cupula.registry.content import ABSENT, ANSWER, PATIENT, Content, changed, parts_of
+from cupula.registry.migrations.schema import create_table, forbid
 
 revision = "0003"
 down_revision = "0002"
@@ -42,61 +43,37 @@ def upgrade() -> None:
     _rebuild("tasks", "reasons")
     for table in ("users", "models"):
         _rebuild(table)
-    for table in ("entries", "acknowledgements"):
-        op.execute(
-            f"CREATE TRIGGER no_update_of_{table} BEFORE UPDATE ON {table} "
-            "BEGIN SELECT RAISE(ABORT, 'This is a permanent record.'); END"
-        )
+    forbid("UPDATE", "entries")
+    forbid("UPDATE", "acknowledgements")
 
 
 def _create_tables() -> None:
-    def create(name: str, parents: dict[str, bool], *columns: sa.Column[Any]) -> None:
-        """`parents` says of each whether it is optional."""
-        op.create_table(
-            name,
-            sa.Column("id", sa.Integer(), primary_key=True),
-            *(
-                sa.Column(
-                    f"{parent}_id",
-                    sa.Integer(),
-                    sa.ForeignKey(
-                        f"{parent}s.id", name=f"fk_{name}_{parent}_id", ondelete="CASCADE"
-                    ),
-                    nullable=is_optional,
-                    index=True,
-                )
-                for parent, is_optional in parents.items()
-            ),
-            *columns,
-            **NEVER_REUSED,
-        )
-
-    create(
+    create_table(
         "entries",
-        {"visit": False},
+        {"visit": True},
         sa.Column("who", sa.String(), nullable=False),
         sa.Column("at", sa.DateTime(), nullable=False),
         sa.Column("action", sa.String()),
         sa.Column("note", sa.String(), nullable=False),
         *(sa.Column(name, sa.Text(), nullable=False) for name in ("given", "cleared", "replaces")),
     )
-    create(
+    create_table(
         "alarms",
-        {"patient": False, "visit": True},
+        {"patient": True, "visit": False},
         sa.Column("at", sa.DateTime(), nullable=False),
         sa.Column("sign", sa.String(), nullable=False),
         sa.Column("is_open", sa.Boolean(), nullable=False),
     )
     op.create_index("ix_open_alarms", "alarms", ["is_open"])
-    create(
+    create_table(
         "former_numbers",
-        {"patient": False},
+        {"patient": True},
         sa.Column("number", sa.String(), nullable=False),
         sa.Column("key", sa.String(), nullable=False, index=True),
     )
-    create(
+    create_table(
         "acknowledgements",
-        {"alarm": False},
+        {"alarm": True},
         sa.Column("who", sa.String(), nullable=False),
         sa.Column("at", sa.DateTime()),
         sa.Column("how", sa.String(), nullable=False),
