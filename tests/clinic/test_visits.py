@@ -139,6 +139,12 @@ def test_a_full_disk_says_so_and_loses_nothing_that_was_saved(clinic, draft, doc
     assert page.press("See the result", {"answer:pulse": "80"}).name == "result"
 
 
+@pytest.mark.parametrize("digits", [15, 18, 30])
+def test_a_page_number_of_any_size_is_no_fault(doctor, digits):
+    for address in ("/patients", "/due/review"):
+        assert doctor.get(address, params={"page": "9" * digits}).status_code == 200
+
+
 def test_what_is_due_comes_and_goes(clinic, later):
     def due():
         with clinic.reading() as tx:

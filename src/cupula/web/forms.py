@@ -48,8 +48,8 @@ class Form:
 
 
 def whole_number(text: str) -> int | None:
-    """None unless the text is digits, and short enough for a database id."""
-    return int(text) if text.isdecimal() and len(text) < 19 else None
+    """None unless the text is digits, and so short that an id or a page's offset fits SQLite."""
+    return int(text) if text.isdecimal() and len(text) < 16 else None
 
 
 def decode(text: str | bytes, shape: type[T]) -> T:
