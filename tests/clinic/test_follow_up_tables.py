@@ -12,6 +12,7 @@ from msgspec import structs
 import cupula
 from clinic.steps import CLINICIAN, seen
 from cupula.consult.decision import Attempt
+from cupula.consult.treatment.manoeuvres import MANOEUVRES, described
 from cupula.registry import follow_up, signing, timeline, visits
 from cupula.tables.read import NamedBytes
 
@@ -26,9 +27,9 @@ def measured(tx, visit, **typed):
     timeline.enter(tx, visit.patient, str(tx.today), typed)
 
 
-def treated(tx, number, **answers):
+def treated(tx, number, manoeuvre="epley", **answers):
     visit = seen(tx, number, sign=False, **answers)
-    decision = structs.replace(visit.content.decision, attempts=(Attempt("epley", "right"),))
+    decision = structs.replace(visit.content.decision, attempts=(Attempt(manoeuvre, "right"),))
     visits.save(tx, visit, structs.replace(visit.content, decision=decision))
     signing.sign(tx, visit)
 
@@ -81,6 +82,19 @@ def test_a_treatment_column_is_named_by_its_code(tx):
     assert given() == {"given_epley_manoeuvre", "given_thiazide", "given_intratympanic_gentamicin"}
     timeline.strike(tx, timeline.valid(tx, 1)[0])
     assert "given_epley_manoeuvre" not in given()
+
+
+@pytest.mark.parametrize("name", MANOEUVRES)
+def test_a_manoeuvre_is_shown_by_its_title_and_exported_by_its_code(clinic, doctor, name):
+    as_released = f"{name.title()} manoeuvre, right ear"
+    with clinic.writing(CLINICIAN) as tx:
+        treated(tx, "1", name)
+        timeline.observe(tx, 1, tx.today, "dhi", 20)
+        assert as_released in [row.words for row in timeline.valid(tx, 1)]
+        assert [*exported(tx, "dhi").filter(like="given_")] == [f"given_{name}_manoeuvre"]
+    page = doctor.get("/patients/1").text
+    assert page.count(described(name, "right")) >= 2  # on the chart, and in the list
+    assert as_released not in page
 
 
 def test_the_tables_go_into_their_studies(clinic, folder, run, tmp_path):

@@ -56,6 +56,7 @@ def observe(
 
 
 def manoeuvre_words(manoeuvre: str, side: str) -> str:
+    """How a manoeuvre is stored. Amendments and exports match this text, so it must not change."""
     return f"{manoeuvre.title()} manoeuvre, {side} ear"
 
 

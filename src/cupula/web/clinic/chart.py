@@ -6,14 +6,20 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from cupula.consult.disorders import title_of
+from cupula.consult.treatment.manoeuvres import MANOEUVRES, described
 from cupula.forms import units
 from cupula.forms.catalogue import QUESTIONS
-from cupula.registry.measurements import KINDS, PANELS
+from cupula.registry.measurements import KINDS, PANELS, Kind, Panel
 from cupula.registry.tables import Observation
-from cupula.registry.timeline import FEELINGS
+from cupula.registry.timeline import FEELINGS, manoeuvre_words
+from cupula.vhit.recording import SIDES
 from cupula.web.pages import templates
 
 SHORTEST, MARGIN, DATES = 14, 3, 3
+FEELING = Panel("How they feel", {"Worse": -2, "Same": 0, "Better": 2}, {"feeling": Kind("Feels")})
+MANOEUVRE_TITLES = {
+    manoeuvre_words(name, side): described(name, side) for name in MANOEUVRES for side in SIDES
+}
 Point = tuple[float, float]
 
 
@@ -44,7 +50,7 @@ def in_words(row: Observation) -> str:
             return f"Feels {FEELINGS[int(value)]}"
         case "diagnosis":
             return f"Final diagnosis: {title_of(row.words)}"
-    return row.words
+    return MANOEUVRE_TITLES.get(row.words, row.words)
 
 
 def chart(rows: Sequence[Observation]) -> Chart | None:
@@ -58,36 +64,29 @@ def chart(rows: Sequence[Observation]) -> Chart | None:
     def x(day: date) -> float:
         return round(MARGIN + (100 - 2 * MARGIN) * (day - first).days / days, 2)
 
-    def panel(
-        title: str, levels: dict[str, float], sides: dict[str, str], downwards: bool
-    ) -> ChartPanel:
-        own = [(row, row.value) for row in rows if row.kind in sides and row.value is not None]
-        values = [*levels.values(), *(value for _, value in own)]
-        bottom, top = sorted((min(values), max(values)), reverse=downwards)
+    def drawn(panel: Panel) -> ChartPanel:
+        own = [(r, r.value) for r in rows if r.kind in panel.kinds and r.value is not None]
+        values = [*panel.levels.values(), *(value for _, value in own)]
+        bottom, top = sorted((min(values), max(values)), reverse=panel.downwards)
 
         def y(value: float) -> float:
             return _y((value - bottom) / (top - bottom))
 
         lines: dict[str, list[Point]] = {}
         for row, value in own:
-            lines.setdefault(sides[row.kind], []).append((x(row.day), y(value)))
-        return ChartPanel(title, {name: y(at) for name, at in levels.items()}, lines)
+            lines.setdefault(panel.kinds[row.kind].side, []).append((x(row.day), y(value)))
+        return ChartPanel(panel.title, {name: y(at) for name, at in panel.levels.items()}, lines)
 
     attacks = Counter(row.day for row in rows if row.kind == "attack")
     most = max(2, *attacks.values(), 0)
     bars = [(x(day), _y(count / most)) for day, count in attacks.items()]
-    panels = []
-    for each in PANELS:
-        sides: dict[str, str] = {name: kind.side for name, kind in each.kinds.items()}
-        panels.append(panel(each.title, each.levels, sides, each.downwards))
-    panels.append(ChartPanel("Attacks a day", {"0": _y(0), str(most): _y(1)}, {}, bars))
-    feelings = {"Worse": -2.0, "Same": 0.0, "Better": 2.0}
-    panels.append(panel("How they feel", feelings, {"feeling": ""}, downwards=False))
+    diary = ChartPanel("Attacks a day", {"0": _y(0), str(most): _y(1)}, {}, bars)
+    panels = [*map(drawn, PANELS), diary, drawn(FEELING)]
     marked = (first + timedelta(round(days * step / (DATES - 1))) for step in range(DATES))
     treated: dict[date, list[str]] = {}
     for row in rows:
         if row.kind == "treatment":
-            treated.setdefault(row.day, []).append(row.words)
+            treated.setdefault(row.day, []).append(in_words(row))
     return Chart(
         [each for each in panels if each.lines or each.bars],
         {day: x(day) for day in marked},
