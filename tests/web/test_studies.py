@@ -5,6 +5,8 @@ import sys
 import time
 import zipfile
 from itertools import count
+from typing import get_args
+from unittest.mock import Mock
 
 import msgspec
 import pandas as pd
@@ -15,6 +17,7 @@ from starlette.testclient import TestClient
 
 import cupula
 from cupula.api.example import EXAMPLES
+from cupula.models.model import Task
 from cupula.records import to_json
 from cupula.simulate.recovery import recovery_cohort
 from cupula.studies import specs
@@ -23,7 +26,7 @@ from cupula.web.app import create_app
 from cupula.web.forms import Upload
 from cupula.web.studies import jobs
 from cupula.web.studies.messages import ColumnView, StudyTask, TableSource, TableView
-from cupula.web.studies.worker import warm_up
+from cupula.web.studies.worker import study, warm_up
 from cupula.web.visitors import PER_VISITOR
 from risks import recurrences
 from web.reader import Page
@@ -180,6 +183,17 @@ def test_a_validation_gives_the_librarys_numbers_and_leaves_no_file(client, tmp_
 
     files = {"model_file": ("recalibrated.json", page.follow("model.json").content)}
     assert "fitted to this table" in form.press("Start the study", fields, files).text
+
+
+@pytest.mark.parametrize("task", get_args(Task))
+def test_a_models_forms_name_the_true_outcome_by_its_task(monkeypatch, task):
+    field = {"diagnosis": "diagnosis", "prognosis": "outcome", "risk": "outcome"}[task]
+    model = msgspec.structs.replace(cupula.load_model("recovery"), task=task)
+    fitted = Mock(model=model, files=dict)
+    monkeypatch.setattr(cupula, "fit_risk", lambda **_: fitted)
+    request = StudyTask(TableSource(Upload("table.csv", b"")), "fit_risk", {})
+    files = study(request, lambda event: None).files
+    assert pd.read_csv(io.StringIO(files["redcap-dictionary.csv"])).iloc[-1, 0] == field
 
 
 def test_a_study_that_cannot_run_says_why(client):

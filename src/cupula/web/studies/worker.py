@@ -88,7 +88,7 @@ def study(task: messages.StudyTask, send: Callable[[Event], None]) -> Finished:
     files = finished.files()
     private = [name for name in files if name.startswith(f"{PATIENT_LEVEL}/")]
     if model := finished.model:
-        truth = "diagnosis" if model.task == "diagnosis" else "outcome"
+        truth = "outcome" if model.predicts_event else "diagnosis"
         truth = words.distinct([*(question.name for question in model.questions), truth])[-1]
         files |= {name: cupula.export(model, kind, outcome=truth) for name, kind in FORMS.items()}
         private += [MODEL] if model.kind == "kernel_svm" else []
