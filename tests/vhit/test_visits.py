@@ -237,6 +237,17 @@ def test_only_an_earlier_run_is_replaced_unless_forced(run, save, tmp_path, name
     assert (out / name).read_text() != edited
 
 
+@pytest.mark.parametrize("out", [".", "results"])
+def test_a_runs_own_tables_are_skipped_by_name_in_a_folder(save, tmp_path, out):
+    first = read_vhit(save("a.xml", ACUTE, RECOVERED), out=tmp_path / out)
+    tables = sorted((tmp_path / out).glob("*.csv"))
+    assert len(tables) == 3
+    tables[0].write_text("dhi," + tables[0].read_text())  # edited, so its header is not ours
+    assert read_vhit(tmp_path) == first
+    tables[1].rename(tmp_path / "copy.csv")
+    assert [failure.file for failure in read_vhit(tmp_path).failures] == ["copy.csv"]
+
+
 def onsets_of(*onsets, **columns):
     return pd.DataFrame(
         {"file": [f"{at}.xml" for at in range(len(onsets))], "onset": onsets, **columns}
