@@ -106,32 +106,16 @@ def begin(tx: Transaction, patient: Patient, language: str = ENGLISH) -> Visit:
     return visit
 
 
-def save(
-    tx: Transaction,
-    visit: Visit,
-    content: Content,
-    shown: Ledger | None = None,
-    urgency: Urgency | None = None,
-) -> None:
-    """Store how `content` differs from what its page had `shown` (by default, the whole visit).
-
-    `urgency` is the content's, if the caller has worked it out already.
-    """
+def save(tx: Transaction, visit: Visit, content: Content, shown: Ledger | None = None) -> None:
+    """Store how `content` differs from what its page had `shown` (by default, the whole visit)."""
     shown = shown or visit.ledger
     before, after = shown.content, parts_of(content)
     confirmed = {*before.from_patient, *before.carried} - {*content.from_patient, *content.carried}
     keys = [*changed(parts_of(before), after), *(ANSWER + name for name in sorted(confirmed))]
-    known = (content, urgency) if urgency else None
-    append(tx, visit, {key: after.get(key, ABSENT) for key in keys}, shown, known)
+    append(tx, visit, {key: after.get(key, ABSENT) for key in keys}, shown)
 
 
-def append(
-    tx: Transaction,
-    visit: Visit,
-    changes: Parts,
-    shown: Ledger,
-    known: tuple[Content, Urgency] | None = None,
-) -> None:
+def append(tx: Transaction, visit: Visit, changes: Parts, shown: Ledger) -> None:
     """Add one entry, unless it would change nothing. The value ABSENT clears a part.
 
     A change to a visit that has been signed or closed meanwhile puts it back on the worklist.
@@ -160,7 +144,7 @@ def append(
     )
     ledger = visit.ledger
     content = ledger.content
-    _set_urgency(tx, visit, ledger, known)
+    _set_urgency(tx, visit, ledger)
     if content.decision.diagnoses or any(content.answers.get(name) for name in CONCLUSIONS):
         keep_ranking(tx, visit)
     tx.log("changed the visit", visit, often=True)
@@ -273,9 +257,7 @@ def _carried(signed: Sequence[Visit]) -> dict[str, Any]:
     return ({"known_diagnosis": diagnosis} if diagnosis else {}) | known
 
 
-def _set_urgency(
-    tx: Transaction, visit: Visit, ledger: Ledger, known: tuple[Content, Urgency] | None = None
-) -> None:
+def _set_urgency(tx: Transaction, visit: Visit, ledger: Ledger) -> None:
     """Set the worklist's urgency to the highest that any conflicting answers would give.
 
     Until a clinician has confirmed the patient's answers, no alarm waits for an examination.
@@ -285,11 +267,6 @@ def _set_urgency(
     is_settled = not (is_unseen or content.carried or ledger.disagreements)
     urgencies: list[Urgency] = ["routine" if is_settled else "incomplete"]
     for answers in (content.answers, *ledger.alternatives()):
-        is_known = known and (known[0].answers, known[0].decision) == (answers, content.decision)
-        if known and is_known and not is_unseen:
-            urgencies.append(known[1])
-        else:
-            read = consultation.read(answers)
-            step = consultation.step(read, content.decision, by_patient=is_unseen)
-            urgencies.append(step.safety.urgency)
+        step = consultation.step(consultation.read(answers), content.decision, by_patient=is_unseen)
+        urgencies.append(step.safety.urgency)
     visit.gravity = URGENCIES.index(safety.gravest(urgencies))

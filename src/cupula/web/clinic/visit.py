@@ -77,7 +77,7 @@ def proceed(staff: StaffRequest) -> Response:
     shown, is_current = ledger.as_seen(seen), ledger.is_as_seen(seen)
     visit = StoredConsultation(staff, stored, shown.content)
     page = advance(visit, staff.form)
-    visits.save(staff.tx, stored, visit.content, shown, visit.step.safety.urgency)
+    visits.save(staff.tx, stored, visit.content, shown)
     is_live = staff.form.text("go") == "live"
     if not (stored.is_editable or is_live):
         return redirect(f"/visits/{stored.id}/record")
