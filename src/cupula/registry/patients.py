@@ -10,21 +10,7 @@ from cupula.errors import InputError, listing
 from cupula.forms.catalogue import QUESTIONS
 from cupula.registry.database import Clinic, Transaction
 from cupula.registry.numbers import LONGEST_NUMBER, are_same, key_of, keys_like, spelling_of
-from cupula.registry.tables import (
-    Acknowledgement,
-    Alarm,
-    Base,
-    FormerNumber,
-    HeadImpulseTest,
-    Link,
-    LogEntry,
-    Observation,
-    Patient,
-    Revision,
-    Task,
-    Visit,
-    VisitEntry,
-)
+from cupula.registry.tables import Alarm, Base, FormerNumber, LogEntry, Patient, Visit
 from cupula.version import VERSION
 
 PAGE = 50
@@ -96,19 +82,20 @@ def former_numbers(tx: Transaction, patient: Patient) -> Sequence[FormerNumber]:
 def everything_about(tx: Transaction, patient: Patient) -> dict[str, Any]:
     """Every row that is about them, for the patient or for another clinic."""
     tx.log("exported the record", patient)
-    visits = sa.select(Visit.id).filter_by(patient_id=patient.id)
-    queries: dict[str, Any] = {
-        table.__tablename__: sa.select(table).filter_by(patient_id=patient.id)
-        for table in (Visit, Link, Alarm, Observation, HeadImpulseTest, Task, FormerNumber)
+    tx.db.flush()
+    theirs: dict[str, Any] = {
+        "patient_id": _ids_of(tx, patient),
+        "visit_id": sa.select(Visit.id).filter_by(patient_id=patient.id),
+        "alarm_id": sa.select(Alarm.id).filter_by(patient_id=patient.id),
     }
-    queries["log"] = sa.select(LogEntry).where(_is_about(tx, patient))
-    alarms = sa.select(Alarm.id).filter_by(patient_id=patient.id)
-    queries["entries"] = sa.select(VisitEntry).where(VisitEntry.visit_id.in_(visits))
-    acknowledged = Acknowledgement.alarm_id.in_(alarms)
-    queries["acknowledgements"] = sa.select(Acknowledgement).where(acknowledged)
-    queries["revisions"] = sa.select(Revision).where(Revision.visit_id.in_(visits))
-    rows = {name: [*map(_columns, tx.db.scalars(query))] for name, query in queries.items()}
-    return {"format": "cupula-patient", "software": VERSION, "patient": _columns(patient), **rows}
+    who = {"id": patient.id, "number": patient.number, "born": patient.born}
+    record: dict[str, Any] = {"format": "cupula-patient", "software": VERSION, "patient": who}
+    for name, table in Base.metadata.tables.items():
+        if reference := next((key for key in theirs if key in table.columns), None):
+            shown = (column for column in table.columns if column.key not in ("token_hash", "key"))
+            query = sa.select(*shown).where(table.columns[reference].in_(theirs[reference]))
+            record[name] = [row._asdict() for row in tx.db.execute(query)]
+    return record
 
 
 def erase(tx: Transaction, patient: Patient) -> None:
@@ -134,7 +121,7 @@ def log_lines(
     query = query.outerjoin(FormerNumber, FormerNumber.id == LogEntry.patient_id)
     query = query.outerjoin(Patient, Patient.id == current_id)
     query = query.where(LogEntry.id < before) if before else query
-    query = query.where(_is_about(tx, patient)) if patient else query
+    query = query.where(LogEntry.patient_id.in_(_ids_of(tx, patient))) if patient else query
     query = query.where(LogEntry.who == who) if who else query
     return tx.db.execute(query.order_by(LogEntry.id.desc()).limit(PAGE)).all()
 
@@ -148,9 +135,9 @@ def _born_in(year: int, patient: Patient) -> Patient:
     return patient
 
 
-def _is_about(tx: Transaction, patient: Patient) -> sa.ColumnElement[bool]:
+def _ids_of(tx: Transaction, patient: Patient) -> list[int]:
     """The log is never changed, so it names a merged record by the id that it had."""
-    return LogEntry.patient_id.in_([each.id for each in (patient, *former_numbers(tx, patient))])
+    return [each.id for each in (patient, *former_numbers(tx, patient))]
 
 
 def _holders(tx: Transaction, number: str) -> list[Patient]:
@@ -193,8 +180,3 @@ def _checked(tx: Transaction, number: str, born: str) -> tuple[str, int]:
     if year > tx.today.year - youngest:
         raise InputError(f"Cupula is for adults, and someone born in {year} is under {youngest}.")
     return number, year
-
-
-def _columns(row: Base) -> dict[str, Any]:
-    names = (column.key for column in row.__table__.columns)
-    return {name: getattr(row, name) for name in names if name not in ("token_hash", "key")}
