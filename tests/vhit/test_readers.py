@@ -97,11 +97,11 @@ def test_one_damaged_trace_is_named_and_the_rest_are_read(real, tmp_path, trace,
 @given(st.integers(80_000, 140_000), st.sampled_from([0, 1]))
 def test_a_table_that_breaks_off_is_named_and_the_rest_is_read(length, quoting):
     text = TABLE.to_csv(index=False, quoting=quoting)[:length]
-    (test,) = next(analyse_sources([Source("cut.csv", text.encode())], Reading()))
+    ((test, recording),) = next(analyse_sources([Source("cut.csv", text.encode())], Reading()))
     rows = len(text.splitlines()) - 1
     assume(rows % 175)  # a cut between two impulses leaves no trace
-    assert "breaks off" in test.test.cautions[0]
-    assert len(test.recording.ids) == rows // 175
+    assert "breaks off" in test.cautions[0]
+    assert len(recording.ids) == rows // 175
 
 
 def test_one_damaged_cell_is_named_and_the_rest_are_read(simulated):

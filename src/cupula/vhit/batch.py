@@ -11,7 +11,7 @@ from cupula.vhit import course, visits
 from cupula.vhit.onsets import Onsets
 from cupula.vhit.read import Source, analyse_sources
 from cupula.vhit.recording import SIDES, Reading, Recording
-from cupula.vhit.results import Analysis, Failure, PatientCourse, Sides, Test
+from cupula.vhit.results import Failure, PatientCourse, Sides, Test
 from cupula.vhit.visits import Choice, PatientTest
 
 MOST_DRAWN = 24
@@ -49,7 +49,7 @@ class Batch:
             if isinstance(export, Failure):
                 self._results.append(export)
             else:
-                files.append([self._store(each, source, len(files)) for each in export])
+                files.append([self._store(*each, source, len(files)) for each in export])
         failures = [each for each in self._results if isinstance(each, Failure)]
         if not files or (paired and failures):
             raise InputError("\n".join(map(str, failures)))
@@ -76,8 +76,7 @@ class Batch:
         )
         return results, patients
 
-    def _store(self, analysis: Analysis, source: Source, file: int) -> PatientTest:
-        test, recording = analysis.test, analysis.recording
+    def _store(self, test: Test, recording: Recording, source: Source, file: int) -> PatientTest:
         if len(self.recordings) <= MOST_DRAWN:
             self.recordings.append(recording)
         self._results.append(msgspec.msgpack.encode(test.sides))

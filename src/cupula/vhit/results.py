@@ -1,11 +1,10 @@
 """A measured head impulse test. Speeds are in degrees a second."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from cupula.records import Record
 from cupula.vhit.cutoffs import CUTOFF
-from cupula.vhit.recording import Paradigm, Plane, Recording, SideName
+from cupula.vhit.recording import Paradigm, Plane, SideName
 
 Fault = Literal["too_slow", "incomplete", "blink", "slippage", "wrong_direction"]
 GainSource = Literal["device", "traces"]
@@ -227,11 +226,3 @@ class Failure(Record, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.file}: {self.problem}"
-
-
-@dataclass(frozen=True)
-class Analysis:
-    """A test with the traces that it was measured from."""
-
-    test: Test
-    recording: Recording

@@ -14,7 +14,7 @@ from cupula.vhit.batch import Batch
 from cupula.vhit.onsets import Onsets
 from cupula.vhit.read import Source
 from cupula.vhit.recording import Reading
-from cupula.vhit.report import CAPTIONS, PATIENT_HEADINGS, drawings, patient_lines, tables, view
+from cupula.vhit.report import CAPTIONS, PATIENT_HEADINGS, VhitView, drawings, patient_lines, tables
 from cupula.web.forms import Form, Upload
 from cupula.web.pages import as_json, render
 from cupula.web.visitors import StoredItem
@@ -41,7 +41,7 @@ class VhitResults(StoredItem):
             patients=patient_lines(run.patients),
             patient_headings=PATIENT_HEADINGS,
             followed=sum(patient.follow_up is not None for patient in run.patients),
-            tests=[view(test) for test in run.tests],
+            tests=[VhitView(test) for test in run.tests],
             figures=self.figures,
             captions=CAPTIONS,
             no_prognosis=no_prognosis,
@@ -51,14 +51,9 @@ class VhitResults(StoredItem):
 
     def table(self, rows: str) -> Upload:
         """A CSV file whose `rows` are "tests", "patients" or "visits"."""
-        run = self._run()
-        if rows == "tests":
-            data = tables.tests_csv([tables.test_row(each) for each in run.tests + run.failures])
-        elif rows == "patients":
-            data = tables.patients_csv(run.patients)
-        else:
-            data = tables.visits_csv(run.patients)
-        return Upload(f"vhit-{rows}.csv", data)
+        run, name = self._run(), f"vhit-{rows}.csv"
+        tests = [tables.test_row(each) for each in run.tests + run.failures]
+        return Upload(name, tables.csv_files(tests, run.patients)[name])
 
     def _run(self) -> Run:
         return Run.of(*followed(self.batch, self.baselines, confirmed=False))

@@ -13,7 +13,7 @@ from cupula.files import MEGABYTE, PathLike, read_bytes
 from cupula.vhit.read.file_names import shown_name
 from cupula.vhit.read.ics import read_ics
 from cupula.vhit.recording import Reading, Recording
-from cupula.vhit.results import Analysis, Failure
+from cupula.vhit.results import Failure, Test
 from cupula.vhit.verdict import interpret
 
 LARGEST_FILE = 200 * MEGABYTE
@@ -26,7 +26,8 @@ ICS_CSV = re.compile(rb'^[ ,;\t"]*(?:Test Date|Test Type|Tipo de Prueba)[ :"]*[,
 TRACE_HEADER = re.compile(rb"head.?velocity", re.I)
 USE_XML = "In the ICS Impulse software, export the patient's head impulse tests as XML instead."
 
-Export = list[Analysis] | Failure
+Export = list[tuple[Test, Recording]] | Failure
+"""A file's tests, each with the traces that it was measured from."""
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ def _analysed(read: tuple[str, list[Recording]] | Failure) -> Export:
     if isinstance(read, Failure):
         return read
     name, recordings = read
-    return [Analysis(interpret(each, name), each) for each in recordings]
+    return [(interpret(each, name), each) for each in recordings]
 
 
 def _files(path: Path) -> list[Path]:

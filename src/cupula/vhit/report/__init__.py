@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 
@@ -14,7 +13,7 @@ from cupula.version import VERSION
 from cupula.vhit.batch import MOST_DRAWN
 from cupula.vhit.pattern import PATTERN_WORDS
 from cupula.vhit.recording import Recording
-from cupula.vhit.results import Analysis, FollowUpChange, PatientCourse, Side, Test
+from cupula.vhit.results import FollowUpChange, PatientCourse, Side, Test
 
 SIMULATED = "These traces are simulated. They are not of a patient."
 TEXT_WIDTH = 88
@@ -30,22 +29,6 @@ CAPTIONS = {
     "right": "Impulses to the right, with saccades in red.",
     "gains": "Each usable impulse, with each side's mean dashed.",
 }
-
-
-@dataclass(frozen=True)
-class View:
-    """One test, ready to show. Each of `measures` is a label, then the left and right figure."""
-
-    test: Test
-    title: str
-    headline: str
-    stage: str
-    gains: tuple[str, str]
-    measures: list[tuple[str, ...]]
-    asymmetry: str
-    change: str
-    cautions: tuple[str, ...]
-    unused: str
 
 
 _whole = partial(decimal, digits=0)
@@ -67,22 +50,21 @@ MEASURES: dict[str, tuple[str, Callable[[float | None], str]]] = {
 """Each measure's label and number format, by its name in a `Side`."""
 
 
-def view(test: Test) -> View:
-    asymmetry = ""
-    if test.asymmetry:
-        asymmetry = f"Asymmetry {test.asymmetry.percent:.0f}%, as {test.asymmetry.formula}."
-    return View(
-        test=test,
-        title=_title(test),
-        headline=headline(test),
-        stage=STAGE_WORDS[test.visit],
-        gains=deciding_gains(test),
-        measures=_measures(test.sides.left, test.sides.right),
-        asymmetry=asymmetry,
-        change=_change(test.change) if test.change else "",
-        cautions=(SIMULATED, *test.cautions) if test.simulated else test.cautions,
-        unused=_unused(test),
-    )
+class VhitView:
+    """One test, ready to show."""
+
+    def __init__(self, test: Test) -> None:
+        self.test, self.title, self.stage = test, _title(test), STAGE_WORDS[test.visit]
+        self.headline, self.gains = headline(test), deciding_gains(test)
+        self.measures = _measures(test.sides.left, test.sides.right)
+        self.asymmetry = ""
+        if test.asymmetry:
+            self.asymmetry = (
+                f"Asymmetry {test.asymmetry.percent:.0f}%, as {test.asymmetry.formula}."
+            )
+        self.change = _change(test.change) if test.change else ""
+        self.cautions = (SIMULATED, *test.cautions) if test.simulated else test.cautions
+        self.unused = _unused(test)
 
 
 def headline(test: Test) -> str:
@@ -102,7 +84,7 @@ def _gain(side: Side) -> str:
 
 
 def _measures(*sides: Side) -> list[tuple[str, ...]]:
-    """A row for each measure that either side has."""
+    """A row for each measure that either side has: its label, then each side's figure."""
     has_two = any(side.device_gain is not None for side in sides)
     rows = [("Our gain (SD)" if has_two else "Gain (SD)", *map(_gain, sides))]
     for name, (label, written) in MEASURES.items():
@@ -137,7 +119,7 @@ def _unused(test: Test) -> str:
 
 
 def as_text(test: Test) -> str:
-    shown = view(test)
+    shown = VhitView(test)
     table = [f"  {a:<27} {b:<14} {c}" for a, b, c in [("", "Left", "Right"), *shown.measures]]
     notes = [shown.asymmetry, shown.unused, shown.change, *shown.cautions, test.prognosis_withheld]
     if test.prognosis:
@@ -180,7 +162,7 @@ def drawings(tests: Sequence[Test], recordings: Sequence[Recording]) -> list[dic
         return []
     from cupula.vhit.report.figures import figures  # a cohort's run never loads matplotlib
 
-    return [figures(Analysis(*pair)) for pair in zip(tests, recordings, strict=True)]
+    return [figures(*pair) for pair in zip(tests, recordings, strict=True)]
 
 
 def as_html(
@@ -191,7 +173,7 @@ def as_html(
 ) -> str:
     """A line for each patient and for each row of the tidy table, then these tests in full."""
     drawn = [
-        (view(test), {name: Markup(svg) for name, svg in figures.items()})
+        (VhitView(test), {name: Markup(svg) for name, svg in figures.items()})
         for test, figures in zip(tests, drawings(tests, recordings), strict=True)
     ]
     return fill(

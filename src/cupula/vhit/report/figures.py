@@ -12,8 +12,8 @@ from matplotlib.lines import Line2D
 from cupula.reports.figures import RULE, as_svg
 from cupula.reports.page import decimal
 from cupula.vhit.cutoffs import CUTOFF
-from cupula.vhit.recording import SideName
-from cupula.vhit.results import Analysis
+from cupula.vhit.recording import Recording, SideName
+from cupula.vhit.results import Test
 
 HEAD = {"left": "#2f7fd0", "right": "#ee8a1d"}
 EYE, REJECTED, SACCADE, BELOW_NORMAL = "#17493a", "#c3ccd0", "#d0213c", "#eceff0"
@@ -26,16 +26,16 @@ SHOWN_MS = (-100, 560)
 MOST_TRACES = 100
 
 
-def figures(analysis: Analysis) -> dict[str, str]:
+def figures(test: Test, recording: Recording) -> dict[str, str]:
     """By name: `left` and `right`, where there are impulses, and `gains`."""
-    sides = [name for name, side in analysis.test.sides.items() if side.impulses]
-    drawn: dict[str, str] = {name: _traces(analysis, name) for name in sides}
-    return (drawn | {"gains": _gains(analysis)}) if drawn else {}
+    sides = [name for name, side in test.sides.items() if side.impulses]
+    drawn: dict[str, str] = {name: _traces(test, recording, name) for name in sides}
+    return (drawn | {"gains": _gains(test)}) if drawn else {}
 
 
 @as_svg
-def _traces(analysis: Analysis, name: SideName) -> Figure:
-    recording, side = analysis.recording, analysis.test.sides[name]
+def _traces(test: Test, recording: Recording, name: SideName) -> Figure:
+    side = test.sides[name]
     impulses = side.impulses[:MOST_TRACES]
     rows = np.flatnonzero(np.array(recording.sides) == name)[:MOST_TRACES]
     used = np.array([impulse.used for impulse in impulses])
@@ -65,15 +65,15 @@ def _traces(analysis: Analysis, name: SideName) -> Figure:
                 *np.transpose(peaks), ls="", ms=3.8, mec=SACCADE, label=kind.title(), **style
             )
     gain = "no usable impulse" if side.gain is None else f"gain {decimal(side.gain)}"
-    axes.set(xlim=SHOWN_MS, ylim=_speed_range(analysis), title=f"{name.title()}: {gain}")
+    axes.set(xlim=SHOWN_MS, ylim=_speed_range(test), title=f"{name.title()}: {gain}")
     axes.set(xlabel="Time from head onset, ms", ylabel="Velocity, °/s")
     _legend(figure, key)
     return figure
 
 
 @as_svg
-def _gains(analysis: Analysis) -> Figure:
-    test, figure = analysis.test, _figure()
+def _gains(test: Test) -> Figure:
+    figure = _figure()
     axes = figure.axes[0]
     key: list[Artist] = []
     speeds, gains = [300.0], [0.0, 1.2]
@@ -108,11 +108,11 @@ def _legend(figure: Figure, key: Sequence[Artist]) -> None:
     )  # fmt: skip
 
 
-def _speed_range(analysis: Analysis) -> tuple[float, float]:
+def _speed_range(test: Test) -> tuple[float, float]:
     """One scale for both sides, from usable impulses only, so that blinks do not count."""
-    used = [each for _, side in analysis.test.sides.items() for each in side.impulses if each.used]
+    used = [each for _, side in test.sides.items() for each in side.impulses if each.used]
     head = max([250.0, *(each.peak_head_velocity for each in used)])
     eye = max([100.0, *(saccade.peak_velocity for each in used for saccade in each.saccades)])
-    if analysis.test.paradigm == "SHIMP":
+    if test.paradigm == "SHIMP":
         return -1.1 * eye, 1.15 * head
     return -150, max(1.15 * head, 1.1 * eye)

@@ -34,10 +34,6 @@ class Folder:
                 if recordings:
                     drawn.append(result)
             yield result
-        contents: dict[str, str | bytes] = {
-            TESTS: tables.tests_csv(rows),
-            PATIENTS: tables.patients_csv(patients),
-            VISITS: tables.visits_csv(patients),
-            REPORT: as_html(rows, patients, drawn, recordings),
-        }
+        report = as_html(rows, patients, drawn, recordings)
+        contents = tables.csv_files(rows, patients) | {REPORT: report}
         write_folder(self._path, contents, self._inputs, self._force)

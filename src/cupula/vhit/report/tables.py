@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cupula.tables.write import Values, to_csv
+from cupula.vhit.read import PATIENTS, TESTS, VISITS
 from cupula.vhit.recording import SIDES
 from cupula.vhit.results import EarVisit, Failure, PatientCourse, SaccadeSummary, Test
 
@@ -56,6 +57,10 @@ def test_row(result: Test | Failure) -> Row:
     row |= {name: _cell(result, path) for name, path in TEST_COLUMNS.items()}
     notes = [result.verdict.reason, *result.cautions, _cell(result, "change.summary")]
     return row | {"note": " ".join(filter(None, notes)), "simulated": _cell(result, "simulated")}
+
+
+def csv_files(tests: Sequence[Row], patients: Sequence[PatientCourse]) -> dict[str, bytes]:
+    return {TESTS: tests_csv(tests), PATIENTS: patients_csv(patients), VISITS: visits_csv(patients)}
 
 
 def tests_csv(rows: Sequence[Row]) -> bytes:
