@@ -1,7 +1,7 @@
 """Making and running a clinic. Whoever can read its folder needs no password for these."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -18,7 +18,6 @@ WHO = "(command line)"
 ROLE = click.Choice(["clinician", "administrator"])
 
 folder_argument = click.argument("folder")
-name_argument = click.argument("name")
 
 
 @click.group()
@@ -93,17 +92,19 @@ def export(folder: str, out: str, kind: str, diagnosis: str | None, force: bool)
     from cupula.registry import cohort, follow_up
 
     with opened(folder) as clinic:
-        with clinic.reading() as tx:
-            table, codebook = follow_up.table_and_codebook(tx, kind, diagnosis)
-        with clinic.writing(WHO) as tx:
-            tx.log("exported the cohort")
-        written = cohort.export(table, codebook, out, clinic.file, force)
+        table, codebook = follow_up.exported(clinic, WHO, kind, diagnosis)
+        written = cohort.save(table, codebook, out, clinic.file, force)
     click.echo("Wrote {} and {}.".format(*written))
 
 
 @command.group()
 def user() -> None:
     """Manage accounts. An administrator can also do this in the web app."""
+
+
+def account_command(function: Callable[..., None]) -> click.Command:
+    """A `user` command whose first arguments are the clinic's folder and the account's name."""
+    return user.command()(folder_argument(click.argument("name")(function)))
 
 
 @user.command("list")
@@ -117,9 +118,7 @@ def list_users(folder: str) -> None:
             click.echo(f"{each.name}\t{each.role}\t{'enabled' if each.active else 'disabled'}")
 
 
-@user.command()
-@folder_argument
-@name_argument
+@account_command
 @click.option("--role", type=ROLE, default="clinician", show_default=True)
 def add(folder: str, name: str, role: "Role") -> None:
     """Add an account. It asks for the password, or reads one line from a pipe."""
@@ -131,9 +130,7 @@ def add(folder: str, name: str, role: "Role") -> None:
     click.echo(f"Added the {role} {name}.")
 
 
-@user.command()
-@folder_argument
-@name_argument
+@account_command
 def password(folder: str, name: str) -> None:
     """Set a new password, and end the account's sessions."""
     from cupula.registry import accounts
@@ -143,9 +140,7 @@ def password(folder: str, name: str) -> None:
         accounts.set_password(tx, account, hashed)
 
 
-@user.command()
-@folder_argument
-@name_argument
+@account_command
 @click.argument("role", type=ROLE)
 def role(folder: str, name: str, role: "Role") -> None:
     """Change an account's role."""
@@ -155,9 +150,7 @@ def role(folder: str, name: str, role: "Role") -> None:
         accounts.set_role(tx, account, role)
 
 
-@user.command()
-@folder_argument
-@name_argument
+@account_command
 def disable(folder: str, name: str) -> None:
     """Stop an account from signing in, and end its sessions."""
     from cupula.registry import accounts
@@ -166,9 +159,7 @@ def disable(folder: str, name: str) -> None:
         accounts.set_active(tx, account, False)
 
 
-@user.command()
-@folder_argument
-@name_argument
+@account_command
 def enable(folder: str, name: str) -> None:
     """Let a disabled account sign in again."""
     from cupula.registry import accounts
@@ -177,9 +168,7 @@ def enable(folder: str, name: str) -> None:
         accounts.set_active(tx, account, True)
 
 
-@user.command()
-@folder_argument
-@name_argument
+@account_command
 def revoke(folder: str, name: str) -> None:
     """End an account's sessions, everywhere."""
     from cupula.registry import accounts

@@ -1,6 +1,5 @@
 """The signed visits as a table for research, with no identifier, date or free text."""
 
-import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -30,13 +29,16 @@ LEAKS = {
     "follow_up_gain": CodebookEntry(type="number", text="That ear's gain at about ten weeks"),
 }
 """These would leak the diagnosis into a study, so the codebook excludes them."""
+OUTCOMES = {"diagnosis": CodebookEntry(type="unordered", text="The final diagnosis"), **LEAKS}
+
+Row = dict[str, object]
 
 
 @dataclass(frozen=True)
 class SignedVisit:
     patient_id: int
     answers: dict[str, Answer]
-    outcomes: dict[str, object]
+    outcomes: Row
     visit_id: int
     day: date
     diagnosis: str | None
@@ -72,14 +74,14 @@ def signed_visits(tx: Transaction, concluded: bool = False) -> Iterator[SignedVi
         patient_id, visit_id, day, content, final, signed, ranked, forecast, gain = row
         assert ranked
         first, baseline = next(iter(ranked.first_three), None), forecast and forecast.gain
-        outcomes = dict(zip(LEAKS, (signed, first, ranked.urgency, baseline, gain), strict=True))
+        outcomes = final, signed, first, ranked.urgency, baseline, gain
         answers = {n: x for n, x in that_count(content.answers).items() if n not in CONCLUSIONS}
         decision = cast(dict[str, Any], content.decision or {})  # it may be of an older format
         side = decision.get("sides", {}).get(signed) or answers.get("affected_side")
         yield SignedVisit(
             patient_id,
             answers,
-            {"diagnosis": final, **outcomes},
+            dict(zip(OUTCOMES, outcomes, strict=True)),
             visit_id,
             day,
             final or signed,
@@ -88,39 +90,28 @@ def signed_visits(tx: Transaction, concluded: bool = False) -> Iterator[SignedVi
         )
 
 
-def table_and_codebook(tx: Transaction, diagnosis: str | None = None) -> tuple[bytes, str]:
-    """One row for each visit, shuffled and renumbered so that the order reveals no date."""
-    if not (rows := [case for case in signed_visits(tx) if diagnosis in (None, case.diagnosis)]):
-        whose = f" with {diagnosis}" if diagnosis else ""
-        raise InputError(f"No visit{whose} has been signed yet, so there is no table.")
-    random.SystemRandom().shuffle(rows)
-    entries = {"diagnosis": CodebookEntry(type="unordered", text="The final diagnosis"), **LEAKS}
-    columns = {name: [row.outcomes[name] for row in rows] for name in entries}
-    return with_answers(rows, columns, entries, exclude=tuple(LEAKS))
-
-
 def with_answers(
-    rows: Sequence[SignedVisit],
-    columns: Mapping[str, Sequence[object]],
-    entries: Mapping[str, CodebookEntry],
-    exclude: tuple[str, ...] = (),
+    rows: Sequence[tuple[SignedVisit, Row]], entries: Mapping[str, CodebookEntry]
 ) -> tuple[bytes, str]:
     """A table and its codebook: a new number for each patient, these columns, and the answers."""
     from cupula.cohort.codebook_file import codebook_text
     from cupula.tables.write import to_csv
 
     numbers: dict[int, int] = {}
-    ids = [numbers.setdefault(row.patient_id, len(numbers) + 1) for row in rows]
-    given = {name for row in rows for name, answer in row.answers.items() if answer is not None}
+    visits = [visit for visit, _ in rows]
+    ids = [numbers.setdefault(visit.patient_id, len(numbers) + 1) for visit in visits]
+    columns = {name: [row[name] for _, row in rows] for name in entries}
+    given = {name for visit in visits for name, x in visit.answers.items() if x is not None}
     given -= columns.keys()
     asked = [name for name in QUESTIONS if name in given and QUESTIONS[name].type != "text"]
-    answers = {name: [_cell(name, row.answers.get(name)) for row in rows] for name in asked}
+    answers = {name: [_cell(name, visit.answers.get(name)) for visit in visits] for name in asked}
     described = {**entries, **{name: _entry(QUESTIONS[name]) for name in asked}}
-    codebook = Codebook(id="id", exclude=exclude, columns=described)
+    leaks = tuple(name for name in entries if name in LEAKS)
+    codebook = Codebook(id="id", exclude=leaks, columns=described)
     return to_csv({"id": ids, **columns, **answers}), codebook_text(codebook)
 
 
-def export(table: bytes, codebook: str, out: PathLike, clinic: Path, force: bool) -> list[Path]:
+def save(table: bytes, codebook: str, out: PathLike, clinic: Path, force: bool) -> list[Path]:
     """Write the table and its codebook. Only the files' owner can read them."""
     path = Path(out)
     if path.suffix.lower() != ".csv":

@@ -1,11 +1,12 @@
-"""Patients over time as tables for research: a measurement's course, or the time to a recurrence.
+"""The clinic's tables for research: visits, a measurement's course, or the time to a recurrence.
 
-Each patient enters at their first signed visit with the diagnosis, and gives that visit's answers.
+In the last two, each patient enters at their first signed visit with the diagnosis, and gives that
+visit's answers. Rows are shuffled, so that their order reveals no date.
 """
 
 import random
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from itertools import pairwise
 
@@ -18,8 +19,8 @@ from cupula.consult.prognosis import GATE
 from cupula.errors import InputError, suggestion
 from cupula.forms.words import slug
 from cupula.registry import cohort
-from cupula.registry.cohort import SignedVisit
-from cupula.registry.database import Transaction
+from cupula.registry.cohort import Row, SignedVisit
+from cupula.registry.database import Clinic, Transaction
 from cupula.registry.measurements import KINDS, PANELS
 from cupula.registry.tables import Observation
 from cupula.registry.timeline import FOLLOW_UP, manoeuvre_words
@@ -42,7 +43,14 @@ SAME_EPISODE = timedelta(weeks=FOLLOW_UP["same_episode_weeks"])
 MONTH = 30
 """Follow-up is cut to whole months, since the days until today would give the visit's date."""
 
-Row = dict[str, object]
+
+def exported(clinic: Clinic, who: str, table: str, diagnosis: str | None) -> tuple[bytes, str]:
+    """A table and its codebook. The export is logged before they are given to anyone."""
+    with clinic.reading() as tx:
+        files = table_and_codebook(tx, table, diagnosis)
+    with clinic.writing(who) as tx:
+        tx.log("exported the cohort")
+    return files
 
 
 def table_and_codebook(
@@ -52,40 +60,43 @@ def table_and_codebook(
         raise InputError(f"There is no table {table!r}. {suggestion(table, TABLES)}")
     if diagnosis is not None and diagnosis not in DISORDERS:
         raise InputError(f"There is no diagnosis {diagnosis!r}. {suggestion(diagnosis, DISORDERS)}")
-    if table == VISITS:
-        return cohort.table_and_codebook(tx, diagnosis)
     diagnosis = diagnosis or USUAL_DIAGNOSIS.get(table)
-    by_patient: dict[int, list[SignedVisit]] = defaultdict(list)
-    for case in sorted(cohort.signed_visits(tx), key=lambda case: (case.day, case.visit_id)):
-        if diagnosis in (None, case.diagnosis):
-            by_patient[case.patient_id].append(case)
-    patients, timelines = [*by_patient.values()], _timelines(tx)
-    random.SystemRandom().shuffle(patients)
+    signed = [visit for visit in cohort.signed_visits(tx) if diagnosis in (None, visit.diagnosis)]
+    whose = f" with {diagnosis}" if diagnosis else ""
+    if table == VISITS:
+        if not signed:
+            raise InputError(f"No visit{whose} has been signed yet, so there is no table.")
+        random.SystemRandom().shuffle(signed)
+        return cohort.with_answers([(visit, visit.outcomes) for visit in signed], cohort.OUTCOMES)
 
-    rows: list[tuple[SignedVisit, Row]] = []
-    for visits in patients:
-        first, timeline = visits[0], timelines[visits[0].patient_id]
-        own = (
-            _recurrence(visits, tx.today)
-            if table == RECURRENCE
-            else _course(first, timeline, table)
-        )
-        treated = dict.fromkeys(_treatments(first, timeline), "yes")
-        rows += [(first, row | treated) for row in own]
-    if not rows:
-        whose = f" with {diagnosis}" if diagnosis else ""
+    if not (rows := [*_followed(tx, signed, table)]):
         what = "a month of follow-up" if table == RECURRENCE else "that measurement"
         raise InputError(f"No signed patient{whose} has {what} yet, so there is no table.")
-
-    entries = _entries(table)
-    columns = {name: [row[name] for _, row in rows] for name in entries}
-    for name in sorted({name for _, row in rows for name in row} - entries.keys()):
-        columns[name] = [row.get(name, "no") for _, row in rows]
-        entries[name] = CodebookEntry(type="yes_no")
+    given = sorted({name for _, row in rows for name in row if name.startswith("given_")})
+    entries = _entries(table) | dict.fromkeys(given, CodebookEntry(type="yes_no"))
     if diagnosis is None:
-        columns["diagnosis"] = [case.diagnosis for case, _ in rows]
         entries["diagnosis"] = CodebookEntry(type="unordered")
-    return cohort.with_answers([case for case, _ in rows], columns, entries)
+    untreated = dict.fromkeys(given, "no")
+    return cohort.with_answers([(visit, untreated | row) for visit, row in rows], entries)
+
+
+def _followed(
+    tx: Transaction, signed: Sequence[SignedVisit], table: str
+) -> Iterator[tuple[SignedVisit, Row]]:
+    """Each patient's rows, with their first visit."""
+    by_patient: dict[int, list[SignedVisit]] = defaultdict(list)
+    for visit in sorted(signed, key=lambda visit: (visit.day, visit.visit_id)):
+        by_patient[visit.patient_id].append(visit)
+    patients, timelines = [*by_patient.values()], _timelines(tx)
+    random.SystemRandom().shuffle(patients)
+    for visits in patients:
+        first, timeline = visits[0], timelines[visits[0].patient_id]
+        if table == RECURRENCE:
+            rows = _recurrence(visits, tx.today)
+        else:
+            rows = _course(first, timeline, table)
+        treated = dict.fromkeys(_treatments(first, timeline), "yes")
+        yield from ((first, row | treated | {"diagnosis": first.diagnosis}) for row in rows)
 
 
 def _entries(table: str) -> dict[str, CodebookEntry]:

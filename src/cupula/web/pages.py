@@ -2,10 +2,12 @@
 
 from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import TypeVar
 from urllib.parse import quote
 
 import jinja2
 import msgspec
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
@@ -15,6 +17,8 @@ from cupula.consult.results import VERDICT_WORDS
 from cupula.consult.views import audiogram, medicines
 from cupula.forms.catalogue import labels
 from cupula.version import VERSION
+
+T = TypeVar("T")
 
 ERROR_TITLES = {
     403: "Not accepted",
@@ -61,6 +65,12 @@ templates.filters.update(medicine_kinds=medicines.kinds, medicine_fault=medicine
 
 def render(template: str, /, status: int = 200, **context: object) -> HTMLResponse:
     return HTMLResponse(templates.get_template(template).render(context), status)
+
+
+def or_404(found: T | None) -> T:
+    if not found:
+        raise HTTPException(404)
+    return found
 
 
 def redirect(address: str) -> Response:

@@ -61,10 +61,7 @@ def codebook(staff: StaffRequest) -> Response:
 
 def _files(request: Request, form: Form) -> tuple[Upload, Upload]:
     chosen = form.text("table") or follow_up.VISITS, form.text("diagnosis") or None
-    with clinic_of(request).reading() as tx:
-        rows, described = follow_up.table_and_codebook(tx, *chosen)
-    with clinic_of(request).writing(signed_in().name) as tx:
-        tx.log("exported the cohort")
+    rows, described = follow_up.exported(clinic_of(request), signed_in().name, *chosen)
     return Upload(TABLE, rows), Upload("clinic.codebook.toml", described.encode())
 
 

@@ -16,7 +16,7 @@ from cupula.web.clinic.routing import StaffRequest, get, post
 from cupula.web.clinic.visit import hosted, seen_by
 from cupula.web.clinic.wording import VisitWording
 from cupula.web.consultation import advance, show
-from cupula.web.pages import redirect
+from cupula.web.pages import or_404, redirect
 
 TEXTS = {"handout": "Handout", "referral": "Referral letter", "detail": "Full detail"}
 """The papers that may be kept as text alone."""
@@ -49,8 +49,7 @@ def record(staff: StaffRequest) -> Response:
 
 def signed_paper(staff: StaffRequest) -> Response:
     visit, revision = _signed(staff)
-    if (paper := _papers(revision).get(staff.request.path_params["name"])) is None:
-        raise HTTPException(404)
+    paper = or_404(_papers(revision).get(staff.request.path_params["name"]))
     staff.tx.log("saw the visit", visit, often=True)
     html = Markup(paper.html)  # it was escaped when it was rendered
     return staff.render("paper", visit=visit, revision=revision, paper=paper, html=html)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 
 from starlette.concurrency import run_in_threadpool
@@ -33,9 +34,9 @@ class StaffRequest:
     me: Viewer
     error: str = ""
 
-    def get(self, table: type[T], parameter: str = "id") -> T:
+    def get(self, table: type[T]) -> T:
         """The record that the address names."""
-        return self.tx.get(table, self.request.path_params[parameter])
+        return self.tx.get(table, self.request.path_params["id"])
 
     def number(self, name: str) -> int:
         """A whole number from the query string, or else 0."""
@@ -59,18 +60,11 @@ def signed_in() -> Viewer:
     return viewer.get() or Viewer()
 
 
-def get(path: str, handler: Handler) -> Route:
-    return _route("GET", path, handler)
-
-
-def post(path: str, handler: Handler, on_error: Handler | None = None, **options: Any) -> Route:
-    """Bad input rolls the transaction back, and `on_error` then shows the form again as typed."""
-    return _route("POST", path, handler, on_error, **options)
-
-
 def _route(
     method: str, path: str, handler: Handler, on_error: Handler | None = None, **options: Any
 ) -> Route:
+    """Bad input rolls the transaction back, and `on_error` then shows the form again as typed."""
+
     def run(request: Request, form: Form, step: Handler, error: str = "") -> Response:
         me = signed_in()
         try:
@@ -87,6 +81,9 @@ def _route(
         return await run_in_threadpool(run, request, await read_form(request), handler)
 
     return Route(path, endpoint, methods=[method], name=handler.__name__, **options)
+
+
+get, post = partial(_route, "GET"), partial(_route, "POST")
 
 
 def _moment(at: datetime) -> str:

@@ -10,15 +10,10 @@ from cupula.errors import InputError
 from cupula.registry.content import ABSENT, ANSWER, DECISION, is_clinical
 from cupula.registry.ledger import FREE_TEXT
 from cupula.registry.tables import VisitEntry
+from cupula.registry.visits import MOVES
 
-ACTIONS = {
-    "opened": "Opened the visit",
-    "signed": "Signed the visit",
-    "closed": "Closed the visit unsigned",
-    "reopened": "Reopened the visit",
-    "amending": "Began an amendment",
-    "dropped": "Dropped the amendment",
-}
+ACTIONS = {action: line.capitalize() for action, (_, line) in MOVES.items()}
+ACTIONS |= {"opened": "Opened the visit", "dropped": "Dropped the amendment"}
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from cupula.files import MEGABYTE
 from cupula.studies import specs
 from cupula.web.forms import Form, Upload, decode, read_form
 from cupula.web.models import open_models
-from cupula.web.pages import download, redirect, render, templates
+from cupula.web.pages import download, or_404, redirect, render, templates
 from cupula.web.studies import corrections
 from cupula.web.studies.corrections import READING, TYPES, in_web_terms
 from cupula.web.studies.messages import ColumnView, TableSource
@@ -46,16 +46,15 @@ async def index(request: Request) -> Response:
 async def upload(request: Request) -> Response:
     form = await read_form(request)
     if (name := form.text("example")) in EXAMPLES:
-        return await _open(request, TableSource(Upload(name, b""), example=True))
+        return await open_table(request, Upload(name, b""), example=True)
     return await open_table(request, form.required_file("table"), form.file("codebook"))
 
 
-async def open_table(request: Request, file: Upload, codebook: Upload | None = None) -> Response:
+async def open_table(
+    request: Request, file: Upload, codebook: Upload | None = None, example: bool = False
+) -> Response:
     """Read a table, and go to its page in Studies."""
-    return await _open(request, TableSource(file, added=(codebook,) if codebook else ()))
-
-
-async def _open(request: Request, source: TableSource) -> Response:
+    source = TableSource(file, example, added=(codebook,) if codebook else ())
     table, error = await workspace_of(request).open(request, source)
     if error and table.reading:
         return _table_page(table, error)
@@ -112,9 +111,7 @@ async def correct_column(request: Request) -> Response:
 
 
 async def codebook(request: Request) -> Response:
-    if not (text := table_of(request).codebook_file):
-        raise HTTPException(404)
-    return download(text, "codebook.toml", "application/toml")
+    return download(or_404(table_of(request).codebook_file), "codebook.toml", "application/toml")
 
 
 async def remove(request: Request) -> Response:

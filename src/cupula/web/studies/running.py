@@ -18,7 +18,7 @@ from cupula.studies.folder import REPORT
 from cupula.studies.spec import Option, Spec
 from cupula.web.forms import Form, Upload, decode, read_form
 from cupula.web.models import MODEL_LIMIT, interview_with, open_models
-from cupula.web.pages import download, redirect, render
+from cupula.web.pages import download, or_404, redirect, render
 from cupula.web.studies.corrections import in_web_terms, with_columns_ticked
 from cupula.web.studies.options import blank_form, chosen, in_words
 from cupula.web.studies.workspace import StudyRequest, StudyRun, table_of, workspace_of
@@ -111,20 +111,19 @@ async def remove(request: Request) -> Response:
 
 
 async def interview(request: Request) -> Response:
-    if not (model := _run_of(request).model):
-        raise HTTPException(404)
-    return await interview_with(request, model)
+    return await interview_with(request, or_404(_run_of(request).model))
 
 
 async def report(request: Request) -> Response:
-    return HTMLResponse(_file(request, REPORT), 200, {"content-security-policy": REPORT_POLICY})
+    html = or_404(_run_of(request).files.get(REPORT))
+    return HTMLResponse(html, 200, {"content-security-policy": REPORT_POLICY})
 
 
 async def save(request: Request) -> Response:
     name, files = request.path_params["name"], _run_of(request).files
     if name == ARCHIVE and files:
         return download(await run_in_threadpool(_zipped, files), name, "application/zip")
-    return download(_file(request, name), name.rpartition("/")[2], "application/octet-stream")
+    return download(or_404(files.get(name)), name.rpartition("/")[2], "application/octet-stream")
 
 
 def _form_page(
@@ -192,15 +191,7 @@ def _spec_of(request: Request, reads_table: bool = True) -> Spec:
 
 
 def _run_of(request: Request) -> StudyRun:
-    if not (run := table_of(request).runs.get(request.path_params["number"])):
-        raise HTTPException(404)
-    return run
-
-
-def _file(request: Request, name: str) -> str:
-    if not (content := _run_of(request).files.get(name)):
-        raise HTTPException(404)
-    return content
+    return or_404(table_of(request).runs.get(request.path_params["number"]))
 
 
 def _zipped(files: dict[str, str]) -> bytes:
