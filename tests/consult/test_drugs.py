@@ -127,7 +127,7 @@ def test_aspirin_comes_first_before_the_diagnosis_is_confirmed():
 )
 def test_aspirin_is_withheld_though_it_was_chosen(shorthand, more):
     found = assessed(f"{TIA} {shorthand}", "vascular", chosen=["aspirin"], **more)
-    (aspirin,) = (drug for drug in plan(found).drugs if drug.medicine == "aspirin")
+    (aspirin,) = (drug for drug in plan(found).drugs if drug.regimen.medicine == "aspirin")
     assert aspirin.withheld and not aspirin.chosen and not aspirin.dose
     assert "withheld" in note(found) and "withheld" in referral(found)
     assert "300" not in note(found).partition("Cupula")[0] + sheet(found)
@@ -248,7 +248,7 @@ def test_a_failed_preventive_makes_the_referral_due():
 )
 def test_neuritis_is_treated_by_its_stage(days, medicines):
     planned = plan(assessed(f"{NEURITIS} days_since_onset={days}", "unilateral_vestibulopathy"))
-    assert {drug.medicine for drug in planned.drugs} == medicines
+    assert {drug.regimen.medicine for drug in planned.drugs} == medicines
     codes = {step.code for step in planned.chosen}
     assert ("short_suppressants" in codes) == (days < 8) and "rehabilitation" in codes
 
@@ -265,7 +265,7 @@ def test_sudden_deafness_has_its_diagnosis_its_steroid_and_its_window():
     assert offered(f"{deaf} conductive_loss")["prednisolone_hearing"].withheld
     assert "injection_hearing" in offered(f"{deaf} days_since_onset=21", "sudden_deafness")
     both = offered(f"{deaf} otoscopy=vesicles", "ramsay_hunt").values()
-    assert [drug.medicine for drug in both].count("prednisolone") == 1
+    assert [drug.regimen.medicine for drug in both].count("prednisolone") == 1
 
 
 def test_an_overruled_warning_takes_its_drug_with_it():
@@ -314,7 +314,7 @@ def test_a_drug_of_a_class_that_is_in_use_is_not_withheld_for_being_itself():
 )
 def test_a_maintenance_dose_does_not_hold_back_time_critical_treatment(diagnosis, medicine):
     drugs = offered(f"{NEURITIS} days_since_onset=2", diagnosis, medicines=medicine).values()
-    (drug,) = (each for each in drugs if each.medicine == medicine)
+    (drug,) = (each for each in drugs if each.regimen.medicine == medicine)
     assert drug.dose and "twice" not in drug.cautions[0]
 
 

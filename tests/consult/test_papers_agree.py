@@ -109,7 +109,9 @@ def check_nothing_is_added(case, plans, whole, sheets):
     """Words that stand in a chosen step or a warning are not held against another step."""
     planned, found = case.plan, case.assessment
     said = [part for step in planned.chosen for part in (*step.text.split(". "), *step.cautions)]
-    said += [drug.follow_up for drug in planned.drugs if drug.chosen and drug.follow_up]
+    said += [
+        drug.regimen.follow_up for drug in planned.drugs if drug.chosen and drug.regimen.follow_up
+    ]
     told = [step.for_patient for step in planned.chosen if step.for_patient]
     for step in planned.steps:
         if not step.chosen:

@@ -58,7 +58,7 @@ def test_its_doses_and_drugs_replace_ours(site):
     assert "meclizine" not in drugs and "parkinsonism" in drugs["cinnarizine"].to_exclude
     assert (
         drugs["betahistine"].dose == "24 mg twice a day"
-        and "St Anne" in drugs["betahistine"].source
+        and "St Anne" in drugs["betahistine"].regimen.citation
     )
     assert offered(f"{ATTACKS} age=70", "menieres")["betahistine"].withheld
     told = sheet(assessed(ATTACKS, "menieres", chosen=["betahistine"]), "de")
@@ -124,7 +124,9 @@ def test_a_site_cannot_weaken_a_rule_or_shed_a_contraindication(site):
     assert list(offered(TIA)) == ["ours"]
     assert all(drug.withheld for drug in offered(f"{TIA} takes_anticoagulant").values())
     site('regimens.aspirin.follow_up = "With food."')
-    assert offered(TIA)["aspirin"].follow_up.startswith("Only once every symptom has resolved")
+    assert offered(TIA)["aspirin"].regimen.follow_up.startswith(
+        "Only once every symptom has resolved"
+    )
     site('regimens.aspirin.unavailable = "Left to the stroke team."')
     assert "Left to the stroke team" in papers(assessed(TIA)).note.text
 
@@ -243,7 +245,9 @@ def test_a_new_purpose_does_not_shed_a_medicines_contraindications(site):
     """)
     for more in ("warfarin", "Allergies: naproxen"):
         drugs = offered(ATTACKS, "vestibular_migraine", medicines=more).values()
-        assert [bool(each.withheld) for each in drugs if each.medicine == "ibuprofen"] == [True]
+        assert [bool(each.withheld) for each in drugs if each.regimen.medicine == "ibuprofen"] == [
+            True
+        ]
 
 
 def test_a_contraindication_cannot_be_listed_as_a_caution(site):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec.structs import replace
 
 from cupula.consult import local
-from cupula.consult.treatment.regimens import Formulary, Regimen
+from cupula.consult.treatment.regimens import DrugRisk, Formulary, Regimen
 from cupula.consult.views.text import capital
 from cupula.errors import listing
 from cupula.forms import medicines
@@ -22,18 +22,16 @@ NOT_ENOUGH = "A maintenance dose does not treat this: give the dose above, by it
 
 
 class Drug(Record, frozen=True, kw_only=True):
+    """A regimen, as it applies to this patient."""
+
     code: str
+    regimen: Regimen
     name: str
-    medicine: str
     purpose: str
     window: str
     """By when to start, if it is time-critical."""
-    line: int
     dose: str
     """Empty if it is withheld, or if no dose was checked."""
-    follow_up: str
-    evidence: str
-    source: str
     withheld: tuple[str, ...]
     """What rules it out for this patient."""
     cautions: tuple[str, ...]
@@ -42,13 +40,11 @@ class Drug(Record, frozen=True, kw_only=True):
     """Contraindications that are not known to be absent."""
     to_check: tuple[str, ...]
     """Cautions that are not known to be absent."""
-    tried_question: str | None
     in_use: bool
     """It is on their list of medicines, or is said to have helped."""
     is_next: bool
     """Whether it is the next to try: no earlier line is still untried, or is working."""
     was_picked: bool
-    for_patient: str
 
     @property
     def chosen(self) -> bool:
@@ -68,27 +64,7 @@ def drugs(
 
     `dismissed` are those that the clinician has overruled, and `picked` the codes that they ticked.
     """
-    formulary = local.current().formulary
-    offered = [
-        _for_patient(name, formulary, facts, picked)
-        for name in _indicated(formulary, facts, diagnoses, suspected, dismissed)
-    ]
-    by_medicine: dict[str, Drug] = {}  # so that two diagnoses never prescribe one medicine twice
-    for drug in sorted(offered, key=lambda drug: bool(drug.withheld)):
-        by_medicine.setdefault(drug.medicine, drug)
-    kept = [drug for drug in offered if by_medicine[drug.medicine] is drug]
-    purposes = [purpose.title for purpose in formulary.purposes.values()]
-    kept.sort(key=lambda drug: (not drug.window, purposes.index(drug.purpose), drug.line))
-    return tuple(_compared_with_others(drug, kept, formulary) for drug in kept)
-
-
-def _indicated(
-    formulary: Formulary,
-    facts: Answers,
-    diagnoses: Collection[str],
-    suspected: Collection[str],
-    dismissed: Collection[str],
-) -> Iterator[str]:
+    formulary, offered = local.current().formulary, []
     for name, regimen in formulary.regimens.items():
         is_critical = bool(formulary.purposes[regimen.purpose].window)
         if regimen.unavailable and not is_critical:
@@ -97,7 +73,14 @@ def _indicated(
         is_dismissed = any(cause in dismissed for cause in regimen.diagnoses)
         is_found = regimen.finding and regimen.finding.holds(facts) and not is_dismissed
         if is_found or any(_is_in_time(regimen, cause, facts) for cause in causes):
-            yield name
+            offered.append(_for_patient(name, formulary, facts, picked))
+    by_medicine: dict[str, Drug] = {}  # so that two diagnoses never prescribe one medicine twice
+    for drug in sorted(offered, key=lambda drug: bool(drug.withheld)):
+        by_medicine.setdefault(drug.regimen.medicine, drug)
+    kept = [drug for drug in offered if by_medicine[drug.regimen.medicine] is drug]
+    purposes = [purpose.title for purpose in formulary.purposes.values()]
+    kept.sort(key=lambda drug: (not drug.window, purposes.index(drug.purpose), drug.regimen.line))
+    return tuple(_compared_with_others(drug, kept) for drug in kept)
 
 
 def _is_in_time(regimen: Regimen, diagnosis: str, facts: Answers) -> bool:
@@ -109,7 +92,7 @@ def _for_patient(name: str, formulary: Formulary, facts: Answers, picked: Collec
     regimen, risks = formulary.regimens[name], formulary.risks
     purpose, listed = formulary.purposes[regimen.purpose], medicines.listed(facts) or ()
     is_taken = any(each.is_a(regimen.medicine) and not each.maybe_stopped for each in listed)
-    its_own = _risks_from_itself(regimen, formulary, listed) if is_taken else set()
+    its_own = _risks_from_itself(regimen, listed) if is_taken else set()
     truth = {
         risk: risk not in its_own and risks[risk].holds(facts)
         for risk in (*regimen.withhold, *regimen.caution)
@@ -142,36 +125,28 @@ def _for_patient(name: str, formulary: Formulary, facts: Answers, picked: Collec
         cautions.insert(0, f"Already on their list of medicines. {advice}")
     return Drug(
         code=PREFIX + name,
+        regimen=regimen,
         name=regimen.drug,
-        medicine=regimen.medicine,
         purpose=purpose.title,
         window=purpose.window,
-        line=regimen.line,
         dose="" if withheld else regimen.dose,
-        follow_up=regimen.follow_up,
-        evidence=regimen.evidence,
-        source=regimen.citation,
         withheld=tuple(withheld),
         cautions=tuple(cautions),
         to_exclude=unknown(regimen.withhold),
         to_check=unknown(regimen.caution),
-        tried_question=regimen.tried_question,
         in_use=not withheld and (outcome == "helped" or is_taken),
         is_next=not withheld and bool(regimen.after.holds(facts)),
         was_picked=PREFIX + name in picked,
-        for_patient=regimen.for_patient,
     )
 
 
-def _risks_from_itself(
-    regimen: Regimen, formulary: Formulary, listed: Sequence[Medicine]
-) -> set[str]:
+def _risks_from_itself(regimen: Regimen, listed: Sequence[Medicine]) -> set[str]:
     """The risks that arise only because the patient already takes this very medicine."""
     own: set[str] = set()
     others: set[str] = set()
     for each in listed:
         if each.name and not each.maybe_stopped:
-            brought = _risks_from(each.title, regimen, formulary)
+            brought = _risks_from(each.title, regimen)
             (own if each.is_a(regimen.medicine) else others).update(brought)
     return own - others
 
@@ -189,13 +164,14 @@ def _quoted(entries: Sequence[Medicine]) -> str:
     return listing([f"“{each.given}”" for each in entries])
 
 
-def _compared_with_others(drug: Drug, offered: Sequence[Drug], formulary: Formulary) -> Drug:
+def _compared_with_others(drug: Drug, offered: Sequence[Drug]) -> Drug:
     """The drug, marked as next or not among its alternatives, and with its interactions."""
     others = [other for other in offered if other.purpose == drug.purpose and other is not drug]
     is_needless = not (drug.in_use or drug.window) and any(other.in_use for other in others)
-    is_early = not drug.in_use and any(o.line < drug.line and not o.withheld for o in others)
+    earlier = (other for other in others if other.regimen.line < drug.regimen.line)
+    is_early = not drug.in_use and any(not other.withheld for other in earlier)
     chosen = (other for other in offered if other.chosen and drug.chosen and other is not drug)
-    interactions = (text for other in chosen for text in _interactions(drug, other, formulary))
+    interactions = (text for other in chosen for text in _interactions(drug, other))
     return replace(
         drug,
         is_next=drug.is_next and not is_needless and not is_early,
@@ -203,17 +179,16 @@ def _compared_with_others(drug: Drug, offered: Sequence[Drug], formulary: Formul
     )
 
 
-def _interactions(drug: Drug, other: Drug, formulary: Formulary) -> Iterator[str]:
+def _interactions(drug: Drug, other: Drug) -> Iterator[str]:
     if other.purpose == drug.purpose:
         yield f"{other.name} is chosen for the same purpose: check that you mean both."
-    regimen = formulary.regimens[drug.code.removeprefix(PREFIX)]
-    if risks := _risks_from(other.medicine, regimen, formulary):
-        texts = "; ".join(formulary.risks[risk].text for risk in risks)
-        yield f"{other.name} is also chosen ({texts})."
+    if risks := _risks_from(other.regimen.medicine, drug.regimen).values():
+        yield f"{other.name} is also chosen ({'; '.join(risk.text for risk in risks)})."
 
 
-def _risks_from(medicine: str, regimen: Regimen, formulary: Formulary) -> list[str]:
+def _risks_from(medicine: str, regimen: Regimen) -> dict[str, DrugRisk]:
     """A regimen's risks that hold for anyone who takes this medicine."""
     facts = with_implied(that_count({medicines.QUESTION: medicine}))
-    risks = {name: formulary.risks[name] for name in (*regimen.withhold, *regimen.caution)}
-    return [name for name, risk in risks.items() if risk.asked and risk.holds(facts)]
+    known = local.current().formulary.risks
+    risks = {name: known[name] for name in (*regimen.withhold, *regimen.caution)}
+    return {name: risk for name, risk in risks.items() if risk.asked and risk.holds(facts)}

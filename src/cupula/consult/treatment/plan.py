@@ -89,7 +89,7 @@ class Plan(Record, frozen=True, kw_only=True):
     def tried_questions(self) -> tuple[str, ...]:
         """What to ask about earlier treatment, to know the next step."""
         care = (name for cause in self.diagnoses for name in DISORDERS[cause].plan.tried)
-        drugs = (drug.tried_question for drug in self.drugs if not drug.window)
+        drugs = (drug.regimen.tried_question for drug in self.drugs if not drug.window)
         return unique(filter(None, [*care, *drugs]))
 
     @property

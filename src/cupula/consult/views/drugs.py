@@ -14,7 +14,7 @@ def time_critical(plan: Plan) -> list[str]:
             f"Time-critical. {drug.purpose} ({lower(drug.window)}):",
             f"{_regimen(drug)}.",
             "Chosen." if drug.chosen else "Not recorded as given.",
-            drug.follow_up,
+            drug.regimen.follow_up,
             *_warnings(drug),
         )
         for drug in plan.time_critical
@@ -26,7 +26,7 @@ def time_critical(plan: Plan) -> list[str]:
 def prescribed(plan: Plan) -> list[str]:
     """The other drugs that the clinician chose, and any choice that has lapsed."""
     return [
-        paragraph(sentence([_regimen(drug)]), drug.follow_up, *_warnings(drug))
+        paragraph(sentence([_regimen(drug)]), drug.regimen.follow_up, *_warnings(drug))
         if drug.chosen
         else f"Chosen earlier, but now {_withheld(drug)}"
         for drug in plan.drugs
@@ -54,11 +54,11 @@ def in_full(plan: Plan) -> Iterator[str]:
             heading,
             f"{_regimen(drug)}.",
             state,
-            drug.follow_up,
-            drug.evidence and f"Evidence: {lower(drug.evidence)}",
+            drug.regimen.follow_up,
+            drug.regimen.evidence and f"Evidence: {lower(drug.regimen.evidence)}",
             *_warnings(drug),
             sentence(drug.to_check, "Take care with", joint="; "),
-            f"[{drug.source}]",
+            f"[{drug.regimen.citation}]",
         )
 
 

@@ -106,8 +106,8 @@ def _handout(case: CaseRecord, _: Translator) -> Handout:
 
 
 def _medicines(case: CaseRecord, _: Translator) -> tuple[str, ...]:
-    chosen = (drug for drug in case.plan.drugs if drug.chosen and drug.for_patient)
-    lines = unique(_(drug.for_patient).replace("{medicine}", drug.name) for drug in chosen)
+    chosen = (drug.regimen for drug in case.plan.drugs if drug.chosen and drug.regimen.for_patient)
+    lines = unique(_(each.for_patient).replace("{medicine}", each.drug) for each in chosen)
     return (*lines, _(WORDS["prescription_prevails"])) if lines else ()
 
 
