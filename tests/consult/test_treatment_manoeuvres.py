@@ -9,13 +9,8 @@ import pytest
 
 from cupula.consult.treatment.drawing.figure import AFFECTED
 from cupula.consult.treatment.drawing.pictures import WIDTH
-from cupula.consult.treatment.manoeuvres import (
-    MANOEUVRES,
-    Attempt,
-    guide,
-    manoeuvres_for,
-    what_next,
-)
+from cupula.consult.treatment.manoeuvres import MANOEUVRES, Attempt, manoeuvres_for, what_next
+from cupula.consult.views.sheets import guide
 from cupula.errors import InputError
 
 SIDES = ("left", "right")
@@ -54,9 +49,9 @@ def opposite(text):
 
 @each_manoeuvre
 def test_the_words_are_the_published_ones_for_either_ear(name):
-    assert list(map(directions, guide(name, "right").steps)) == PUBLISHED[name]
-    assert list(map(directions, guide(name, "left").steps)) == list(map(opposite, PUBLISHED[name]))
-    assert list(map(directions, guide(name, "right", at_home=True).steps)) == PUBLISHED[name]
+    assert list(map(directions, guide(name, "right"))) == PUBLISHED[name]
+    assert list(map(directions, guide(name, "left"))) == list(map(opposite, PUBLISHED[name]))
+    assert list(map(directions, guide(name, "right", at_home=True))) == PUBLISHED[name]
 
 
 @each_manoeuvre
@@ -100,7 +95,7 @@ def shapes(picture, mirrored):
 @each_manoeuvre
 @pytest.mark.parametrize("at_home", [False, True])
 def test_each_left_picture_is_the_mirror_of_the_right(name, at_home):
-    steps = (guide(name, side, at_home=at_home).steps for side in SIDES)
+    steps = (guide(name, side, at_home=at_home) for side in SIDES)
     for left, right in zip(*steps, strict=True):
         mirror, drawn = list(shapes(left.picture, True)), list(shapes(right.picture, False))
         assert Counter(look for look, _ in mirror) == Counter(look for look, _ in drawn)
@@ -130,10 +125,10 @@ def badges(step):
 
 @pytest.mark.parametrize("side", SIDES)
 def test_the_letters_are_the_patients_own_sides(side):
-    facing_us = badges(guide("semont", side).steps[0])
+    facing_us = badges(guide("semont", side)[0])
     assert facing_us["R"][0] < facing_us["L"][0]
     for name in MANOEUVRES:
-        for step in guide(name, side).steps:
+        for step in guide(name, side):
             marks = badges(step)
             assert [letter for letter in marks if marks[letter][2] == AFFECTED] == [side[0].upper()]
             if lying_on := re.search(r"your (left|right) side", step.text):

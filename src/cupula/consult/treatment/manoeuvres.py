@@ -1,16 +1,13 @@
 """Repositioning for BPPV: each manoeuvre's steps for either ear, and what follows the retest."""
 
 from collections.abc import Collection, Sequence
-from functools import cache
 from typing import Literal
 
 from cupula import knowledge
 from cupula.consult.decision import Attempt, Retest, Side, Variant
 from cupula.consult.sources import Sourced
-from cupula.consult.translation import ENGLISH, translator
-from cupula.consult.treatment.drawing.pictures import Furniture, Move, picture
+from cupula.consult.treatment.drawing.pictures import Furniture
 from cupula.consult.treatment.drawing.pose import Pose
-from cupula.errors import InputError, named
 from cupula.forms.catalogue import load_file
 from cupula.forms.conditions import Condition
 from cupula.forms.questions import Answers
@@ -34,10 +31,13 @@ class Position(Record, frozen=True):
     title: str
     pose: Pose
     text: str
+    """Addressed to the patient."""
     tip: str
+    """For the clinician, in English."""
     at_home: str = ""
     quickly: bool = False
     seconds: int = 0
+    """The least time to hold the position. With 0 there is nothing to time."""
 
     def words(self, side: Side, at_home: bool) -> str:
         text = self.at_home if at_home and self.at_home else self.text
@@ -60,28 +60,6 @@ class Manoeuvre(Sourced, frozen=True):
         return next((why for when, why in reasons if when.holds(answers)), "")
 
 
-class GuideStep(Record, frozen=True):
-    title: str
-    text: str
-    """Addressed to the patient."""
-    tip: str
-    """For the clinician, in English."""
-    seconds: int
-    """The least time to hold the position. With 0 there is nothing to time."""
-    picture: str
-    """SVG."""
-
-
-class Guide(Record, frozen=True):
-    name: str
-    title: str
-    variant: Variant
-    side: Side
-    steps: tuple[GuideStep, ...]
-    retest: str
-    source: str
-
-
 class PositionalSign(Record, frozen=True):
     variant: Variant
     side: Side
@@ -99,8 +77,6 @@ DATA = knowledge.read("manoeuvres")
 MANOEUVRES = load_file("manoeuvres", dict[str, Manoeuvre], "manoeuvres")
 FINDINGS = load_file("manoeuvres", list[PositionalSign], "findings")
 WITHHELD = load_file("manoeuvres", list[tuple[Condition, str]], "withheld")
-AVOID: tuple[str, ...] = tuple(DATA["avoid"])
-CAUTION: tuple[str, ...] = tuple(DATA["caution"])
 
 
 def described(name: str, side: Side) -> str:
@@ -129,31 +105,6 @@ def objection(answers: Answers, excused: Collection[str] = ()) -> str:
     """Why the head must not be moved, if there is a reason besides the `excused` findings."""
     rest = {name: answer for name, answer in answers.items() if name not in excused}
     return next((why for when, why in WITHHELD if when.holds(answers) and when.holds(rest)), "")
-
-
-@cache
-def guide(name: str, side: Side, language: str = ENGLISH, at_home: bool = False) -> Guide:
-    """A manoeuvre's steps, with pictures. `side` is the affected ear."""
-    manoeuvre, _ = named("manoeuvre", name, MANOEUVRES), translator(language)
-    if side not in ("left", "right"):
-        raise InputError(f"The affected ear is {side!r}. It must be left or right.")
-    furniture = manoeuvre.home_furniture if at_home else manoeuvre.furniture
-    steps, before = [], None
-    for step in manoeuvre.steps:
-        pose, text = step.pose.for_ear(side), _(step.words(side, at_home))
-        move = Move(before, pose, step.quickly, step.seconds)
-        drawn = picture(move, furniture, manoeuvre.view, text, _)
-        steps.append(GuideStep(_(step.title), text, step.tip, step.seconds, drawn))
-        before = pose
-    return Guide(
-        name=name,
-        title=_(manoeuvre.title),
-        variant=manoeuvre.variant,
-        side=side,
-        steps=tuple(steps),
-        retest=DATA["retest"][manoeuvre.variant],
-        source=manoeuvre.citation,
-    )
 
 
 def what_next(attempts: Sequence[Attempt], answers: Answers) -> NextStep:

@@ -8,8 +8,8 @@ from cupula.consult.results import Prognosis, Urgency
 from cupula.consult.translation import ENGLISH, Translator, translator
 from cupula.consult.treatment import exercises as programmes
 from cupula.consult.treatment import manoeuvres
-from cupula.consult.treatment.drawing.pictures import initial
-from cupula.errors import named
+from cupula.consult.treatment.drawing.pictures import Move, initial, picture
+from cupula.errors import InputError, named
 from cupula.records import Record
 
 
@@ -44,17 +44,35 @@ class Handout(Record, frozen=True, kw_only=True):
     cards: tuple[Card, ...] = ()
 
 
+@cache
+def guide(
+    name: str, side: Side, language: str = ENGLISH, at_home: bool = False
+) -> tuple[Card, ...]:
+    """A card for each step of a manoeuvre. `side` is the affected ear."""
+    manoeuvre, _ = named("manoeuvre", name, manoeuvres.MANOEUVRES), translator(language)
+    if side not in ("left", "right"):
+        raise InputError(f"The affected ear is {side!r}. It must be left or right.")
+    furniture = manoeuvre.home_furniture if at_home else manoeuvre.furniture
+    cards, before = [], None
+    for step in manoeuvre.steps:
+        pose, text = step.pose.for_ear(side), _(step.words(side, at_home))
+        move = Move(before, pose, step.quickly, step.seconds)
+        drawn = picture(move, furniture, manoeuvre.view, text, _)
+        cards.append(Card(_(step.title), text, drawn, _hold(step.seconds, _)))
+        before = pose
+    return tuple(cards)
+
+
 def home_manoeuvre(
     name: str, side: Side, language: str = ENGLISH, needs_helper: bool = False
 ) -> Handout:
     _, words = translator(language), manoeuvres.DATA["home"]
-    guide = manoeuvres.guide(name, side, language, at_home=True)
+    cards = guide(name, side, language, at_home=True)
     how_often = [*words["how_often"], *([words["with_helper"]] if needs_helper else [])]
     ear = _("left ear") if side == "left" else _("right ear")
     legend = _(words["legend"]).format(left=initial("left", _), right=initial("right", _))
-    cards = (Card(x.title, x.text, x.picture, _hold(x.seconds, _)) for x in guide.steps)
     return Handout(
-        title=_(words["title"]).format(manoeuvre=guide.title, ear=ear),
+        title=_(words["title"]).format(manoeuvre=_(manoeuvres.MANOEUVRES[name].title), ear=ear),
         lead=f"{_(words['lead'])} {legend}",
         sections=(
             Section(_("How often"), tuple(map(_, how_often))),
@@ -63,7 +81,7 @@ def home_manoeuvre(
         footer=footer(_),
         language=language,
         kind="manoeuvre",
-        cards=tuple(cards),
+        cards=cards,
     )
 
 

@@ -4,41 +4,49 @@ from msgspec.structs import replace
 from starlette.responses import Response
 
 from cupula.consult.decision import Attempt
-from cupula.consult.treatment import course, manoeuvres
-from cupula.consult.treatment.manoeuvres import RETESTS
+from cupula.consult.treatment import course
+from cupula.consult.treatment.manoeuvres import DATA, MANOEUVRES, RETESTS, manoeuvres_for
+from cupula.consult.views import sheets
+from cupula.forms.conditions import unique
 from cupula.web.consultation.papers import sheets_of
 from cupula.web.consultation.visit import DraftVisit
 
 
 def treat(visit: DraftVisit, _: str = "") -> Response:
     attempts, canal = visit.decision.attempts, _canal(visit)
-    guides, answers = _on_offer(visit), visit.assessment.answers
-    alike = [
-        each
-        for each in manoeuvres.MANOEUVRES.values()
-        if guides and each.variant == guides[0].variant
-    ]
+    offered, answers = _on_offer(visit), visit.assessment.answers
+    variants = {MANOEUVRES[name].variant for name in offered}
+    alike = (each for each in MANOEUVRES.values() if each.variant in variants)
     return visit.render(
         "treat",
         "treat",
-        guides=guides,
+        manoeuvres=MANOEUVRES,
+        offered=offered,
+        canal=canal,
         unsuitable=[reason for each in alike if (reason := each.objection(answers))],
-        done=[(manoeuvres.guide(each.manoeuvre, each.side), each.retest) for each in attempts],
         outcome=canal.next if canal and canal.attempts else None,
         has_home_version=bool(attempts) and "home_manoeuvre" in sheets_of(visit),
         retests=RETESTS,
-        avoid=manoeuvres.AVOID,
-        caution=manoeuvres.CAUTION,
+        advice=DATA,
     )
 
 
 def guide(visit: DraftVisit, chosen: str) -> Response:
     """Only a manoeuvre that the answers call for now: an old page may name the other ear."""
-    for offer in _on_offer(visit):
-        if chosen == f"{offer.name}:{offer.side}":
-            spoken = manoeuvres.guide(offer.name, offer.side, visit.decision.language)
-            return visit.render("guide", "treat", guide=offer, spoken=spoken.steps, retests=RETESTS)
-    return treat(visit)
+    (name, _, side), canal = chosen.partition(":"), _canal(visit)
+    if not (canal and side == canal.side and name in _on_offer(visit)):
+        return treat(visit)
+    return visit.render(
+        "guide",
+        "treat",
+        name=name,
+        side=side,
+        manoeuvre=MANOEUVRES[name],
+        cards=sheets.guide(name, canal.side),
+        spoken=sheets.guide(name, canal.side, visit.decision.language),
+        retests=RETESTS,
+        advice=DATA,
+    )
 
 
 def tried(visit: DraftVisit, result: str) -> str:
@@ -65,10 +73,9 @@ def _canal(visit: DraftVisit) -> course.Canal | None:
     return course.current(visit.assessment.answers, visit.decision.attempts)
 
 
-def _on_offer(visit: DraftVisit) -> list[manoeuvres.Guide]:
+def _on_offer(visit: DraftVisit) -> tuple[str, ...]:
     """The manoeuvres for the canal and ear as they now stand, first choice first."""
     canal = _canal(visit)
     if not (visit.assessment.repositioning and canal and (name := canal.next.manoeuvre)):
-        return []
-    names = manoeuvres.manoeuvres_for(manoeuvres.MANOEUVRES[name].variant, visit.assessment.answers)
-    return [manoeuvres.guide(each, canal.side) for each in dict.fromkeys([name, *names])]
+        return ()
+    return unique([name, *manoeuvres_for(MANOEUVRES[name].variant, visit.assessment.answers)])
