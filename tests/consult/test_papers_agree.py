@@ -17,10 +17,10 @@ from cupula.consult.treatment.plan import plan
 from cupula.consult.treatment.referrals import TIMINGS
 from cupula.consult.treatment.steps import SERVICES
 from cupula.consult.views.findings import phrase
-from cupula.consult.views.handout import sheets_of
+from cupula.consult.views.handout import handouts
 from cupula.consult.views.papers import editable
 from cupula.consult.views.printing import as_text
-from cupula.consult.views.risk_assessment import resource
+from cupula.consult.views.risk_assessment import risk_assessment
 from cupula.forms.catalogue import ENTRIES, QUESTIONS, in_group
 
 EXAMINED = "nystagmus=none gait=normal -motor_or_sensory_deficit -cerebellar_signs"
@@ -149,7 +149,11 @@ def check_the_sides(case, texts, lead):
 def test_the_papers_say_what_was_decided_and_nothing_else(main):
     for pair in (pair for pair in combinations(DISORDERS, 2) if pair[0] == main):
         case = visit(pair)
-        (note, *letters), fhir, sheets = editable(case), resource(case), sheets_of(case)
+        (note, *letters), fhir, sheets = (
+            editable(case),
+            risk_assessment(case.assessment),
+            handouts(case.assessment),
+        )
         texts = [
             note.text,
             *(letter.text for letter in letters),

@@ -1,15 +1,8 @@
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from cupula.cli import knowledge, options
-from cupula.errors import suggestion
-
-if TYPE_CHECKING:
-    from cupula.consult.results import Assessment
-
-CODES_SHOWN = 20
 
 
 @click.command()
@@ -46,31 +39,12 @@ def command(answers: str | None, resume: bool, as_json: bool, **choices: Any) ->
     from cupula.cli.interview import fitted, interview
     from cupula.consult.views.detail import detail
     from cupula.consult.views.note import with_drug_options
+    from cupula.consult.views.papers import not_used
     from cupula.records import to_json
 
     interviewer = interview if resume or answers is None else None
     assessment = assess(answers, interviewer=interviewer, **choices)
-    for warning in _not_used(assessment):
+    for warning in not_used(assessment):
         click.echo(warning, err=True)
     view = detail if choices["full"] else with_drug_options
     click.echo(to_json(assessment) if as_json else fitted(view(assessment)), nl=False)
-
-
-def _not_used(assessment: "Assessment") -> Iterator[str]:
-    """A warning for each part of the clinician's decision that the papers leave out."""
-    from cupula.consult.dangers import ALL_RULES
-    from cupula.consult.record import record
-    from cupula.consult.treatment import codes
-    from cupula.consult.views.papers import stale
-
-    case = record(assessment)
-    for title in stale(case):
-        yield f"{title}: your edit is out of date, and was not used."
-    for code in case.unknown_codes[:CODES_SHOWN]:
-        hint = suggestion(code[:60], codes.known())
-        yield f"{code!r:.60} is not a known step or drug, and was ignored. {hint}"
-    for code in case.unknown_rules[:CODES_SHOWN]:
-        hint = suggestion(code[:60], ALL_RULES)
-        yield f"{code!r:.60} is not a known warning, and was not overruled. {hint}"
-    for code in codes.not_offered(assessment.decision, case.plan)[:CODES_SHOWN]:
-        yield f"{code!r:.60} is not on offer for this patient, and is not in the plan."

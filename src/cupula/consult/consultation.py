@@ -6,11 +6,12 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from cupula.consult import audiogram, dangers, examination, interview, local, medicines, safety
+from cupula.consult import dangers, examination, interview, local, medicines, safety
+from cupula.consult.contradictions import contradictions
 from cupula.consult.decision import UNDECIDED, Decision
 from cupula.consult.differential import differential, disagreements, doubt, track_record
 from cupula.consult.offers import FOR_A_PROGNOSIS
-from cupula.consult.opinions import QUESTIONNAIRES, second_opinion
+from cupula.consult.opinions import QUESTIONNAIRES, risk_of, second_opinion
 from cupula.consult.prognosis import GATE, Withheld, measured, own_questions, prognosis_of
 from cupula.consult.ranking import CauseRanking, Ranker, bundled_ranker
 from cupula.consult.reading import MODEL_PREFIX, as_name, read_answers
@@ -24,7 +25,6 @@ from cupula.consult.results import (
     Safety,
     Step,
 )
-from cupula.consult.risk import risk_of
 from cupula.consult.scores import scores
 from cupula.consult.treatment import course, sides
 from cupula.forms import units
@@ -94,7 +94,7 @@ class Consultation:
         name = case.next_question()
         return Step(
             safety=case.safety,
-            contradictions=case.contradictions,
+            contradictions=tuple(contradictions(case.given, case.answers)),
             examination=case.examination,
             question=self.questions[name] if name else None,
             is_final=safety.is_final(case.safety, case.answers),
@@ -113,7 +113,9 @@ class Consultation:
         repositioning, withheld = course.repositioning(
             case.answers, case.safety.escalations, case.decision
         )
-        wrong_sides = sides.conflicts(case.answers, case.decision, ranking.leader)
+        diagnoses = case.decision.diagnoses or ([ranking.leader] if ranking.leader else [])
+        disputed = sides.disputed(case.answers, case.decision, diagnoses)
+        wrong_sides = (Contradiction(why, ()) for why in disputed.values())
         recorded = {name: case.answers[name] for name in self.questions if name in case.answers}
         others = (name for name in QUESTIONNAIRES if name != self.model.name)
         return Assessment(
@@ -121,7 +123,7 @@ class Consultation:
             safety=case.safety,
             examination=case.examination,
             advice=safety.advice(case.answers),
-            contradictions=(*case.contradictions, *wrong_sides),
+            contradictions=(*contradictions(case.given, case.answers), *wrong_sides),
             scores=scored,
             leader=ranking.leader,
             differential=candidates,
@@ -201,14 +203,6 @@ class _Case:
     @cached_property
     def examination(self) -> Examination:
         return examination.examination(self.facts, self.safety.escalations + self.safety.unresolved)
-
-    @property
-    def contradictions(self) -> tuple[Contradiction, ...]:
-        return (
-            *safety.contradictions(self.answers),
-            *medicines.conflicts(self.given),
-            *audiogram.conflicts(self.given, self.answers),
-        )
 
     @cached_property
     def outlook(self) -> Prognosis | Withheld:

@@ -18,8 +18,7 @@ from msgspec.structs import replace
 from cupula import knowledge
 from cupula.consult import translation
 from cupula.consult.results import URGENCIES, Alert, Level
-from cupula.consult.treatment.local_regimens import merged
-from cupula.consult.treatment.regimens import Formulary
+from cupula.consult.treatment.regimens import Formulary, merged
 from cupula.errors import InputError, listing, named
 from cupula.files import MEGABYTE, PathLike, read_bytes
 from cupula.records import Record

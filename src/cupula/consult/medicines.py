@@ -1,14 +1,13 @@
 """Which of a patient's medicines may matter to their dizziness, and why."""
 
-from collections.abc import Iterator
 from functools import cache
 
 from msgspec.structs import replace
 
-from cupula.consult.results import Contradiction, Culprit
+from cupula.consult.results import Culprit
 from cupula.consult.sources import Sourced
 from cupula.forms import formulary, medicines
-from cupula.forms.catalogue import ENTRIES, load_file
+from cupula.forms.catalogue import load_file
 from cupula.forms.conditions import Condition, unique
 from cupula.forms.medicines import Medicine
 from cupula.forms.questions import Answers
@@ -56,23 +55,3 @@ def culprits(facts: Answers) -> tuple[Culprit, ...]:
         for name, effect in effects().items()
     ]
     return tuple(sorted((c for c in found if c.medicines), key=lambda culprit: not culprit.fits))
-
-
-def conflicts(given: Answers) -> Iterator[Contradiction]:
-    """The `takes_` answers that the list contradicts. Either way, the medicine counts as taken."""
-    if (listed := medicines.listed(given)) is None:
-        return
-    settled = medicines.settled(given)
-    answered_no = (name for name in medicines.TICKS if given.get(f"takes_{name}") is False)
-    if denied := [name for name in answered_no if settled.get(f"takes_{name}")]:
-        found = ", ".join(unique(each.title for each in listed if any(map(each.counts_as, denied))))
-        yield _conflict("no", denied, f"{found}. The list counts.")
-    if all(each.is_recognised for each in listed) and (lacking := medicines.left_out(given)):
-        yield _conflict("yes", lacking, "none. The yes counts, and the list is incomplete.")
-
-
-def _conflict(answer: str, classes: list[str], on_list: str) -> Contradiction:
-    questions = [f"takes_{name}" for name in classes]
-    kinds = " and for ".join(ENTRIES[name].phrase for name in questions)
-    text = f"The answer is {answer} for {kinds}, but the list has {on_list}"
-    return Contradiction(text, (*questions, medicines.QUESTION))

@@ -276,12 +276,10 @@ def _prognosis(
 def curve() -> tuple[Segment, ...]:
     """The published chance of recovery against gain, for drawing."""
     model = load_model("recovery")
-    model = replace(
-        model, predictor=replace(_probit(model), decimals=None)
-    )  # unrounded, to be smooth
-    edges = [0, *_probit(model).thresholds, CURVE_ENDS_AT]
+    probit = replace(_probit(model), decimals=None)  # unrounded, to be smooth
+    model, edges = replace(model, predictor=probit), [0, *probit.thresholds, CURVE_ENDS_AT]
     segments = []
-    for band, start, end in zip(_probit(model).bands, edges, edges[1:], strict=False):
+    for band, start, end in zip(probit.bands, edges, edges[1:], strict=False):
         hundredths = range(round(start * 100) + 1, round(end * 100) + 1)
         gains = [start + 1e-9, *(n / 100 for n in hundredths)]
         figures = ((gain, *_figures(model, gain)) for gain in gains)

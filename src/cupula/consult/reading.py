@@ -12,7 +12,7 @@ from cupula.consult.treatment.manoeuvres import MANOEUVRES
 from cupula.consult.treatment.sides import with_side
 from cupula.consult.treatment.steps import SERVICES
 from cupula.errors import InputError, named, suggestion
-from cupula.forms.answers import OutOfRangeError, read_answer, spread
+from cupula.forms.answers import read_answer, read_codes, spread
 from cupula.forms.catalogue import that_count
 from cupula.forms.questions import Answer, Answers, Question
 
@@ -45,8 +45,9 @@ def read_one(question: Question, value: object) -> Answer:
     """One answer. A child's age is refused, with advice on what to do."""
     try:
         return read_answer(question, value)
-    except OutOfRangeError as error:
-        is_child = question.name == "age" and 0 <= error.number < question.bounds[0]
+    except InputError as error:
+        age = read_codes(question, [str(value)])[0] if question.name == "age" else -1
+        is_child = 0 <= age < question.bounds[0]
         raise InputError(f"{error} {FOR_A_CHILD}" if is_child else str(error)) from None
 
 

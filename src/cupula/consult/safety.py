@@ -207,7 +207,3 @@ def wanted(safety: Safety) -> Iterator[str]:
 
 def advice(answers: Answers) -> tuple[str, ...]:
     return tuple(remark.text for remark in BOOK.advice if remark.when.holds(answers))
-
-
-def contradictions(answers: Answers) -> tuple[Contradiction, ...]:
-    return tuple(r.contradiction(answers) for r in BOOK.contradictions if r.when.holds(answers))

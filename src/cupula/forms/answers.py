@@ -24,14 +24,6 @@ _NO_RESPONSE = re.compile(r"(\d+ ?)?(nr|n/r|no response|↓)( ?\d+)?|> ?\d+|\d+\
 _SEXES = {"female": ("f", "woman"), "male": ("m", "man"), "f": ("female",), "m": ("male",)}
 
 
-class OutOfRangeError(InputError):
-    """A number that was read, and that its question does not allow."""
-
-    def __init__(self, message: str, number: float) -> None:
-        super().__init__(message)
-        self.number = number
-
-
 def read_answer(question: Question, value: object) -> Answer:
     """One answer, or None for "not known". Raises InputError unless the question allows it."""
     value = value.item() if isinstance(value, np.generic) else value
@@ -55,7 +47,7 @@ def read_answer(question: Question, value: object) -> Answer:
     if question.type != "number":
         return question.levels[int(code)]
     if not question.bounds[0] <= code <= question.bounds[1]:
-        raise OutOfRangeError(_refusal(question, value) + _other_units(question, value), code)
+        raise InputError(_refusal(question, value) + _other_units(question, value))
     return int(code) if code.is_integer() else code
 
 

@@ -132,10 +132,9 @@ def _plans(site: LocalKnowledge) -> Iterator[Article]:
         listed = item("", plan, title, without=("steps", "has_side", "tried"))
         drugs = [r.drug for r in site.formulary.regimens.values() if name in r.diagnoses]
         told = [care["patient"]["explanation"], *care["patient"].get("self_care", ())]
-        rows = [
-            _steps(plan["steps"], site),
-            *([("Drugs", Bullet("; ".join(drugs)))] if drugs else []),
-        ]
+        rows = [_steps(plan["steps"], site)]
+        if drugs:
+            rows.append(("Drugs", Bullet("; ".join(drugs))))
         yield replace(listed, rows=(*rows, ("The patient reads", _bullets(told)), *listed.rows))
 
 

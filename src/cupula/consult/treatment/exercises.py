@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-import msgspec
 import numpy as np
 
 from cupula import knowledge
@@ -11,6 +10,7 @@ from cupula.consult.treatment.drawing.canvas import INK, MUTED, WHITE, Canvas, a
 from cupula.consult.treatment.drawing.figure import HEAD, Figure
 from cupula.consult.treatment.drawing.pictures import EDGE, MOVEMENT, OUTLINE, PANEL, TOP
 from cupula.consult.treatment.drawing.pose import ALONG, AWAY, UP, Body, Frame, Pose
+from cupula.forms.catalogue import load_file
 from cupula.records import Record
 
 WIDTH, HEIGHT, FLOOR = 340, 330, -82
@@ -66,8 +66,8 @@ class Programme(Sourced, frozen=True):
 
 
 DATA = knowledge.read("exercises")
-EXERCISES = msgspec.convert(DATA["exercises"], dict[str, Exercise])
-PROGRAMMES = msgspec.convert(DATA["programmes"], dict[str, Programme])
+EXERCISES = load_file("exercises", dict[str, Exercise], "exercises")
+PROGRAMMES = load_file("exercises", dict[str, Programme], "programmes")
 WHEN_TO_STOP: tuple[str, ...] = tuple(DATA["when_to_stop"])
 
 

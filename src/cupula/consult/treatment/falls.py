@@ -16,6 +16,7 @@ class Guideline(Sourced, frozen=True):
     when: Condition
     screen: Condition
     needs_helper: Condition
+    """When exercises and manoeuvres at home are unsafe alone."""
     questions: tuple[str, ...]
     levels: dict[str, FallsLevel]
     """The highest first. The last has no condition."""
@@ -53,8 +54,3 @@ def falls_risk(facts: Answers) -> FallsRisk | None:
     if missing:
         return FallsRisk("", missing, (), source)
     return FallsRisk(lowest, (), low.steps, source)
-
-
-def needs_helper(facts: Answers) -> bool:
-    """Whether exercises and manoeuvres at home are unsafe alone."""
-    return bool(GUIDELINE.needs_helper.holds(facts))

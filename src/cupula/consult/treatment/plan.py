@@ -265,7 +265,7 @@ def _offered(code: str, step: CareStep, facts: Answers) -> PlanStep:
         withheld=withheld,
         cautions=tuple(text for when, text in step.cautions if when.holds(facts)),
         exercises=step.exercises,
-        needs_helper=falls.needs_helper(facts),
+        needs_helper=bool(falls.GUIDELINE.needs_helper.holds(facts)),
     )
 
 

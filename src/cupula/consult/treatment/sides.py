@@ -5,7 +5,6 @@ from typing import get_args
 
 from cupula.consult.decision import Decision, Sides
 from cupula.consult.disorders import DISORDERS, short_name
-from cupula.consult.results import Contradiction
 from cupula.consult.treatment import manoeuvres
 from cupula.forms.questions import Answers
 
@@ -48,13 +47,6 @@ def disputed(answers: Answers, decision: Decision, diagnoses: Sequence[str]) -> 
             name = next(name for name, each in DISORDERS.items() if each.plan.repositions)
             doubts.setdefault(name, f"The {treated} ear was treated, but the tests show the {ear}.")
     return doubts
-
-
-def conflicts(
-    answers: Answers, decision: Decision, leader: str | None
-) -> tuple[Contradiction, ...]:
-    diagnoses = decision.diagnoses or ([leader] if leader else [])
-    return tuple(Contradiction(why, ()) for why in disputed(answers, decision, diagnoses).values())
 
 
 def _by_its_tests(answers: Answers, diagnosis: str) -> Sides | None:

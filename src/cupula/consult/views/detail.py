@@ -7,8 +7,8 @@ from cupula.consult.record import record
 from cupula.consult.results import Assessment, Candidate, PointsScore, Safety, SecondOpinion
 from cupula.consult.treatment.falls import FallsRisk
 from cupula.consult.views import audiogram, drugs, medicines, prose
+from cupula.consult.views.findings import paired
 from cupula.consult.views.outlook import outlook_lines
-from cupula.consult.views.pressures import paired
 from cupula.consult.views.text import bullets, page
 from cupula.forms.catalogue import labels
 from cupula.version import VERSION
@@ -22,6 +22,7 @@ def detail(assessment: Assessment) -> str:
     asked_next = [f"{a.next_question_text} ({a.next_question})"] if a.next_question else []
     overruled = (f"{alert.reason}. Reason: {reason}" for alert, reason in planned.overruled)
     hearing = a.audiogram and (*audiogram.thresholds(a.audiogram), *audiogram.summary(a.audiogram))
+    steps = (*(step.text for step in planned.chosen), prose.unknown_codes(case), a.decision.comment)
     return page(
         safety_lines(a.safety),
         drugs.time_critical(planned),
@@ -42,14 +43,7 @@ def detail(assessment: Assessment) -> str:
         bullets("No prognosis", [a.prognosis_withheld]),
         bullets("Clinician’s diagnosis", map(prose.diagnosis_words, decided)),
         bullets("Treatment", [prose.treatment(case)]),
-        bullets(
-            "Suggested plan" if planned.is_suggestion else "Plan",
-            (
-                *(step.text for step in planned.chosen),
-                prose.unknown_codes(case),
-                a.decision.comment,
-            ),
-        ),
+        bullets("Suggested plan" if planned.is_suggestion else "Plan", steps),
         bullets("Drugs", drugs.in_full(planned)),
         bullets("Falls", _falls(planned.falls) if planned.falls else ()),
         bullets("Suggested since the plan was made", (step.text for step in planned.new)),

@@ -1,5 +1,9 @@
 """The history and examination in a clinician's sentences. No positive finding is left out."""
 
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
 from cupula.consult.record import CaseRecord
 from cupula.consult.results import Assessment, Finding
 from cupula.consult.views import audiogram
@@ -16,9 +20,13 @@ MEASURED, EXAMINED = ("measured",), ("examination", "forks", "tests", "calorics"
 NOT_FINDINGS = ("conclusion", "record")
 """The groups of answers that say what the clinician concluded, or where."""
 OF_THE_GAINS = ("gain_from", "side_assumed")
+PRESSURES = {
+    "Blood pressure": ("systolic_bp", "diastolic_bp"),
+    "Standing pressure": ("standing_systolic_bp", "standing_diastolic_bp"),
+}
 TOGETHER = {
-    ("systolic_bp", "diastolic_bp"): "BP {:g}/{:g}",
-    ("standing_systolic_bp", "standing_diastolic_bp"): "standing BP {:g}/{:g}",
+    PRESSURES["Blood pressure"]: "BP {:g}/{:g}",
+    PRESSURES["Standing pressure"]: "standing BP {:g}/{:g}",
     ("motor_or_sensory_deficit", "cerebellar_signs"): "no motor, sensory or cerebellar signs",
 }
 """Findings that doctors write as one: two numbers, or two denials."""
@@ -181,3 +189,15 @@ def _is_examined(finding: Finding) -> bool:
 def _is_trigger(finding: Finding) -> bool:
     entry = ENTRIES.get(finding.name)
     return bool(entry and (entry.trigger or entry.worse))
+
+
+def paired(findings: Sequence[Finding]) -> list[Finding]:
+    """With each blood pressure as one finding, such as "156/78 mmHg", if both parts are given."""
+    by_name = {finding.name: finding for finding in findings}
+    for label, names in PRESSURES.items():
+        upper, lower = map(by_name.get, names)
+        if upper and lower and (upper.value is None) == (lower.value is None):
+            answer = lower.answer if upper.value is None else f"{upper.value:g}/{lower.answer}"
+            by_name[upper.name] = replace(upper, label=label, answer=answer)
+            del by_name[lower.name]
+    return list(by_name.values())

@@ -28,12 +28,8 @@ def handout(assessment: Assessment, language: str | None = None) -> Handout:
 
 
 def handouts(assessment: Assessment, language: str | None = None) -> dict[str, Handout]:
-    return sheets_of(record(assessment), language)
-
-
-def sheets_of(case: CaseRecord, language: str | None = None) -> dict[str, Handout]:
     """The handout, and the illustrated sheet of each chosen step that has one."""
-    _ = translator(language or case.assessment.decision.language)
+    case, _ = record(assessment), translator(language or assessment.decision.language)
     pages: dict[str, Handout] = {}
     for step in _steps_to_tell(case):
         helper = step.needs_helper

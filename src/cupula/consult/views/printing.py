@@ -3,15 +3,12 @@
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cupula.consult.translation import translator
 from cupula.consult.views.editing import Paper
 from cupula.consult.views.sheets import Handout
 from cupula.consult.views.text import BLANK, bullets, page
-
-if TYPE_CHECKING:
-    from markupsafe import Markup
 
 FOLDER = Path(__file__).parent
 STYLESHEET = FOLDER / "sheet.css"
@@ -29,9 +26,9 @@ def as_text(handout: Handout, name: str = "", date: str = "") -> str:
     )
 
 
-def as_html(handout: Handout, name: str = "", date: str = "") -> "Markup":
+def as_html(handout: Handout, name: str = "", date: str = "") -> str:
     """An article for a page that links `STYLESHEET`. A blank name or date is left to write in."""
-    html: Markup = _macros().article(handout, name, date, translator(handout.language))
+    html: str = _macros().article(handout, name, date, translator(handout.language))
     return html
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cupula.consult.record import CaseRecord, Diagnosis, record
+from cupula.consult.record import Diagnosis, record
 from cupula.consult.results import Assessment, Candidate, Codes, Prognosis
 from cupula.consult.safety import BOOK
 from cupula.consult.views import drugs
@@ -19,12 +19,8 @@ ICD_10, ICD_11 = "http://hl7.org/fhir/sid/icd-10", "http://id.who.int/icd/releas
 
 def risk_assessment(assessment: Assessment, subject: str | None = None) -> Json:
     """`subject` is a reference such as "Patient/123". An assessment names no patient."""
-    return resource(record(assessment), subject)
-
-
-def resource(case: CaseRecord, subject: str | None = None) -> Json:
-    assessment, planned = case.assessment, case.plan
-    wording = BOOK.wording[planned.urgency]
+    case = record(assessment)
+    planned, wording = case.plan, BOOK.wording[case.plan.urgency]
     if case.is_decided:
         predictions = [_concluded(each) for each in case.diagnoses]
         conclusion = [f"Clinician’s diagnosis: {diagnosis_words(each)}." for each in case.diagnoses]

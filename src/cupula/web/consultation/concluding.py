@@ -9,7 +9,7 @@ from cupula.consult import safety
 from cupula.consult.disorders import DISORDERS
 from cupula.consult.results import Assessment, Candidate
 from cupula.consult.treatment.plan import plan
-from cupula.consult.views.pressures import paired
+from cupula.consult.views.findings import paired
 from cupula.forms.catalogue import BEDSIDE, in_group
 from cupula.forms.conditions import unique
 from cupula.web.consultation.asking import PAGE_OF_TICK

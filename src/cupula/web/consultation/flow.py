@@ -9,14 +9,7 @@ from collections.abc import Callable
 from starlette.responses import Response
 
 from cupula.errors import InputError
-from cupula.web.consultation import (
-    asking,
-    concluding,
-    examining,
-    papers,
-    planning,
-    treating,
-)
+from cupula.web.consultation import asking, concluding, examining, papers, planning, treating
 from cupula.web.consultation.visit import DraftVisit
 from cupula.web.forms import Form
 
