@@ -266,6 +266,20 @@ def test_the_command_warns_of_each_code_that_it_could_not_use(tmp_path):
     assert "'drug.aspirin'" in mistyped and "'menieres.first'" in not_offered
 
 
+@pytest.mark.parametrize(("rule", "is_mistyped"), [("pluse", True), ("pulse", False)])
+def test_the_command_warns_of_a_mistyped_overruled_rule(tmp_path, rule, is_mistyped):
+    decision = {"overruled": {rule: "A rower"}}
+    file = tmp_path / "answers.json"
+    file.write_text(json.dumps(answers(f"{RIGHT} pulse=35") | {"clinician_decision": decision}))
+    result = CliRunner().invoke(main, ["assess", str(file), "--json"])
+    assert result.exit_code == 0 and json.loads(result.stdout)
+    if is_mistyped:
+        (warning,) = result.stderr.splitlines()
+        assert warning.startswith("'pluse'") and "'pulse'" in warning
+    else:
+        assert result.stderr == ""
+
+
 def test_every_code_that_a_plan_offers_is_known():
     for shorthand in (RIGHT, "age=85 falls_last_year=3 course=single_ongoing days_since_onset=1"):
         offered = plan(decided(shorthand, diagnoses=[*DISORDERS]))
