@@ -12,6 +12,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import cupula
 from cupula.cohort.read import read_cohort
+from cupula.cohort.suggest.settle import UnsettledError
 from cupula.evaluate.paired import auc_difference, brier_difference
 from cupula.models.model import Provenance, Recalibration
 from cupula.models.probit import Band, Curve, Probit
@@ -196,8 +197,13 @@ def test_a_doubtful_outcome_stops_until_a_codebook_settles_it(model, event, othe
         lambda: cupula.validate(named, table, "stroke"),
         lambda: cupula.fit_risk(table, "stroke", event),
     ):
-        with pytest.raises(cupula.InputError, match="not clear whether"):
+        with pytest.raises(UnsettledError) as stop:
             study()
+        assert [x.code for x in stop.value.suggestions] == ["unclear_event"]
+    assert cupula.validate(named, table, "stroke", accept_suggestions=True).results.patients == 197
+    for (_, answer), count in zip(stop.value.suggestions[0].answers, (0, 0, 3), strict=True):
+        counts = cupula.validate(named, table, "stroke", codebook=answer).results.classes
+        assert counts[other] == (table.stroke == other).sum() + count
     for setting, patients in (
         (f'missing = ["{odd}"]', 197),
         (f'codes = {{ "{odd}" = "{event}" }}', 200),

@@ -39,7 +39,7 @@ def use_of(cohort: Cohort, outcome: str | None = None, follow_up: str | None = N
     likely = (c for x in OUTCOME_NAMES for c in cohort.columns if recognise.tokens(c.name) == x)
     target = cohort.named(outcome) if outcome else None if follow_up else next(likely, None)
     is_binary = bool(outcome and target and target.kind != "number" and len(target.classes()) == 2)
-    return Use(target.name if target else None, is_binary, follow_up)
+    return Use(target.name if target else None, is_binary, follow_up=follow_up)
 
 
 def overview(cohort: Cohort, use: Use) -> Overview:

@@ -52,10 +52,10 @@ def number_faults(column: Column) -> list[str]:
 def gain_faults(column: Column) -> list[str]:
     """Values such as 53, if most others are plausible gains or the column is named as a gain."""
     advice = "is not a plausible gain. Write a gain as a ratio, such as 0.53, not in percent."
-    if mostly_not_gains(column):
-        fault = f"The gains in column {column.name} seem to be in percent. Write 53% as 0.53."
-        return [fault] if names_a_gain(column.name) else []
-    return report(column, not_gains(column), advice)
+    if not mostly_not_gains(column):
+        return report(column, not_gains(column), advice)
+    largest = column.numbers.values == np.nanmax(column.numbers.values)
+    return report(column, largest & names_a_gain(column.name), f"{advice} Check every row.")
 
 
 def not_gains(column: Column) -> Mask:

@@ -1,20 +1,15 @@
 """A column as an outcome: classes, or an event."""
 
-import re
-from collections.abc import Mapping
-from difflib import SequenceMatcher
-
 import numpy as np
 
 from cupula.cohort import faults, recognise
 from cupula.cohort.cohort import Cohort
+from cupula.cohort.column import Column
 from cupula.errors import InputError, listing
 from cupula.forms import words
 from cupula.records import Floats, Ints
-from cupula.tables.problems import quoted
 
 MOST_CLASSES = 100
-NOT_FOLLOWED = r"^(lost$|lost_to_f|ltfu?$|withdr[ae]wn?|drop(ped)?_?out|pending)"
 
 
 def outcome_classes(cohort: Cohort, outcome: str) -> tuple[tuple[str, ...], Ints]:
@@ -35,58 +30,21 @@ def outcome_classes(cohort: Cohort, outcome: str) -> tuple[tuple[str, ...], Ints
     return tuple(classes), column.labels(classes)
 
 
+def event_class(column: Column, event: str) -> str | None:
+    """The class that `event` names, by its code, its label or another spelling of yes or no."""
+    meaning = {words.answer_key(code): label for code, label in column.entry.codes.items()}
+    by_key = {column.key(name): name for name in column.classes()}
+    label = meaning.get(words.answer_key(event), "")
+    return by_key.get(column.key(event)) or by_key.get(column.key(label))
+
+
 def event_indicator(cohort: Cohort, outcome: str, event: str) -> Floats:
     """1 where the outcome is `event`, 0 where it is anything else, NaN where it is not known."""
-    classes, labels = outcome_classes(cohort, outcome)
-    column = cohort.named(outcome)
-    meaning = {words.answer_key(code): label for code, label in column.entry.codes.items()}
-    keys = [column.key(name) for name in classes]
-    wanted = [column.key(str(event)), column.key(meaning.get(words.answer_key(str(event)), ""))]
-    found = next((keys.index(key) for key in wanted if key in keys), None)
-    if found is None:
+    column, (classes, labels) = cohort.named(outcome), outcome_classes(cohort, outcome)
+    if (found := event_class(column, str(event))) is None:
         raise InputError(
             f"No patient has {event!r} in the column {column.name}. It holds "
             f"{listing(classes) or 'nothing'}."
         )
-    unknown = column.unknown[column.answers.index] & (labels != found)
-    happened = np.where(unknown | (labels < 0), np.nan, labels == found)
-    sizes = np.bincount(labels[~np.isnan(happened)], minlength=len(classes))
-    counts = {name: int(size) for name, size in zip(classes, sizes, strict=True) if size}
-    if doubtful := _doubtful(counts, classes[found], column.declared_texts):
-        raise neither_one_nor_other(column.name, classes[found], {x: counts[x] for x in doubtful})
-    return happened
-
-
-def neither_one_nor_other(column: str, event: str, counts: Mapping[str, int]) -> InputError:
-    shown = listing([f"{quoted(text)} ({count:,})" for text, count in counts.items()])
-    first = quoted(next(iter(counts)))
-    return InputError(
-        f"It is not clear whether {shown} in the column {column} should count as {quoted(event)}, "
-        "as its absence, or not at all. Correct the cells, or say so in a codebook: under "
-        f"[columns.{column}], missing = [{first}] leaves those patients out, and "
-        f"codes = {{ {first} = {quoted(event)} }} gives the value a meaning."
-    )
-
-
-def _doubtful(counts: Mapping[str, int], event: str, declared: frozenset[str]) -> list[str]:
-    """The values that may not mean the absence of the event, so the user must be asked."""
-    if len(counts) < 3:
-        return []
-    others = [text for text in counts if text != event]
-    if words.yes_or_no(event) is not None and {True, False} <= {*map(words.yes_or_no, counts)}:
-        return [text for text in others if words.yes_or_no(text) is None]
-    return [
-        text
-        for text in others
-        if re.search(NOT_FOLLOWED, words.wording_key(text))
-        or (text not in declared and _spells(text, event, 3 * counts[text] < counts[event]))
-    ]
-
-
-def _spells(text: str, event: str, is_rare: bool) -> bool:
-    """Whether it is the event with a question mark or a remark in brackets, or misspelt."""
-    own, meant = (words.wording_key(re.sub(r"\(.*\)|\?", "", x).strip()) for x in (text, event))
-    if own == meant:
-        return "(" not in event and bool(re.search(r"[(?]", text))
-    is_alike = abs(len(own) - len(meant)) < 2 and SequenceMatcher(None, own, meant).ratio() > 0.8
-    return is_rare and is_alike and re.findall(r"\d+", own) == re.findall(r"\d+", meant)
+    happened = labels == classes.index(found)
+    return np.where(column.answers.per_row(column.unknown) & ~happened, np.nan, happened)

@@ -27,6 +27,12 @@ UNKNOWN = "|".join((
     r"sconosciuto|non (lo so|so|sa)|onbekend",
 )).replace(" ", "[ _-]")  # fmt: skip
 """Empty among numbers or yes and no, but an answer of its own among other words, as MSK can be."""
+INDETERMINATE = re.compile(
+    r"indetermin\w*|equivocal|inconclusive|uninterpretable|unclear|uncertain|borderline|invalid"
+    r"|non.?diagnostic|not (interpretable|possible|tolerated)",
+    re.I,
+)
+"""The results of a test that are neither positive nor negative."""
 FORMULA_ERROR = r"#([a-z/0_]+[!?]|#+)|err:\d+"
 OUTCOME_NAMES = ("diagnosis", "dx", "outcome")
 

@@ -26,7 +26,7 @@ from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
 from cupula.cohort.dataset import Dataset, Sample
 from cupula.cohort.groups import FEWEST, first_rows, patients_in
-from cupula.cohort.match import RARE, columns_for, labels_for, value_for
+from cupula.cohort.match import RARE, columns_for, labels_for
 from cupula.cohort.outcome import event_indicator, outcome_classes
 from cupula.errors import InputError, listing
 from cupula.evaluate.binary import CentreChances
@@ -86,9 +86,6 @@ def _named_outcomes(
     named = np.zeros(cohort.rows, bool)
     if model:
         named |= labels_for(cohort, outcome.name, model.classes) >= 0
-        if event is None and model.predicts_event:
-            # A misspelling of the event is rare, so it must be found before rare texts are pooled.
-            event = value_for(cohort, outcome.name, model.classes, 1)
     if event is not None:
         named |= event_indicator(cohort, outcome.name, event) == 1
     return named

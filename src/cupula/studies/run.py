@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
 from cupula.cohort.cohort import Cohort
+from cupula.cohort.match import value_for
 from cupula.cohort.read import ReadOptions, TableSource, open_cohort
 from cupula.cohort.recodings import recoding_of, with_recodings
 from cupula.cohort.suggest.settle import Use, settled
@@ -96,13 +97,14 @@ def run_study(
     time: str | None = None,
     predictors: Sequence[str] | None = None,
     also: Sequence[str | None] = (),
-    unpooled: Sequence[str] = (),
+    tests: Mapping[str, object] = {},
 ) -> Study[R]:
     """The keywords say what the analysis reads from the table.
 
     That is its `outcome` (an `event`, if `binary`), `follow_up` gain or `time` to the event; the
     `predictors` (None for every column) and the questions of a `model`; and `also` other columns.
-    It gets the `unpooled` columns with their rare texts, and must never quote those.
+    `tests` gives the positive result of each test under study. The analysis gets those columns
+    with their rare texts, and must never quote them.
     """
     reading = options.copy()
     out, progress = reading.pop("out", None), reading.pop("progress", silent)
@@ -115,11 +117,15 @@ def run_study(
 
     progress("Reading the table", 0, 1)
     cohort = open_cohort(table, **reading)  # type: ignore[misc]
+    cohort = with_recodings(cohort, model) if model else cohort
+    if model and outcome and event is None and (model.predicts_event or time):
+        event = value_for(cohort, outcome, model.classes, 1)
+    events = {name: str(x) for name, x in {outcome or "": event, **tests}.items() if x is not None}
     questions = model.questions if model else ()
-    use = Use(outcome, binary, follow_up, time, predictors, (*also, *AGE, *SEX), questions)
-    cohort = settled(with_recodings(cohort, model) if model else cohort, use, accept)
+    use = Use(outcome, binary, events, follow_up, time, predictors, (*also, *AGE, *SEX), questions)
+    cohort = settled(cohort, use, accept)
     recodings = {column.name: recoding_of(cohort, column) for column in use.columns(cohort)}
-    cohort = with_rare_texts_pooled(cohort, outcome, event, model, unpooled)
+    cohort = with_rare_texts_pooled(cohort, outcome, event, model, [*tests])
     progress("Reading the table", 1, 1)
     # Cores go to whole resamples. Threaded algebra would also make the sums depend on their number.
     with threadpool_limits(1):

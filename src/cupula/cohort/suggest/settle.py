@@ -1,7 +1,7 @@
 """Finding the suggestions that could change a result, and accepting them or stopping."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
@@ -13,7 +13,7 @@ from cupula.cohort.column import Column
 from cupula.cohort.match import columns_for
 from cupula.cohort.read import reread
 from cupula.cohort.redcap_export import is_export
-from cupula.cohort.suggest import copies, people, rows, timing, values
+from cupula.cohort.suggest import classes, copies, people, rows, timing, values
 from cupula.cohort.suggest.suggestion import Suggestion
 from cupula.errors import InputError
 from cupula.forms.questions import Question
@@ -27,6 +27,8 @@ class Use:
     outcome: str | None = None
     binary: bool = False
     """Whether the outcome is an event, and not a diagnosis."""
+    events: Mapping[str, str] = field(default_factory=dict)
+    """By column, the value for the event or, in a test, for a positive result."""
     follow_up: str | None = None
     time: str | None = None
     predictors: Sequence[str] | None = None
@@ -105,10 +107,13 @@ def _about_patients(cohort: Cohort, use: Use) -> Iterator[Suggestion]:
     asked = {c: questions[name] for name, c in columns_for(cohort, use.questions).items()}
     for column in use.columns(cohort):
         is_diagnosis = column is outcome and not use.binary
-        yield from values.unknown_class(column, is_diagnosis, in_redcap and not column.entry.form)
+        yield from classes.unknown_class(column, is_diagnosis, in_redcap and not column.entry.form)
         for found in values.about(column, column is outcome) if column is not cohort.centre else ():
             if not (use.scoring and values.are_declined(found, asked.get(column))):
                 yield found
+    for name, value in use.events.items():
+        if (read := cohort.find(name)) and (read is outcome or read.kind == "unordered"):
+            yield from classes.unclear_event(read, value, is_test=read is not outcome)
     if use.scoring:
         return
     yield from [*people.repeated_person(cohort)] or copies.copied_rows(cohort)

@@ -24,3 +24,8 @@ class Suggestion(Record, frozen=True):
 
 def declare(header: str, **keys: Any) -> Codebook:
     return Codebook(columns={header: CodebookEntry(**keys)})
+
+
+def missing_or_valid(header: str, *values: str) -> tuple[Choice, Choice]:
+    missing, valid = declare(header, missing=values), declare(header, valid=values)
+    return ("It means “not known”", missing), ("It is a real value", valid)

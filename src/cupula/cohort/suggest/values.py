@@ -10,9 +10,8 @@ from cupula.cohort import faults, recognise
 from cupula.cohort.codebook import Codebook
 from cupula.cohort.column import Column
 from cupula.cohort.recognise import FEWEST_SHARING
-from cupula.cohort.suggest.suggestion import Choice, Suggestion, declare
+from cupula.cohort.suggest.suggestion import Choice, Suggestion, declare, missing_or_valid
 from cupula.errors import listing
-from cupula.forms import words
 from cupula.forms.questions import Question
 from cupula.records import Floats, Ints
 from cupula.tables.cells import SAMPLE, only, spell
@@ -52,25 +51,6 @@ def are_declined(suggestion: Suggestion, question: Question | None) -> bool:
     return bool(question and len(values) and question.is_invalid(values).all())
 
 
-def unknown_class(column: Column, is_diagnosis: bool, in_redcap: bool) -> Iterator[Suggestion]:
-    """A diagnosis such as "missing". MSK is a diagnosis, but in REDCap it can also be "masked"."""
-    is_short = len(column.answers.texts) <= recognise.MOST_LEVELS
-    unknown = [
-        text
-        for text in (column.classes() if is_short and (is_diagnosis or in_redcap) else ())
-        if text not in column.entry.valid
-        and (in_redcap if text == "MSK" else is_diagnosis and words.means_unknown(text))
-    ]
-    if unknown:
-        reason = f"{column.name} holds {listing([*map(quoted, unknown)])}, which would be a class."
-        yield Suggestion("unknown_class", column.header, reason, _missing_or_valid(column, unknown))
-
-
-def _missing_or_valid(column: Column, texts: list[str]) -> tuple[Choice, ...]:
-    missing, valid = (declare(column.header, **{key: tuple(texts)}) for key in ("missing", "valid"))
-    return ("It means “not known”", missing), ("It is a real value", valid)
-
-
 def _missing_codes(column: Column, values: Floats, counts: Ints) -> Iterator[Suggestion]:
     entry, labels = column.entry, _labelled_codes(column)
     suspects = {*values[np.isin(values, [*labels])], *_outlying_codes(column.name, values, counts)}
@@ -83,7 +63,7 @@ def _missing_codes(column: Column, values: Floats, counts: Ints) -> Iterator[Sug
         shown = listing([spell(x) + (f" ({labels[x]})" if x in labels else "") for x in codes])
         reason = f"{column.name} holds {shown}, which stands apart like a code for “not known”."
         stops = not all(x not in labels and _matters_little(x, values, counts) for x in codes)
-        answers = _missing_or_valid(column, [*map(spell, codes)])
+        answers = missing_or_valid(column.header, *map(spell, codes))
         yield Suggestion("missing_code", column.header, reason, answers, tuple(codes), stops)
 
 

@@ -18,11 +18,6 @@ from cupula.records import Floats, Ints, Mask
 from cupula.studies.event.outcome import DECIMALS
 from cupula.studies.spec import read_number
 
-INDETERMINATE = re.compile(
-    r"indetermin\w*|equivocal|inconclusive|uninterpretable|unclear|uncertain|borderline|invalid"
-    r"|non.?diagnostic|not (interpretable|possible|tolerated)",
-    re.I,
-)
 CUT_OFF = re.compile(r"(>=|<=|≥|≤|>|<)?\s*(.+)")
 SIGNS = {None: "≥", ">=": "≥", "<=": "≤"}
 DIRECTIONS = {"high": "≥", "low": "≤"}
@@ -155,7 +150,7 @@ def _scale(column: Column, given: str | None, flag: str) -> IndexTest:
 
 def _result(cohort: Cohort, column: Column, given: str | None, flag: str) -> IndexTest:
     classes, labels = outcome_classes(cohort, column.name)
-    unclear = [at for at, text in enumerate(classes) if INDETERMINATE.fullmatch(text)]
+    unclear = [at for at, text in enumerate(classes) if words.INDETERMINATE.fullmatch(text)]
     clear = [text for at, text in enumerate(classes) if at not in unclear]
     if not given:
         meanings = [column.truth(text) for text in clear]

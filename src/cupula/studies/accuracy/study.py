@@ -64,9 +64,9 @@ def accuracy(
             tests.append(read_test(cohort, against, against_positive, "--against-positive"))
         return _analyse(_include(cohort, event_in(cohort, outcome, event), tests), tests, settings)
 
-    names = [test, *filter(None, [against])]
+    asked = {test: positive} | ({against: against_positive} if against else {})
     return run_study(
-        table, analyse, options, outcome=outcome, event=event, predictors=names, unpooled=names
+        table, analyse, options, outcome=outcome, event=event, predictors=[*asked], tests=asked
     )
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.groups import FEWEST, patients_in
 from cupula.cohort.match import value_for
-from cupula.cohort.outcome import event_indicator, neither_one_nor_other
+from cupula.cohort.outcome import event_indicator
 from cupula.errors import InputError, listing
 from cupula.evaluate.binary import score_chances
 from cupula.evaluate.diagnosis import Guesses, class_rates
@@ -84,9 +84,12 @@ def _values(
     values = event_indicator(cohort, name, positive)
     # A test has two results. Counting "equivocal" as either changes its figures.
     sizes = np.bincount(column.labels(column.classes())[values == 0])
-    others = sorted(np.flatnonzero(sizes).tolist(), key=lambda at: -sizes[at])
-    if doubtful := {column.classes()[at]: int(sizes[at]) for at in others[1:]}:
-        raise neither_one_nor_other(name, positive, doubtful)
+    if len(others := np.flatnonzero(sizes)) > 1:
+        shown = listing([f"{column.classes()[at]!r} ({sizes[at]:,})" for at in others])
+        raise InputError(
+            f"A test has two results, but {name} has {shown} beside {positive!r}. In a codebook, "
+            f"under [columns.{name}], join them with `codes`, or leave some out with `missing`."
+        )
     return values
 
 
