@@ -9,12 +9,12 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import risk
 from benchmarks.harness import CUPULA, Row, output, peak_megabytes, timed
-from cupula.cohort.dataset import FollowUp
 from cupula.cohort.read import read_cohort
-from cupula.cohort.sample import draw_sample
+from cupula.evaluate.dataset import FollowUp
 from cupula.evaluate.plans import Bootstrap, root_seed
 from cupula.learn.risk.fit import Design, Recipe
 from cupula.studies.risk.bootstrap import bootstrap
+from cupula.studies.sample import draw_sample
 
 PATIENTS, MANY, RESAMPLES, HORIZON = 1_546, 10_000, 1_000, 1_825
 

@@ -14,10 +14,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import CUPULA, Row, output, peak_megabytes, timed
 from cupula.cohort.read import read_cohort
-from cupula.cohort.sample import draw_sample
 from cupula.evaluate.plans import Bootstrap, Split, root_seed
 from cupula.learn.risk.fit import Design, Recipe
 from cupula.studies.risk.bootstrap import bootstrap
+from cupula.studies.sample import draw_sample
 
 PATIENTS, RESAMPLES = 1_542, 1_000
 PEER = "rms::validate"

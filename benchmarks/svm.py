@@ -9,11 +9,11 @@ from sklearn.svm import SVC
 
 from benchmarks.harness import CUPULA, Row, output, timed
 from cupula.cohort.read import read_cohort
-from cupula.cohort.sample import draw_sample
 from cupula.learn import svm
 from cupula.simulate.questionnaire import questionnaire_cohort
 from cupula.studies.diagnosis import DiagnosisStudy
 from cupula.studies.results import Settings
+from cupula.studies.sample import draw_sample
 from cupula.studies.svm.study import FOLDS, four_machines
 from cupula.tables.write import to_csv
 

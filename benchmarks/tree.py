@@ -8,10 +8,10 @@ import numpy as np
 
 from benchmarks.harness import CUPULA, Row, output, peak_megabytes, timed
 from cupula.cohort.read import read_cohort
-from cupula.cohort.sample import draw_sample
 from cupula.learn.trees.cart import fit_cart
 from cupula.learn.trees.forest import permutation_importance
 from cupula.simulate.registry import registry_cohort
+from cupula.studies.sample import draw_sample
 from cupula.tables.write import to_csv
 
 PEERS = Path(__file__).with_suffix(".R")

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 import cupula
-from cupula.cohort.dataset import Dataset
+from cupula.evaluate.dataset import Dataset
 from cupula.forms.questions import Sheet
 from cupula.learn.adaptive.fit import fit_adaptive
 from cupula.studies.adaptive.study import DANGEROUS

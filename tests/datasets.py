@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cupula.cohort.dataset import Dataset
 from cupula.cohort.read import read_cohort
-from cupula.cohort.sample import draw_sample
+from cupula.evaluate.dataset import Dataset
 from cupula.forms.questions import Question, Sheet
+from cupula.studies.sample import draw_sample
 
 SEED = np.random.SeedSequence(0)
 

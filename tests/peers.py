@@ -16,9 +16,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from cupula.cohort.read import read_cohort
-from cupula.cohort.sample import draw_sample
 from cupula.studies.diagnosis import DiagnosisStudy
 from cupula.studies.results import Settings
+from cupula.studies.sample import draw_sample
 
 INNER = KFold(5, shuffle=True, random_state=0)
 

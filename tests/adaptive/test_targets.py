@@ -14,10 +14,10 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 from cupula.cohort.read import read_cohort
-from cupula.cohort.sample import draw_sample
 from cupula.learn.adaptive.fit import fit_adaptive
 from cupula.studies.diagnosis import DiagnosisStudy
 from cupula.studies.results import Settings
+from cupula.studies.sample import draw_sample
 
 COHORTS = ("vertigo", "dermatology", "audiology")
 PRUNINGS = (0, 0.005, 0.02)

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from numpy import nan
 from numpy.testing import assert_array_equal
 
-from cupula import check
+from cupula import check, knowledge
 from cupula.cohort.codebook import Codebook, CodebookEntry
 from cupula.cohort.codebook_file import codebook_text, load_codebook
-from cupula.cohort.history import history_categories, history_coverage
 from cupula.cohort.read import read_cohort
-from cupula.cohort.sample import draw_sample
 from cupula.forms.questions import Question
+from cupula.studies.sample import draw_sample
+from cupula.studies.tree.report import history_coverage
 from cupula.tables.read import NamedBytes
 
 FIRST_RELEASE = Path(__file__).with_name("codebook-version-1.toml")
@@ -37,13 +37,14 @@ def test_a_first_release_codebook(save):
     assert drawn.dataset.centre_names == ("A", "B")
     assert "alternative to Dauer (Arzt)" in dict(drawn.unused)["Dauer (Patient)"]
     assert dict(drawn.unused)["Kasse"] == "left out on request"
-    present, lacking = history_coverage(dict(drawn.history_categories))["Trigger"]
+    present, lacking = history_coverage({x for _, x in drawn.history_categories})["Trigger"]
     assert (present, len(lacking)) == (["Changing body position"], 8)
 
 
 def test_the_categories_are_table_1():
     """Its nine main categories list 37 parts, and three of them have none."""
-    assert [len(parts) for parts in history_categories().values()] == [6, 10, 1, 1, 6, 9, 4, 2, 1]
+    categories = knowledge.read("history_categories")
+    assert [len(parts) for parts in categories.values()] == [6, 10, 1, 1, 6, 9, 4, 2, 1]
 
 
 @pytest.mark.parametrize("codebook", [None, FIRST_RELEASE])

@@ -7,10 +7,10 @@ import pytest
 import cupula
 from cupula.cohort.match import sheet_for
 from cupula.cohort.read import read_cohort
-from cupula.cohort.sample import draw_sample
 from cupula.errors import InputError
 from cupula.forms.questions import Question
 from cupula.forms.redcap import data_dictionary
+from cupula.studies.sample import draw_sample
 from cupula.tables.read import NamedBytes, read_grid
 
 ROWS = 60

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from cohort.steps import for_study, suggested
 from cupula import InputError, fit_tree
-from cupula.cohort.cautions import too_good
 from cupula.cohort.codebook import Codebook, CodebookEntry
 from cupula.cohort.read import read_cohort
-from cupula.cohort.sample import draw_sample
+from cupula.studies.predictors import near_perfect_cautions
+from cupula.studies.sample import draw_sample
 
 SEEDS = st.integers(0, 10**6)
 NAMINGS = {
@@ -193,5 +193,5 @@ def test_a_near_perfect_score_names_the_column_responsible():
     table = visits(np.random.default_rng(0), "serial", np.ones(90, int))
     table["therapy"] = table["dx"].str.lower() + " care"
     dataset = draw_sample(read_cohort(table), "dx").dataset
-    assert too_good(dataset, 0.9) == []
-    assert "--exclude therapy" in too_good(dataset, 0.99)[0]
+    assert near_perfect_cautions(dataset, 0.9) == []
+    assert "--exclude therapy" in near_perfect_cautions(dataset, 0.99)[0]

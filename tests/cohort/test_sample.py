@@ -8,7 +8,7 @@ from cohort.steps import for_study
 from cupula import InputError, check
 from cupula.cohort.outcome import event_indicator, outcome_classes
 from cupula.cohort.read import read_cohort
-from cupula.cohort.sample import draw_sample
+from cupula.studies.sample import draw_sample
 
 ROWS = 60
 RANDOM = np.random.default_rng(0)

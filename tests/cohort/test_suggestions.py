@@ -10,10 +10,10 @@ import cupula
 from cohort.steps import for_study, suggested
 from cupula.cohort.codebook import Codebook, CodebookEntry
 from cupula.cohort.read import read_cohort
-from cupula.cohort.sample import unused_columns
 from cupula.cohort.suggest.settle import UnsettledError, Use
 from cupula.records import to_json
 from cupula.simulate.recovery import recovery_cohort
+from cupula.studies.predictors import unused_columns
 from cupula.tables.read import NamedBytes
 
 RECOVERY = Use(follow_up="gain_10_weeks", binary=True)

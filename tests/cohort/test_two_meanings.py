@@ -14,8 +14,8 @@ from cupula.cohort.codebook import Codebook, CodebookEntry
 from cupula.cohort.match import sheet_for
 from cupula.cohort.outcome import event_indicator
 from cupula.cohort.read import read_cohort
-from cupula.cohort.sample import draw_sample
 from cupula.forms.questions import UNRECOGNISED, Question
+from cupula.studies.sample import draw_sample
 from cupula.tables.read import NamedBytes
 
 SEEDS = st.integers(0, 10**6)

@@ -6,9 +6,9 @@ import pytest
 
 import cupula
 from cupula.cohort.read import read_cohort
-from cupula.cohort.sample import draw_sample
 from cupula.simulate.recovery import recovery_cohort
 from cupula.studies.describe import describe
+from cupula.studies.sample import draw_sample
 
 
 def patients():

@@ -10,8 +10,8 @@ from scipy.optimize import linprog
 from sklearn.metrics import roc_auc_score
 
 import cupula
-from cupula.cohort.groups import without_small_groups
 from cupula.cohort.match import RARE
+from cupula.evaluate.groups import without_small_groups
 from cupula.studies.disclosure import event_ranges, withheld
 from cupula.tables.read import NamedBytes
 

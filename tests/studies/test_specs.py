@@ -18,7 +18,7 @@ from cupula.studies.spec import OUTCOME, Spec
 SPEC = Spec("fit census", "A census", "Counts the patients.", (OUTCOME,))
 """,
     "study.py": """
-from cupula.cohort.sample import draw_sample
+from cupula.studies.sample import draw_sample
 from cupula.studies.results import Findings, Results
 from cupula.studies.run import run_study
 

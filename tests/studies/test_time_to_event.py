@@ -8,10 +8,10 @@ import pytest
 from statsmodels.duration.hazard_regression import PHReg
 
 import cupula
-from cupula.cohort.dataset import FollowUp
 from cupula.cohort.read import read_cohort
 from cupula.evaluate.binary import score_chances
 from cupula.evaluate.cox import CoxLikelihood
+from cupula.evaluate.dataset import FollowUp
 from cupula.evaluate.plans import Split
 from cupula.learn.risk.fit import Design, Recipe, fit_regression
 from cupula.models.odds import log_odds

@@ -14,7 +14,6 @@ from threadpoolctl import threadpool_limits
 
 import cupula
 from cupula.cohort.read import read_cohort
-from cupula.cohort.sample import draw_sample
 from cupula.evaluate.binary import score_chances
 from cupula.evaluate.diagnosis import Guesses, score_diagnoses
 from cupula.learn.adaptive.fit import fit_adaptive
@@ -23,6 +22,7 @@ from cupula.learn.trees.cart import fit_cart
 from cupula.simulate.recovery import recovery_cohort
 from cupula.studies.diagnosis import DiagnosisStudy
 from cupula.studies.results import Settings
+from cupula.studies.sample import draw_sample
 from datasets import dataset
 
 

@@ -4,16 +4,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from cupula.cohort import recognise
-from cupula.cohort.cautions import predictor_cautions, table_cautions
 from cupula.cohort.codebook_file import codebook_text
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column, ColumnKind
-from cupula.cohort.sample import choose, unused_columns
 from cupula.cohort.suggest.settle import Use, review
 from cupula.cohort.suggest.suggestion import Suggestion
 from cupula.errors import InputError
 from cupula.forms.words import OUTCOME_NAMES
 from cupula.records import Record
+from cupula.studies.predictors import predictor_cautions, unused_columns
+from cupula.studies.sample import without_answers
 
 
 class ColumnOverview(Record, frozen=True, omit_defaults=True):
@@ -92,8 +92,8 @@ def _cautions(cohort: Cohort, outcome: str | None) -> tuple[str, ...]:
     obstacle = []
     if target is not None and not cohort.problems:
         try:
-            return choose(cohort, target.name)[0].cautions
+            return without_answers(cohort, target.name)[0].cautions
         except InputError as error:
             reason = error.message.replace(cohort.source, "The table")
             obstacle = [f"No diagnosis study of {target.name} is possible. {reason}"]
-    return (*table_cautions(cohort), *predictor_cautions(cohort, target), *obstacle)
+    return (*cohort.study_cautions(), *predictor_cautions(cohort, target), *obstacle)

@@ -6,7 +6,6 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from cupula.cohort.cautions import reading_cautions
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.match import columns_for, match_cautions, sheet_for
 from cupula.cohort.read import ReadOptions, TableSource, open_cohort
@@ -86,7 +85,7 @@ def predict(
     cautions = (
         *loaded.cautions,
         *([f"Each chance is of the event by {by.time:g} ({by.column})."] if by else []),
-        *reading_cautions(cohort, used),
+        *cohort.reading_cautions(used),
         *match_cautions(cohort, sheet, quote_cells=True),
     )
     predictions = loaded.predict(sheet)

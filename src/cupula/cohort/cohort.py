@@ -62,6 +62,17 @@ class Cohort:
         grid = replace(self.grid, cautions=(*self.grid.cautions, *cautions))
         return replace(self, grid=grid, cautions=(*self.cautions, *cautions)) if cautions else self
 
+    def reading_cautions(self, columns: Sequence[Column]) -> list[str]:
+        """How the table and these columns were read."""
+        return [*self.cautions, *(caution for column in columns for caution in column.cautions)]
+
+    def study_cautions(self, columns: Sequence[Column] | None = None) -> list[str]:
+        """The cautions for any study of these columns, or of all of them."""
+        columns = self.columns if columns is None else columns
+        sparse = [c.name for c in columns if c.question and 0.5 < c.missing.mean() < 1]
+        missing = [f"Over half of the answers are missing in {listing(sparse)}."] if sparse else []
+        return self.reading_cautions(columns) + missing
+
     def place(self, row: int | np.integer) -> str:
         """Where a row is in the file, for a message: "row 7"."""
         return f"row {self.row_numbers[row]}"

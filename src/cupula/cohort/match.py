@@ -11,8 +11,8 @@ from msgspec import structs
 from cupula.cohort import faults
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
-from cupula.cohort.groups import FEWEST
 from cupula.errors import InputError, listing
+from cupula.evaluate.groups import FEWEST
 from cupula.forms import units, words
 from cupula.forms.answers import read_codes
 from cupula.forms.questions import UNANSWERED, UNRECOGNISED, Question, Sheet

@@ -6,10 +6,9 @@ from cupula.cohort import faults, recognise
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
 from cupula.errors import InputError, listing
+from cupula.evaluate.dataset import MOST_CLASSES
 from cupula.forms import words
 from cupula.records import Floats, Ints
-
-MOST_CLASSES = 100
 
 
 def outcome_classes(cohort: Cohort, outcome: str) -> tuple[tuple[str, ...], Ints]:

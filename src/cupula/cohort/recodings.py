@@ -11,7 +11,7 @@ from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
 from cupula.cohort.match import columns_for
 from cupula.cohort.read import reread
-from cupula.cohort.recognise import FEWEST_SHARING
+from cupula.evaluate.groups import FEWEST
 from cupula.forms.words import answer_key
 from cupula.models.model import Model, Recoding
 from cupula.tables.numbers import PLAIN
@@ -20,7 +20,7 @@ from cupula.tables.numbers import PLAIN
 def recoding_of(cohort: Cohort, column: Column) -> Recoding:
     """Without any value that few patients share, since a model and a report are passed on."""
     entry, cells = cohort.codebook.entry(column.header), cohort.grid.find(column.header)
-    shared = np.flatnonzero(cells.counts >= FEWEST_SHARING) if cells else ()
+    shared = np.flatnonzero(cells.counts >= FEWEST) if cells else ()
     common = {answer_key(cells.words[at]) for at in shared if cells}
 
     def shareable(values: Iterable[str], are_codes: bool) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from cupula.evaluate.groups import FEWEST
 from cupula.forms import words
 from cupula.records import Floats, Ints
 from cupula.tables import limits
@@ -17,7 +18,6 @@ MOST_LEVELS = 100
 MOST_BANDS = 12
 MOST_CODES = 30
 MANY_VALUES = 10
-FEWEST_SHARING = 5
 
 _PERSON = "(patient|patienten|pat|pt|subject|subj|participant|record|study|case|person)"
 _NUMBER = "(id|identifier|no|nr|num|number|nummer|code|key|ref)"
@@ -80,7 +80,7 @@ def names_a_patient(name: str) -> bool:
 
 def has_many_rare_values(counts: Ints) -> bool:
     """Whether most rows hold a rare value, as in a column of names."""
-    rare = counts < max(FEWEST_SHARING, len(counts) / 2)
+    rare = counts < max(FEWEST, len(counts) / 2)
     return len(counts) >= MANY_VALUES and 2 * counts[rare].sum() > counts.sum()
 
 

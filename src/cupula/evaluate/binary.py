@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from scipy.special import entr
 
-from cupula.cohort.dataset import Dataset, FollowUp
 from cupula.evaluate.calibration import Calibration, calibration, slope_of
+from cupula.evaluate.dataset import Dataset, FollowUp
 from cupula.evaluate.discrimination import auc
 from cupula.evaluate.intervals import count_patients, wilson
 from cupula.evaluate.survival import c_index, censoring_weights, observed_rate

@@ -12,8 +12,8 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.special import betainc, ndtr
 
-from cupula.cohort.dataset import FollowUp
 from cupula.evaluate.cox import CoxLikelihood
+from cupula.evaluate.dataset import FollowUp
 from cupula.evaluate.intervals import rows_per_patient, wilson
 from cupula.evaluate.logistic import free_line
 from cupula.evaluate.newton import regress

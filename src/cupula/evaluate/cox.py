@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy.special import chdtrc
 
-from cupula.cohort.dataset import FollowUp
 from cupula.compiled import kernel
 from cupula.errors import FitError
+from cupula.evaluate.dataset import FollowUp
 from cupula.evaluate.intervals import rows_per_patient
 from cupula.evaluate.newton import CLOSE, EXACT, NO_ANSWER, information, invert
 from cupula.evaluate.survival import exit_order, kaplan_meier, outranked

@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cupula.cohort.dataset import Dataset
-from cupula.cohort.groups import FEWEST, without_small_groups
 from cupula.errors import FitError
 from cupula.evaluate.binary import BinaryValidation, CentreChances, score_dataset
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.diagnosis import Guesses
+from cupula.evaluate.groups import FEWEST, without_small_groups
 from cupula.evaluate.plans import Seed, Split, fold_numbers, leave_one_centre_out
 from cupula.evaluate.resample import resample
 from cupula.models.predictor import DECLINED, Predictions

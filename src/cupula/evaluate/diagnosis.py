@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from cupula.cohort.dataset import Dataset
 from cupula.evaluate.binary import log_score_gains, mean_with_interval
 from cupula.evaluate.calibration import Calibration, calibration_by_class
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.discrimination import auc
 from cupula.evaluate.intervals import effective_patients, proportion, wilson
 from cupula.evaluate.survival import censoring_weights

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from cupula.cohort.dataset import Dataset
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.intervals import proportion
 from cupula.forms.questions import Sheet
 from cupula.models.bayes import Bayes

@@ -6,10 +6,10 @@ from statistics import NormalDist
 import numpy as np
 from scipy.special import stdtrit
 
-from cupula.cohort.dataset import Dataset
-from cupula.cohort.groups import patients_in
 from cupula.evaluate.binary import mean_with_interval, standard_error
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.diagnosis import Guesses
+from cupula.evaluate.groups import patients_in
 from cupula.evaluate.intervals import effective_patients
 from cupula.models.odds import Z
 from cupula.records import Estimate, Floats, Ints, Record

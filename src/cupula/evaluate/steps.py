@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cupula.cohort.groups import FEWEST
+from cupula.evaluate.groups import FEWEST
 from cupula.evaluate.intervals import count_patients
 from cupula.records import Floats, Ints
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from cupula.cohort.dataset import FollowUp
 from cupula.compiled import kernel
+from cupula.evaluate.dataset import FollowUp
 from cupula.evaluate.intervals import effective_patients, rows_per_patient
 from cupula.models.odds import Z, expit, log_odds
 from cupula.records import Estimate, Floats, Ints

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from cupula.cohort.dataset import Dataset
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.plans import Seed, sample_rows, stratified_folds, stream
 from cupula.learn.svm import features_of, fewest_answers
 from cupula.models.predictor import as_matrix

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cupula.cohort.dataset import Dataset
 from cupula.errors import FitError
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.plans import Seed
 from cupula.learn.svm import features_of
 from cupula.models.predictor import Matrix, as_matrix

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cupula.cohort.dataset import Dataset
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.plans import Seed, stream
 from cupula.forms.questions import Sheet
 from cupula.learn.svm import features_of

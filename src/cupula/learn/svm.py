@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from cupula.cohort.dataset import Dataset
-from cupula.cohort.groups import FEWEST, coarse
 from cupula.errors import FitError
+from cupula.evaluate.dataset import Dataset
+from cupula.evaluate.groups import FEWEST, coarse
 from cupula.evaluate.plans import Seed, sample_rows, stratified_folds, stream
 from cupula.forms.questions import Question, Sheet
 from cupula.learn.smo import Gram, own_margins, solve

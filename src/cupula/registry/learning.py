@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from cupula.cohort.dataset import Dataset
 from cupula.consult.disorders import is_dangerous
 from cupula.errors import InputError
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.intervals import proportion
 from cupula.evaluate.plans import root_seed, stratified_folds
 from cupula.forms.catalogue import QUESTIONS, with_implied

@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from cupula.cohort.dataset import LeftOut
-from cupula.cohort.groups import FEWEST
+from cupula.evaluate.dataset import LeftOut
+from cupula.evaluate.groups import FEWEST
 from cupula.records import Record
 
 # In pixels. It is narrow, so that it can be read on a phone.

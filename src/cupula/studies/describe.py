@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cupula.cohort.dataset import Dataset
-from cupula.cohort.groups import FEWEST
 from cupula.errors import listing
+from cupula.evaluate.dataset import Dataset
+from cupula.evaluate.groups import FEWEST
 from cupula.forms.questions import Question, Sheet
 from cupula.records import Floats, Ints, Record
 from cupula.studies.disclosure import described, few_differ, is_small, quantiles, withheld

@@ -10,14 +10,12 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from cupula.cohort.cautions import too_good
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.dataset import Dataset, Sample
-from cupula.cohort.groups import FEWEST
-from cupula.cohort.sample import draw_sample
 from cupula.errors import FitError, InputError, listing
 from cupula.evaluate.crossvalidate import cross_validate, leave_out_centres
+from cupula.evaluate.dataset import Dataset, Sample
 from cupula.evaluate.diagnosis import CentreAccuracy, DiagnosisValidation, Guesses, score_diagnoses
+from cupula.evaluate.groups import FEWEST
 from cupula.evaluate.intervals import proportion
 from cupula.evaluate.plans import Seed, Split, fold_numbers, repeats_for, stratified_folds
 from cupula.forms.questions import Sheet
@@ -27,6 +25,7 @@ from cupula.records import Ints, Mask
 from cupula.studies.describe import Characteristic, describe, means, outcome_groups
 from cupula.studies.disclosure import is_small, without_lone_diagnoses
 from cupula.studies.patient_level import held_out_predictions
+from cupula.studies.predictors import near_perfect_cautions
 from cupula.studies.results import (
     SOFTWARE,
     PatientFile,
@@ -35,6 +34,7 @@ from cupula.studies.results import (
     common_fields,
     with_learned_range,
 )
+from cupula.studies.sample import draw_sample
 from cupula.studies.wording import CENTRES_LEFT_OUT, DEMONSTRATION, UNPROVEN, counted, in_words
 
 FOLDS_STREAM, CENTRES_STREAM, FINAL_STREAM, OTHER_STREAM = range(4)
@@ -275,7 +275,7 @@ class DiagnosisStudy:
                     f"against {validation.accuracy.estimate:.0%} with the centres mixed. Expect "
                     "the lower figure at a new centre."
                 )
-        yield from too_good(self.dataset, validation.balanced_accuracy.estimate)
+        yield from near_perfect_cautions(self.dataset, validation.balanced_accuracy.estimate)
 
     def _methods(self) -> dict[str, str]:
         folds = len(self.plan) // self.repeats

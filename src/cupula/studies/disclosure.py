@@ -21,19 +21,19 @@ import numpy as np
 from msgspec import structs
 
 from cupula.cohort import faults
-from cupula.cohort.cautions import tells_patients_apart
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
-from cupula.cohort.dataset import Dataset, Sample
-from cupula.cohort.groups import FEWEST, first_rows, patients_in
 from cupula.cohort.match import RARE, columns_for, labels_for
 from cupula.cohort.outcome import event_indicator, outcome_classes
 from cupula.errors import InputError, listing
 from cupula.evaluate.binary import CentreChances
+from cupula.evaluate.dataset import Dataset, Sample
+from cupula.evaluate.groups import FEWEST, first_rows, patients_in
 from cupula.forms import words
 from cupula.forms.questions import Sheet
 from cupula.models.model import Model
 from cupula.records import Floats, Ints, Mask
+from cupula.studies.predictors import tells_patients_apart
 from cupula.tables.cells import to_texts
 
 

@@ -11,8 +11,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cupula.cohort.dataset import Flow, LeftOut
 from cupula.errors import listing
+from cupula.evaluate.dataset import Flow, LeftOut
 from cupula.evaluate.decision import DecisionCurve
 from cupula.evaluate.diagnosis import Rates
 from cupula.models.model import Model

@@ -4,8 +4,8 @@ import math
 
 from msgspec.structs import replace
 
-from cupula.cohort.groups import FEWEST
 from cupula.errors import listing
+from cupula.evaluate.groups import FEWEST
 from cupula.evaluate.intervals import count_patients
 from cupula.forms.questions import Sheet
 from cupula.models.odds import Z

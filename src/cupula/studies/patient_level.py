@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.dataset import Sample
+from cupula.evaluate.dataset import Sample
 from cupula.evaluate.diagnosis import Guesses
 from cupula.forms import words
 from cupula.records import Ints

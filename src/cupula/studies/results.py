@@ -10,10 +10,10 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 from msgspec.structs import replace
 
-from cupula.cohort.dataset import Flow, Sample
 from cupula.cohort.faults import PLAUSIBLE_GAINS
 from cupula.cohort.recognise import names_a_gain
 from cupula.errors import InputError
+from cupula.evaluate.dataset import Flow, Sample
 from cupula.evaluate.plans import Seed, root_seed, stream
 from cupula.forms.questions import Question
 from cupula.models.model import CohortOrigin, Model

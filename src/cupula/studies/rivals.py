@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from cupula.cohort.dataset import Dataset, Sample
+from cupula.evaluate.dataset import Dataset, Sample
 from cupula.forms.questions import Sheet
 from cupula.models.bayes import Bayes
 from cupula.models.predictor import Predictions, Predictor

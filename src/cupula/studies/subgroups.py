@@ -6,7 +6,7 @@ import numpy as np
 
 from cupula.cohort import faults
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.groups import without_small_groups
+from cupula.evaluate.groups import without_small_groups
 from cupula.forms.questions import Sheet
 from cupula.records import Ints, Mask
 from cupula.studies.disclosure import showable

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from cupula.cohort.groups import FEWEST
 from cupula.errors import listing
 from cupula.evaluate.binary import LEAST_LIKELIHOOD_RATIO, BinaryValidation
 from cupula.evaluate.calibration import Calibration
 from cupula.evaluate.diagnosis import DiagnosisValidation, Rates
+from cupula.evaluate.groups import FEWEST
 from cupula.records import Estimate
 from cupula.studies.disclosure import is_few
 

@@ -9,9 +9,9 @@ import numpy as np
 from cupula.cohort import faults, recognise
 from cupula.cohort.codebook import Codebook
 from cupula.cohort.column import Column
-from cupula.cohort.recognise import FEWEST_SHARING
 from cupula.cohort.suggest.suggestion import Choice, Suggestion, declare, missing_or_valid
 from cupula.errors import listing
+from cupula.evaluate.groups import FEWEST
 from cupula.forms.questions import Question
 from cupula.records import Floats, Ints
 from cupula.tables.cells import SAMPLE, only, spell
@@ -111,13 +111,13 @@ def _outlying_codes(name: str, values: Floats, counts: Ints) -> Floats:
 def _matters_little(code: float, values: Floats, counts: Ints) -> bool:
     """Whether it is a rare 0, or a single value that continues a thin tail and could be real."""
     if code == 0:
-        return bool(counts[0] < max(FEWEST_SHARING, counts.sum() / 50))
+        return bool(counts[0] < max(FEWEST, counts.sum() / 50))
     if counts.sum() < 50 or counts[values == code].sum() > 1:
         return False
     if code < 0:
         return bool(code == -1 and values[1] == 0 and counts[1] < counts.max() / 3)
     median = _quantiles(values, counts, [0.5])[0]
-    return bool(counts[-2] < FEWEST_SHARING and max(3 * median, code / 3) < values[-2])
+    return bool(counts[-2] < FEWEST and max(3 * median, code / 3) < values[-2])
 
 
 def _zero_stands_apart(values: Floats, counts: Ints) -> bool:
@@ -209,7 +209,7 @@ def _lists_of_choices(column: Column) -> Iterator[Suggestion]:
         ticks: Counter[str] = Counter()
         for parts, count in zip(lists, cells.counts.tolist(), strict=True):
             ticks.update(dict.fromkeys(parts, count))
-        choices = sorted(x for x in ticks if ticks[x] >= FEWEST_SHARING)
+        choices = sorted(x for x in ticks if ticks[x] >= FEWEST)
         combined = [x for x in lists if len(x) > 1 and {*x} <= alone & {*choices}]
         is_short_list = sum(ticks[x] for x in choices) >= 0.8 * ticks.total()
         if combined and is_short_list and len(choices) <= MOST_CHOICES:

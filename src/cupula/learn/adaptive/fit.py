@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 import numpy as np
 from msgspec.structs import replace
 
-from cupula.cohort.dataset import Dataset
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.plans import Seed, Split, sample_rows, stratified_folds, stream
 from cupula.evaluate.resample import resample
 from cupula.learn.adaptive.fresh import fresh_model

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cupula.cohort.dataset import Dataset
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.plans import Seed, sample_rows, stream
 from cupula.learn.adaptive.profiles import Profiles, find_profiles
 from cupula.learn.adaptive.tally import Smoothed, Smoother, Tally

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cupula.cohort.groups import FEWEST
+from cupula.evaluate.groups import FEWEST
 from cupula.learn.adaptive.tally import Smoothed, Smoother, Tally
 from cupula.models.odds import softmax
 from cupula.records import Floats, Ints

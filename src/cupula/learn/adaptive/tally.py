@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from cupula.cohort.dataset import Dataset
+from cupula.evaluate.dataset import Dataset
 from cupula.forms.questions import Question
 from cupula.learn.adaptive.bins import cuts_for
 from cupula.models.bayes import Evidence

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 from msgspec.structs import replace
 
-from cupula.cohort.dataset import Dataset
+from cupula.evaluate.dataset import Dataset
 from cupula.learn.adaptive.fresh import SETTLED_AT, worth_keeping
 from cupula.learn.adaptive.profiles import memberships
 from cupula.learn.adaptive.tally import Smoothed, Tally, left_out_fit

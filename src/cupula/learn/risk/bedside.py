@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from msgspec.structs import replace
 
-from cupula.cohort.dataset import Dataset
-from cupula.cohort.groups import FEWEST, first_rows
+from cupula.evaluate.dataset import Dataset
+from cupula.evaluate.groups import FEWEST, first_rows
 from cupula.evaluate.newton import regress
 from cupula.evaluate.survival import regression_weights
 from cupula.learn.risk.fit import Design, Fit, Recipe

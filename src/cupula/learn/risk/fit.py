@@ -7,10 +7,10 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.linalg import block_diag
 
-from cupula.cohort.dataset import Dataset
-from cupula.cohort.groups import FEWEST, coarse
 from cupula.errors import FitError, InputError
 from cupula.evaluate.cox import CoxLikelihood
+from cupula.evaluate.dataset import Dataset
+from cupula.evaluate.groups import FEWEST, coarse
 from cupula.evaluate.intervals import rows_per_patient
 from cupula.evaluate.logistic import LogisticLikelihood
 from cupula.evaluate.newton import CLOSE, EXACT

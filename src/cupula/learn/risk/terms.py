@@ -8,8 +8,8 @@ import math
 import numpy as np
 from msgspec.structs import replace
 
-from cupula.cohort.dataset import Dataset
-from cupula.cohort.groups import FEWEST, patients_in
+from cupula.evaluate.dataset import Dataset
+from cupula.evaluate.groups import FEWEST, patients_in
 from cupula.evaluate.intervals import count_patients
 from cupula.forms.questions import Question
 from cupula.models.regression import Choice, Measure, Term

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cupula.cohort.dataset import Dataset
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.plans import Seed, Split, stratified_folds
 from cupula.evaluate.resample import resample
 from cupula.learn.trees.binning import LAST_BIN, Binning

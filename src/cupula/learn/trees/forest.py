@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cupula.cohort.dataset import Dataset
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.plans import Seed, stream
 from cupula.evaluate.resample import resample
 from cupula.forms.questions import Sheet

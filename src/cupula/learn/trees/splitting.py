@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from cupula.cohort.outcome import MOST_CLASSES
 from cupula.compiled import inner
+from cupula.evaluate.dataset import MOST_CLASSES
 from cupula.learn.trees.binning import BLANK, LAST_BIN, Bins
 from cupula.learn.trees.nodes import LEAF, Node, below, next_bits
 

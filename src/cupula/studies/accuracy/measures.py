@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import brentq
 
-from cupula.cohort.dataset import Dataset
-from cupula.cohort.groups import patients_in
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.diagnosis import Guesses, class_rates
 from cupula.evaluate.discrimination import Roc, auc
+from cupula.evaluate.groups import patients_in
 from cupula.evaluate.intervals import effective_patients
 from cupula.evaluate.paired import auc_difference, paired_difference
 from cupula.evaluate.plans import Seed, event_folds

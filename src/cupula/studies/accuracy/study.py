@@ -6,11 +6,10 @@ from typing import Unpack
 
 import numpy as np
 
-from cupula.cohort.cautions import table_cautions
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.groups import FEWEST, patients_in
 from cupula.cohort.read import TableSource
 from cupula.errors import InputError
+from cupula.evaluate.groups import FEWEST, patients_in
 from cupula.evaluate.intervals import count_patients, proportion
 from cupula.forms.questions import Question, Sheet
 from cupula.records import Ints
@@ -81,7 +80,7 @@ def _include(cohort: Cohort, event: Event, tests: Sequence[IndexTest]) -> Patien
     patients = select(cohort, event, sheet, needs=f"clear result of {names}")
     patients.require(FEWEST_PATIENTS, FEWEST)
     used = [*map(cohort.named, {event.column: None} | {test.column: None for test in tests})]
-    cautions = (*patients.sample.cautions, *table_cautions(cohort, used))
+    cautions = (*patients.sample.cautions, *cohort.study_cautions(used))
     return replace(patients, sample=replace(patients.sample, cautions=cautions))
 
 

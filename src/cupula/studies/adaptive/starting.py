@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.dataset import Dataset, Sample
 from cupula.cohort.match import answers_to, columns_for, labels_for
 from cupula.errors import InputError, listing
+from cupula.evaluate.dataset import Dataset, Sample
 from cupula.forms.questions import UNANSWERED, Sheet
 from cupula.models.bayes import Bayes
 from cupula.models.model import Model

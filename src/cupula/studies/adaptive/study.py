@@ -9,9 +9,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.dataset import Dataset
 from cupula.cohort.read import TableSource
 from cupula.consult.disorders import DISORDERS, is_dangerous
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.interviews import (
     Interviews,
     ShortListCheck,

@@ -6,11 +6,11 @@ from functools import partial
 from typing import Unpack
 
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.dataset import Dataset
-from cupula.cohort.groups import FEWEST
 from cupula.cohort.read import TableSource
 from cupula.errors import InputError, quoted
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.diagnosis import DiagnosisValidation
+from cupula.evaluate.groups import FEWEST
 from cupula.evaluate.paired import Difference, paired_difference, skill_difference
 from cupula.evaluate.plans import Seed, stream
 from cupula.learn import logistic, svm

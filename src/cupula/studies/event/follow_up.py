@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from msgspec.structs import asdict
 
-from cupula.cohort.dataset import Dataset, FollowUp
-from cupula.cohort.groups import FEWEST
+from cupula.evaluate.dataset import Dataset, FollowUp
 from cupula.evaluate.discrimination import auc
+from cupula.evaluate.groups import FEWEST
 from cupula.evaluate.intervals import count_patients, rows_per_patient, wilson
 from cupula.evaluate.survival import at_risk_at, kaplan_meier, observed_rate
 from cupula.forms.questions import Sheet

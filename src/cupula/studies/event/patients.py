@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.dataset import Dataset, Flow, Sample
-from cupula.cohort.groups import FEWEST, first_rows, patients_in
-from cupula.cohort.sample import dataset_of
 from cupula.errors import InputError
+from cupula.evaluate.dataset import Dataset, Flow, Sample
+from cupula.evaluate.groups import FEWEST, first_rows, patients_in
 from cupula.evaluate.intervals import count_patients
 from cupula.forms.questions import Sheet
 from cupula.records import Floats, Ints, Mask
 from cupula.studies.event.outcome import DECIMALS, Event
+from cupula.studies.sample import dataset_of
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cupula.cohort.dataset import Dataset
 from cupula.evaluate.binary import BinaryValidation, CentreChances
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.intervals import proportion
 from cupula.evaluate.sample_size import DevelopmentSize
 from cupula.records import Estimate, Ints, Record

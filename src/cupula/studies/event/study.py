@@ -7,8 +7,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.dataset import Dataset
-from cupula.cohort.groups import FEWEST
 from cupula.cohort.read import TableSource
 from cupula.errors import InputError, suggestion
 from cupula.evaluate.binary import CentreChances
@@ -18,6 +16,8 @@ from cupula.evaluate.crossvalidate import (
     cross_validate,
     leave_out_centres,
 )
+from cupula.evaluate.dataset import Dataset
+from cupula.evaluate.groups import FEWEST
 from cupula.evaluate.intervals import count_patients, mean_interval
 from cupula.evaluate.plans import EVENT_FOLDS, Split, event_folds
 from cupula.evaluate.sample_size import size_for_auc

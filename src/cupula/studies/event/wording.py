@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from cupula.cohort.cautions import too_good
 from cupula.errors import listing
 from cupula.studies.event.follow_up import Attrition, TimeToEvent
 from cupula.studies.event.outcome import Event
 from cupula.studies.event.patients import Patients
 from cupula.studies.event.results import EventResults
 from cupula.studies.lost import few_lost
+from cupula.studies.predictors import near_perfect_cautions
 from cupula.studies.wording import (
     CENTRES_LEFT_OUT,
     DEMONSTRATION,
@@ -148,7 +148,7 @@ def track_record(results: EventResults) -> str:
 def _cautions(results: EventResults, patients: Patients) -> Iterator[str]:
     counts, dataset = results.resampling, patients.dataset
     if results.headline.auc:
-        yield from too_good(dataset, results.headline.auc.estimate)
+        yield from near_perfect_cautions(dataset, results.headline.auc.estimate)
     yield from follow_up_cautions(patients, results.lost, results.time_to_event)
     yield from _within_centres(results)
     if dataset.centres is not None and len(results.by_centre) < len({*dataset.centres.tolist()}):

@@ -3,8 +3,8 @@
 from typing import Unpack
 
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.dataset import Dataset
 from cupula.cohort.read import TableSource
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.plans import Seed
 from cupula.learn import logistic
 from cupula.learn.selection import with_top_questions

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cupula.cohort.cautions import table_cautions
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.groups import FEWEST
 from cupula.errors import InputError, listing
+from cupula.evaluate.groups import FEWEST
 from cupula.forms.questions import Question, Sheet
 from cupula.learn.bands import FEWEST_IN_BAND
 from cupula.records import Floats, Ints
@@ -84,7 +83,7 @@ def include(
     found = RecoveryPatients(
         cohort,
         event,
-        replace(sample, cautions=(*sample.cautions, *table_cautions(cohort))),
+        replace(sample, cautions=(*sample.cautions, *cohort.study_cautions())),
         sheet,
         patients.lost,
         patients.baseline_gain,

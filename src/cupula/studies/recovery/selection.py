@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cupula.cohort.dataset import Dataset
 from cupula.evaluate.binary import squared_errors, standard_error
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.plans import EVENT_FOLDS, Split, stratified_folds
 from cupula.evaluate.resample import resample
 from cupula.learn.bands import CANDIDATES, BandLearner, Candidates

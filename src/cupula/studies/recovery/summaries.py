@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
-from cupula.cohort.groups import FEWEST, neighbours
 from cupula.evaluate.crossvalidate import HeldOut
 from cupula.evaluate.discrimination import binormal_roc
+from cupula.evaluate.groups import FEWEST, neighbours
 from cupula.evaluate.intervals import mean_interval, proportion
 from cupula.evaluate.logistic import separates
 from cupula.forms.questions import Question

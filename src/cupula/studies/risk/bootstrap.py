@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cupula.cohort.groups import FEWEST, neighbours
+from cupula.evaluate.groups import FEWEST, neighbours
 from cupula.evaluate.plans import Split
 from cupula.evaluate.resample import resample
 from cupula.learn.risk.fit import Design, Fit

@@ -6,18 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from cupula.cohort import faults
-from cupula.cohort.cautions import giveaways, predictor_cautions, table_cautions
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
-from cupula.cohort.groups import FEWEST, patients_in
 from cupula.cohort.recognise import names_a_gain, tokens
-from cupula.cohort.sample import unused_columns
 from cupula.errors import InputError, listing
-from cupula.forms.questions import Sheet
+from cupula.evaluate.groups import FEWEST, patients_in
 from cupula.studies.disclosure import describable
 from cupula.studies.event.outcome import Event
 from cupula.studies.event.patients import Patients, select
+from cupula.studies.predictors import choose_predictors, leak_cautions, predictor_cautions, sheet_of
 
 FEWEST_PATIENTS = 20
 AT_FIRST = {"baseline", "initial", "first", "acute", "onset", "pre", "0", "1"}
@@ -34,34 +31,24 @@ def include(cohort: Cohort, event: Event, named: Sequence[str], gain: str | None
         raise InputError(f"{clash.pop()} cannot be both a predictor and the outcome.")
     if baseline:
         cohort.gains(baseline.name)  # raises InputError if the values are not gains
-    cohort.refuse([fault for column in candidates for fault in faults.cell_faults(column)])
-    unused = unused_columns(cohort, candidates, known)
-    predictors = [column for column in candidates if column.name not in unused]
-    if not predictors or (named and unused):
-        reasons = listing([f"{name} is {reason}" for name, reason in unused.items()])
-        raise InputError(
-            f"{cohort.source} has no usable predictor of {target.name}. Add the patients' answers."
-            if not unused
-            else f"{reasons}, and so cannot predict {target.name}. Choose other predictors."
-        )
-
-    questions = tuple(column.question for column in predictors if column.question)
-    sheet = Sheet(questions, np.column_stack([column.codes for column in predictors]))
+    predictors, unused = choose_predictors(cohort, target, candidates, known)
+    reasons = [f"{name} is {reason}" for name, reason in unused if name not in cohort.excluded]
+    if named and reasons:
+        raise InputError(f"{listing(reasons)}, and so cannot predict {target.name}. Name others.")
     gain = baseline.name if baseline else None
-    patients = select(cohort, event, sheet, needs="predictor", baseline_gain=gain)
+    patients = select(cohort, event, sheet_of(predictors), needs="predictor", baseline_gain=gain)
     patients.require(FEWEST_PATIENTS, FEWEST)
     _require_recovery(patients)
     sample, dataset = patients.sample, patients.dataset
     cautions = (
         *sample.cautions,
-        *table_cautions(cohort, [*predictors, target] if named else None),
+        *cohort.study_cautions([*predictors, target] if named else None),
         *(() if named else predictor_cautions(cohort, target)),
-        *giveaways(predictors, target.name, sample.rows, dataset.labels),
+        *leak_cautions(predictors, target.name, sample.rows, dataset.labels),
     )
     # If only a few patients with one outcome have a value, its coefficient would describe them.
     dataset = replace(dataset, sheet=describable(dataset.sheet, dataset.labels, dataset.patients))
-    unused |= dict.fromkeys(cohort.excluded, "left out on request")
-    sample = replace(sample, dataset=dataset, cautions=cautions, unused=tuple(unused.items()))
+    sample = replace(sample, dataset=dataset, cautions=cautions, unused=unused)
     return replace(patients, sample=sample)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cupula.cohort.groups import FEWEST
 from cupula.errors import listing
+from cupula.evaluate.groups import FEWEST
 from cupula.learn.risk.bedside import MOST_POINTS, events_to_promise
 from cupula.learn.risk.fit import Recipe
 from cupula.models.regression import Measure

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
 
-from cupula.cohort.dataset import Dataset
+from cupula.evaluate.dataset import Dataset
 from cupula.learn.maps import PatientMap
 from cupula.models.model import Model
 from cupula.records import Floats

@@ -7,8 +7,8 @@ from typing import Unpack
 import numpy as np
 
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.dataset import Dataset
 from cupula.cohort.read import TableSource
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.diagnosis import DiagnosisValidation
 from cupula.evaluate.plans import Seed, sample_rows, stream
 from cupula.learn import svm

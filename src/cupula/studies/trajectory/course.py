@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cupula.cohort.groups import FEWEST, neighbours
+from cupula.evaluate.groups import FEWEST, neighbours
 from cupula.evaluate.intervals import wilson
 from cupula.forms.questions import Sheet
 from cupula.models.odds import normal_cdf, variance_of

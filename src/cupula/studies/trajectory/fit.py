@@ -6,8 +6,8 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.special import stdtrit
 
-from cupula.cohort.groups import FEWEST
 from cupula.errors import FitError
+from cupula.evaluate.groups import FEWEST
 from cupula.forms.questions import Question
 from cupula.learn.mixed import fit_mixed
 from cupula.models.predictor import as_matrix

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cupula.cohort.groups import FEWEST
 from cupula.errors import InputError
 from cupula.evaluate.binary import mean_with_interval, score_chances, standard_error
+from cupula.evaluate.groups import FEWEST
 from cupula.evaluate.intervals import proportion
 from cupula.evaluate.plans import EVENT_FOLDS, Split, fold_numbers, repeats_for, stratified_folds
 from cupula.evaluate.resample import resample

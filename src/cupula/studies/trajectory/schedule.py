@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cupula.cohort.groups import FEWEST, patients_in
 from cupula.errors import InputError
+from cupula.evaluate.groups import FEWEST, patients_in
 from cupula.records import Floats, Ints
 from cupula.studies.disclosure import quantiles
 from cupula.studies.event.outcome import TEN_WEEKS

@@ -3,9 +3,9 @@
 import numpy as np
 from msgspec.structs import replace
 
-from cupula.cohort.groups import FEWEST
 from cupula.errors import InputError
 from cupula.evaluate.discrimination import auc
+from cupula.evaluate.groups import FEWEST
 from cupula.evaluate.newton import regress
 from cupula.models.odds import expit, log_odds
 from cupula.models.trajectory import Trajectory

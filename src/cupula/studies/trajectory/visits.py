@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cupula.cohort.cautions import table_cautions
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
-from cupula.cohort.dataset import Flow
-from cupula.cohort.groups import FEWEST
 from cupula.errors import InputError, listing
+from cupula.evaluate.dataset import Flow
+from cupula.evaluate.groups import FEWEST
 from cupula.evaluate.intervals import count_patients
 from cupula.forms.questions import Question, Sheet
 from cupula.records import Floats, Ints, Mask
@@ -136,7 +135,7 @@ def include(
     later = later[np.argsort(place[people[later]], kind="stable")]
     visits = Visits(sheet.take(everyone), place[people[later]], times[later], values[later])
     _require_follow_up(visits, flow)
-    cautions = (*table_cautions(cohort, used[:2]), *(x for c in used[2:] for x in c.cautions))
+    cautions = (*cohort.study_cautions(used[:2]), *(x for c in used[2:] for x in c.cautions))
     name, unit = ("days from baseline", "days") if is_dated else (clock.name, clock.unit)
     return IncludedVisits(
         visits,

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cupula.cohort.groups import FEWEST
 from cupula.errors import listing
+from cupula.evaluate.groups import FEWEST
 from cupula.models.regression import Choice, Measure
 from cupula.models.trajectory import Trajectory
 from cupula.reports.page import chance, decimal

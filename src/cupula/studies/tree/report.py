@@ -6,7 +6,7 @@ from itertools import islice
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from cupula.cohort.history import history_coverage
+from cupula import knowledge
 from cupula.models.model import Model
 from cupula.reports.figures import (
     QUESTIONS_SHOWN,
@@ -49,8 +49,19 @@ def draw(results: TreeResults, model: Model | None) -> Report:
         parts_left_out=len(parts) - len(drawings),
         leading=leading,
         featured=results.described,
-        coverage=history_coverage(results.history_categories),
+        coverage=history_coverage({*results.history_categories.values()}),
     )
+
+
+def history_coverage(linked: set[str]) -> dict[str, tuple[list[str], list[str]]]:
+    """By main category of history, the titles of the parts that are linked, and of the rest."""
+    return {
+        category: (
+            [title for key, title in parts.items() if key in linked],
+            [title for key, title in parts.items() if key not in linked],
+        )
+        for category, parts in knowledge.read("history_categories").items()
+    }
 
 
 @as_svg

@@ -6,11 +6,11 @@ from typing import Unpack
 import numpy as np
 
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.dataset import Dataset
-from cupula.cohort.groups import FEWEST
 from cupula.cohort.read import TableSource
 from cupula.errors import InputError, listing
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.diagnosis import DiagnosisValidation
+from cupula.evaluate.groups import FEWEST
 from cupula.evaluate.plans import Seed
 from cupula.learn.trees.cart import Cart, PruningStep, fit_cart
 from cupula.learn.trees.forest import permutation_importance

@@ -3,13 +3,13 @@
 import numpy as np
 
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.groups import FEWEST, patients_in
 from cupula.cohort.match import value_for
 from cupula.cohort.outcome import event_indicator
 from cupula.errors import InputError, listing
 from cupula.evaluate.binary import score_chances
 from cupula.evaluate.diagnosis import Guesses, class_rates
 from cupula.evaluate.discrimination import auc, roc
+from cupula.evaluate.groups import FEWEST, patients_in
 from cupula.evaluate.intervals import count_patients
 from cupula.evaluate.paired import auc_difference, brier_difference
 from cupula.records import Floats, Ints

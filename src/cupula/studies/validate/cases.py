@@ -6,10 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cupula.cohort.cautions import table_cautions
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.dataset import Dataset, Flow, Sample
-from cupula.cohort.groups import FEWEST
 from cupula.cohort.match import (
     BLANK,
     UNKNOWN,
@@ -21,8 +18,9 @@ from cupula.cohort.match import (
     value_for,
 )
 from cupula.cohort.outcome import outcome_classes
-from cupula.cohort.sample import dataset_of
 from cupula.errors import InputError, listing
+from cupula.evaluate.dataset import Dataset, Flow, Sample
+from cupula.evaluate.groups import FEWEST
 from cupula.evaluate.intervals import count_patients
 from cupula.forms.questions import UNANSWERED, Sheet
 from cupula.models.model import Model
@@ -31,6 +29,7 @@ from cupula.records import Floats, Ints, Mask
 from cupula.studies.disclosure import is_few, without_lone_diagnoses
 from cupula.studies.event.outcome import Definition, read_baseline, read_event, time_column
 from cupula.studies.event.patients import Patients, require_horizon, select
+from cupula.studies.sample import dataset_of
 from cupula.studies.time_units import DAYS_IN, duration, unit_in
 
 
@@ -127,7 +126,7 @@ def gather(model: Model, cohort: Cohort, asked_for: Definition, gain: str | None
         )
     asked = tuple(name for name in model.predictor.asks if name in sources)
     unread = edge_cautions(sheet) if model.predictor.measurement else match_cautions(cohort, sheet)
-    cautions = (*table_cautions(cohort), *unread)
+    cautions = (*cohort.study_cautions(), *unread)
     cases = Cases(model, truth, sheet, model.predict(dataset.sheet), asked, cautions)
     if cases.predictions.declined.all():
         raise InputError(

@@ -6,14 +6,14 @@ import numpy as np
 from msgspec.structs import asdict
 
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.dataset import Dataset
-from cupula.cohort.groups import FEWEST
 from cupula.cohort.recognise import names_a_gain
 from cupula.evaluate.binary import BinaryValidation, score_dataset
 from cupula.evaluate.cox import proportional_hazards_of
+from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.decision import decision_curve
 from cupula.evaluate.diagnosis import DiagnosisValidation, Guesses, score_diagnoses
 from cupula.evaluate.discrimination import roc
+from cupula.evaluate.groups import FEWEST
 from cupula.evaluate.intervals import proportion
 from cupula.evaluate.sample_size import ValidationSize, validation_size
 from cupula.evaluate.steps import Steps

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cupula.cohort.dataset import Dataset
+from cupula.evaluate.dataset import Dataset
 from cupula.forms.questions import Sheet
 from cupula.models.model import Provenance
 from cupula.records import Floats

@@ -5,10 +5,10 @@ from dataclasses import replace as with_fields
 
 from msgspec.structs import replace
 
-from cupula.cohort.dataset import Dataset
-from cupula.cohort.groups import FEWEST
 from cupula.errors import FitError
 from cupula.evaluate.binary import BinaryValidation, squared_errors, standard_error
+from cupula.evaluate.dataset import Dataset
+from cupula.evaluate.groups import FEWEST
 from cupula.evaluate.intervals import rows_per_patient
 from cupula.evaluate.logistic import Line, free_line, shifted_line
 from cupula.evaluate.plans import Split

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cupula.cohort.cautions import SMALL_CLASS
-from cupula.cohort.groups import FEWEST
 from cupula.errors import listing
 from cupula.evaluate.binary import BinaryValidation
+from cupula.evaluate.groups import FEWEST
 from cupula.evaluate.plans import EVENT_FOLDS
 from cupula.studies.event.wording import follow_up_cautions, follow_up_methods, lost_in_words
+from cupula.studies.predictors import SMALL_CLASS
 from cupula.studies.time_units import unit_in
 from cupula.studies.validate.cases import Cases
 from cupula.studies.validate.results import ColumnComparison, ValidationResults

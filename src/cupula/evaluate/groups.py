@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cupula.cohort.recognise import FEWEST_SHARING as FEWEST
 from cupula.records import Floats, Ints
 
-__all__ = ["FEWEST", "coarse", "first_rows", "neighbours", "patients_in", "without_small_groups"]
+FEWEST = 5
+"""No shared figure or text may describe fewer patients than this."""
 
 
 def first_rows(groups: Ints, patients: Ints) -> Ints:

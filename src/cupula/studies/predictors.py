@@ -1,41 +1,104 @@
-"""Cautions for a study's reader. They stop nothing."""
+"""Which columns a study may predict from, and cautions about them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from cupula import errors
-from cupula.cohort import recognise
+from cupula.cohort import faults, recognise, redcap_export
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
-from cupula.cohort.dataset import Dataset
-from cupula.errors import listing
+from cupula.errors import InputError, listing
+from cupula.evaluate.dataset import Dataset
+from cupula.evaluate.groups import FEWEST
 from cupula.forms import words
+from cupula.forms.questions import Sheet
 from cupula.records import Floats, Ints
 from cupula.tables.cells import only
 
+FEWEST_PATIENTS = 10
 NEAR_PERFECT = 0.97
 SMALL_CLASS = 10
-GIVEAWAY = 0.95
+LEAK = 0.95
 """The proportional reduction in error at which a single column is suspected of leaking."""
 FIRST_LOOK = 500
 """A long table is first screened on a sample with about this many rows in its rarer classes."""
+_REASONS = {
+    "identifier": "an identifier",
+    "text": "free text, or too many rare values",
+    "date": "a date",
+    "empty": "empty",
+}
 
 
-def reading_cautions(cohort: Cohort, columns: Sequence[Column]) -> list[str]:
-    """How the table and these columns were read."""
-    return [*cohort.cautions, *(caution for column in columns for caution in column.cautions)]
+def choose_predictors(
+    cohort: Cohort, outcome: Column, candidates: list[Column], rows: Ints, any_event: bool = False
+) -> tuple[list[Column], tuple[tuple[str, str], ...]]:
+    """The candidates that can predict, and each column that is not used with the reason."""
+    cohort.refuse([fault for column in candidates for fault in faults.cell_faults(column)])
+    unused = unused_columns(cohort, candidates, rows, any_event)
+    if not (predictors := [column for column in candidates if column.name not in unused]):
+        reasons = listing([f"{name} is {reason}" for name, reason in unused.items()])
+        raise InputError(
+            f"{cohort.source} has no column that could predict {outcome.name}"
+            f"{': ' if reasons else ''}{reasons}. A study needs the patients' answers."
+        )
+    return predictors, (*unused.items(), *((x, "left out on request") for x in cohort.excluded))
 
 
-def table_cautions(cohort: Cohort, columns: Sequence[Column] | None = None) -> list[str]:
-    """The cautions for any study of these columns, or of all of them."""
-    columns = cohort.columns if columns is None else columns
-    cautions = reading_cautions(cohort, columns)
-    blanks = {c.name: np.count_nonzero(c.missing) for c in columns if c.question}
-    if sparse := [name for name, count in blanks.items() if cohort.rows / 2 < count < cohort.rows]:
-        cautions.append(f"Over half of the answers are missing in {listing(sparse)}.")
-    return cautions
+def sheet_of(columns: Sequence[Column], rows: Ints | slice = slice(None)) -> Sheet:
+    questions = tuple(column.question for column in columns if column.question)
+    return Sheet(questions, np.column_stack([column.codes[rows] for column in columns]))
+
+
+def unused_columns(
+    cohort: Cohort, columns: list[Column], rows: Ints, any_event: bool = False
+) -> dict[str, str]:
+    """Why each of these columns cannot predict. A diagnosis may draw on `any_event` in REDCap."""
+    unused = {c.name: reason for c in columns if (reason := _reason(cohort, c, rows, any_event))}
+    groups: dict[str, list[Column]] = {}
+    for column in columns:
+        if column.entry.alternative and column.name not in unused:
+            groups.setdefault(column.entry.alternative.casefold(), []).append(column)
+    for group in groups.values():
+        best = min(group, key=lambda column: _blanks(column, rows))
+        reason = f"an alternative to {best.name}, which is at least as complete"
+        unused |= {column.name: reason for column in group if column is not best}
+    return unused
+
+
+def _blanks(column: Column, rows: Ints) -> int:
+    """The number of blanks before any neutral value fills them."""
+    as_given = replace(column, entry=structs.replace(column.entry, neutral=None))
+    return int(as_given.missing[rows].sum())
+
+
+def _reason(cohort: Cohort, column: Column, rows: Ints, any_event: bool) -> str | None:
+    if column is cohort.centre:
+        return "the centre"
+    if redcap_export.is_system(column):
+        return "REDCap's own column"
+    if words.name_key(column.name) == "simulated":
+        return "the mark of simulated patients"
+    if column.entry.role in ("outcome", "time"):
+        return "an outcome" if column.entry.role == "outcome" else "the time to the outcome"
+    if (column.entry.known if any_event else column.known) == "follow_up":
+        return "recorded at follow-up"
+    if column.question is None:
+        return _REASONS.get(column.kind, "empty")
+    if tells_patients_apart(cohort, column):
+        return _REASONS["identifier"]
+    if column.kind == "number" and len(rows) >= FEWEST_PATIENTS:
+        answered = cohort.patients[rows[~column.missing[rows]]]
+        if 1 < np.count_nonzero(np.bincount(answered)) < FEWEST:
+            return "known for so few patients that a model would hold their values"
+    for some in (rows[:100], rows):  # the first rows nearly always show that it varies
+        codes = column.text_codes[column.answers.index[some]]
+        if (given := codes[~np.isnan(codes)]).size and given.min() < given.max():
+            return None
+    return "the same for everyone who answered" if given.size else "empty"
 
 
 def tells_patients_apart(cohort: Cohort, column: Column) -> bool:
@@ -92,7 +155,9 @@ def _only_ticks(column: Column) -> bool:
     return len(given) == 1 and bool(words.yes_or_no(given[0]) or given[0].casefold() == "x")
 
 
-def giveaways(predictors: Sequence[Column], outcome: str, rows: Ints, labels: Ints) -> list[str]:
+def leak_cautions(
+    predictors: Sequence[Column], outcome: str, rows: Ints, labels: Ints
+) -> list[str]:
     """Cautions for the columns that may leak the outcome. `labels` are the outcomes of `rows`."""
     if len(labels) < 2 * SMALL_CLASS:
         return []
@@ -101,12 +166,12 @@ def giveaways(predictors: Sequence[Column], outcome: str, rows: Ints, labels: In
         f"{column.name} alone predicts {outcome} almost perfectly. If it was recorded after the "
         f"diagnosis or derived from it, leave it out with --exclude {errors.quoted(column.name)}."
         for column in predictors
-        if _removed_by(column, rows[glance], labels[glance]) >= GIVEAWAY / 2
-        and _removed_by(column, rows, labels) >= GIVEAWAY
+        if _removed_by(column, rows[glance], labels[glance]) >= LEAK / 2
+        and _removed_by(column, rows, labels) >= LEAK
     ]
 
 
-def too_good(dataset: Dataset, score: float) -> list[str]:
+def near_perfect_cautions(dataset: Dataset, score: float) -> list[str]:
     """`score` is a held-out balanced accuracy or AUC. A near-perfect one usually means a leak."""
     if not score >= NEAR_PERFECT:
         return []
@@ -118,16 +183,6 @@ def too_good(dataset: Dataset, score: float) -> list[str]:
         f"The score is near perfect, and {telling.name} predicts the outcome best. Check "
         "that it was known beforehand and does not identify the patient. If in doubt, leave it out "
         f"with --exclude {errors.quoted(telling.name)}."
-    ]
-
-
-def small_classes(classes: Sequence[str], counts: Ints) -> list[str]:
-    small = [name for name, n in zip(classes, counts, strict=True) if n < SMALL_CLASS]
-    if not small:
-        return []
-    return [
-        f"Classes with fewer than {SMALL_CLASS} patients are too small to learn or to judge "
-        f"reliably: {listing(small)}."
     ]
 
 

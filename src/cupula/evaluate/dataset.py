@@ -6,9 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from cupula.cohort.groups import patients_in
+from cupula.evaluate.groups import patients_in
 from cupula.forms.questions import Sheet
 from cupula.records import Floats, Ints, Mask, Record
+
+MOST_CLASSES = 100
 
 
 class LeftOut(Record, frozen=True):
