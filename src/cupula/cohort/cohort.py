@@ -13,18 +13,17 @@ from cupula.cohort import faults, recognise
 from cupula.cohort.codebook import Codebook
 from cupula.cohort.column import Column
 from cupula.errors import InputError, listing, suggestion
-from cupula.forms.words import name_key
+from cupula.forms.words import name_key, yes_or_no
 from cupula.records import Floats, Ints
 from cupula.tables.grid import Grid
 from cupula.tables.problems import refusal
 
 NO_CENTRE = "not stated"
-LATE = ("later", "repeat")
 
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """A cell that cannot be read is an error only when its column is used.
+    """A table as typed columns. A cell that cannot be read is an error only if its column is used.
 
     The error then lists every problem in the table, so that one round of edits is enough.
     """
@@ -40,8 +39,6 @@ class Cohort:
     """The user's codebook with the options added, so that it reproduces this reading."""
     left_out: tuple[Column, ...] = ()
     """The columns that were left out on request."""
-    simulated: bool = False
-    """Whether it has a column `simulated` that says yes."""
     cautions: tuple[str, ...] = ()
     """How the table as a whole was read. Each column has its own as well."""
 
@@ -56,6 +53,13 @@ class Cohort:
     @property
     def excluded(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(column.name for column in self.left_out))
+
+    @property
+    def simulated(self) -> bool:
+        """Whether it has a column `simulated` that says yes, even one that was left out."""
+        every = (*self.columns, *self.left_out)
+        marks = [c for c in every if "simulated" in map(name_key, (c.name, c.header))]
+        return any(yes_or_no(text) for column in marks for text in column.answers.words)
 
     def cautioned(self, *cautions: str) -> Self:
         """With more cautions, which it keeps if it is read again."""
@@ -92,7 +96,7 @@ class Cohort:
         return next((c for c in self.occasions(field)[::-1] if c.timing == "baseline"), None)
 
     def baseline(self, name: str) -> Column:
-        """As `named`, and a REDCap field's own name stands for its baseline."""
+        """Like `named`. For a REDCap field with events, it gives the baseline's column."""
         column = self.at_baseline(name) or self.named(name)
         if column.occasion and column.timing != "baseline" and column in self.occasions(name):
             raise InputError(
@@ -102,9 +106,10 @@ class Cohort:
         return column
 
     def follow_up(self, name: str) -> Column:
-        """As `named`, and a REDCap field's own name stands for its one occasion after baseline."""
-        later, repeats = ([c for c in self.occasions(name) if c.timing == x] for x in LATE)
-        return (later or repeats)[0] if len(later or repeats) == 1 else self.named(name)
+        """Like `named`. For a REDCap field with one later event, it gives that event's column."""
+        late = [column for column in self.occasions(name) if column.timing != "baseline"]
+        late = [column for column in late if column.timing == "later"] or late
+        return late[0] if len(late) == 1 else self.named(name)
 
     def column(self, name: str) -> Column:
         """The column of this name, or an error if it is absent or has ambiguous cells."""
@@ -133,7 +138,7 @@ class Cohort:
         return column.answers.per_row(column.numbers.values)
 
     def gains(self, name: str) -> Floats:
-        """As `numbers`, and a value such as 53 among gains is reported."""
+        """Like `numbers`, but a value such as 53 among gains is an error too."""
         column = self.named(name)
         self.refuse(faults.number_faults(column) + faults.gain_faults(column))
         return self.numbers(name)

@@ -139,7 +139,7 @@ def _without_missing(column: Column, missing: Sequence[str]) -> Column:
 
 
 def _labelled(column: Column, labelling: Labelling, said: CodebookEntry) -> Column:
-    """Apply a file's value labels: as the answers, unless the column is a measurement."""
+    """Use a file's value labels as the answers, unless the column is a measurement."""
     column = replace(column, entry=CodebookEntry(text=labelling.text))
     labels, type = dict(labelling.labels), labelling.type
     if not labels:

@@ -94,7 +94,7 @@ def report(column: Column, texts: Mask, fault: str) -> list[str]:
 
 
 def _half_coded(column: Column) -> list[str]:
-    """If a codebook says that 2 means yes, it must say what 1 means, or that would be yes too."""
+    """Codes that a codebook omits. If it says only that 2 means yes, 1 would be read as yes too."""
     codes = column.entry.codes
     meanings = {code: words.yes_or_no(text) for code, text in codes.items() if code.isdigit()}
     is_recoded = any(x is not None and x != words.yes_or_no(code) for code, x in meanings.items())

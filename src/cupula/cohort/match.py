@@ -177,9 +177,9 @@ def answers_to(question: Question, column: Column) -> Floats:
 
 
 def _codes_that_are_levels(question: Question, labels: dict[str, str]) -> dict[str, str]:
-    """Use a column's codes in place of its labels, if they name the model's levels.
+    """The model's level for each of a column's codes, if the codes themselves name its levels.
 
-    They do in Cupula's own forms, and for a model fitted on codes. No label may disagree.
+    That is so in Cupula's own forms, and for a model fitted on codes. Empty if a label disagrees.
     """
     by_code = dict(zip(words.choice_codes(question.levels), question.levels, strict=True))
     by_code |= {level: level for level in question.levels}
@@ -216,7 +216,7 @@ def _codes(question: Question, column: Column) -> Floats:
 
 
 def _are_rare_and_new(question: Question, column: Column) -> Mask:
-    """Per text. If many patients give an unknown answer, the table is coded differently."""
+    """Per text: whether the model lacks it and it is rare. If common, it is coded differently."""
     is_new = np.isinf(read_codes(question, column.answers.words)) & ~column.blank
     return np.asarray(is_new & (column.answers.counts < FEWEST))
 

@@ -9,22 +9,14 @@ from typing import TypeAlias, TypedDict, Unpack
 import numpy as np
 from msgspec import structs
 
-from cupula.cohort import redcap_export
+from cupula.cohort import declare, redcap_export
 from cupula.cohort.codebook import Codebook, CodebookEntry
 from cupula.cohort.codebook_file import CodebookSource, load_codebook
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column, read_numbers
-from cupula.cohort.declare import (
-    declared_columns,
-    entry_faults,
-    split_choices,
-    with_entry,
-    with_soft_limits,
-)
 from cupula.cohort.redcap_boxes import with_boxes_read
 from cupula.cohort.redcap_dictionary import is_dictionary
 from cupula.errors import InputError, listing, suggestion
-from cupula.forms import words
 from cupula.forms.words import name_key
 from cupula.tables.grid import Grid
 from cupula.tables.problems import refusal, rows_phrase
@@ -81,17 +73,17 @@ def reread(cohort: Cohort, *additions: Codebook) -> Cohort:
 
 def _cohort_of(grid: Grid, codebook: Codebook, exclude: str | Sequence[str]) -> Cohort:
     grid = _patient_rows(grid, codebook)
-    columns = tuple(declared_columns(grid, codebook))
+    columns = tuple(declare.declared_columns(grid, codebook))
     cohort = _as_records(Cohort(grid, columns, grid.row_numbers, grid.empty_rows, codebook))
-    split = (box for column in cohort.columns for box in split_choices(column, codebook))
+    split = (box for column in cohort.columns for box in declare.split_choices(column, codebook))
     renamed = (replace(c, name=c.entry.name) if c.entry.name else c for c in split)
     cohort = replace(cohort, columns=tuple(renamed))
-    if faults := [fault for column in cohort.columns for fault in entry_faults(column)]:
+    if faults := [fault for column in cohort.columns for fault in declare.entry_faults(column)]:
         raise refusal(grid.source, faults)
     cautions = (*grid.cautions, *_unmatched(codebook, [c.header for c in columns], cohort))
     cohort = _with_options(cohort, [exclude] if isinstance(exclude, str) else exclude)
     read_numbers(cohort.columns)
-    columns = _with_twins_marked([*map(with_soft_limits, cohort.columns)])
+    columns = _with_twins_marked([*map(declare.with_soft_limits, cohort.columns)])
     return replace(cohort, columns=columns, cautions=cautions)
 
 
@@ -138,7 +130,7 @@ def _as_records(cohort: Cohort) -> Cohort:
         if entry := entries.get(name_key(header)):
             if entry.name:  # its user has said what it is
                 column = replace(column, occasion=None, timing="baseline")
-            wide[position] = replace(with_entry(column, entry), header=header)
+            wide[position] = replace(declare.with_entry(column, entry), header=header)
     return replace(cohort, columns=tuple(wide), row_numbers=row_numbers, empty_rows=row_numbers[:0])
 
 
@@ -186,13 +178,9 @@ def _with_options(cohort: Cohort, exclude: Sequence[str]) -> Cohort:
         unwanted.update(filter(None, [by_header.get(name) or cohort.find(name)]))
         unwanted.update(cohort.occasions(name))
     unwanted -= {identifier, centre}  # they are needed, and are never predictors
-    kept = (
-        with_entry(column, CodebookEntry(type="identifier")) if column is identifier else column
-        for column in cohort.columns
-        if column not in unwanted
-    )
-    left_out, marker = (c for c in cohort.columns if c in unwanted), cohort.find("simulated")
-    simulated = marker is not None and any(map(words.yes_or_no, marker.answers.words))
-    return replace(
-        cohort, columns=(*kept,), left_out=(*left_out,), codebook=codebook, simulated=simulated
-    )
+    kept = [column for column in cohort.columns if column not in unwanted]
+    if identifier:
+        marked = declare.with_entry(identifier, CodebookEntry(type="identifier"))
+        kept[kept.index(identifier)] = marked
+    left_out = tuple(column for column in cohort.columns if column in unwanted)
+    return replace(cohort, columns=tuple(kept), left_out=left_out, codebook=codebook)

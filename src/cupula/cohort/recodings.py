@@ -18,7 +18,7 @@ from cupula.tables.numbers import PLAIN
 
 
 def recoding_of(cohort: Cohort, column: Column) -> Recoding:
-    """Without any value that few patients share, since a model and a report are passed on."""
+    """How a column was recoded. Values that few patients share are left out, for privacy."""
     entry, cells = cohort.codebook.entry(column.header), cohort.grid.find(column.header)
     shared = np.flatnonzero(cells.counts >= FEWEST) if cells else ()
     common = {answer_key(cells.words[at]) for at in shared if cells}

@@ -12,7 +12,7 @@ from cupula.cohort.codebook import Codebook
 from cupula.cohort.column import Column
 from cupula.cohort.redcap_export import is_status, is_system
 from cupula.forms import words
-from cupula.forms.conditions import COMPARISONS
+from cupula.forms.skip_logic import COMPARISONS
 from cupula.records import Mask
 from cupula.tables.cells import Cells, to_texts
 from cupula.tables.numbers import parse_numbers
@@ -23,6 +23,7 @@ _OPERAND = re.compile(r"""\[(\w+)(?:\(([^()]*)\))?\]|'([^']*)'|"([^"]*)"|(-?\d+\
 
 
 def with_boxes_read(columns: Sequence[Column], codebook: Codebook) -> list[Column]:
+    """The columns, with a blank in each box that its patient never saw."""
     ticked = {column: _ticked(column) for column in columns[1:] if _BOX.fullmatch(column.name)}
     by_name = {column.name: column for column in columns}
 
@@ -60,7 +61,7 @@ def with_boxes_read(columns: Sequence[Column], codebook: Codebook) -> list[Colum
 
 
 def _forms(columns: Sequence[Column]) -> list[list[Column]]:
-    """A form ends with its status column, or where the dictionary says that another begins."""
+    """The columns by form. A form ends with its status column, or where the dictionary says."""
     forms: list[list[Column]] = [[]]
     for column in columns:
         named = next((other.entry.form for other in forms[-1] if other.entry.form), "")
@@ -95,7 +96,7 @@ def _opened(form: Sequence[Column], ticked: Mapping[Column, Mask]) -> Mask:
 
 
 def _is_missing_code(box: Column, has_dictionary: bool) -> bool:
-    """A project's codes for missing data get boxes of their own, which no dictionary lists."""
+    """Whether the box means "not known". REDCap adds such boxes, and no dictionary lists them."""
     label = _label(box)
     if box.entry.form or label:
         return bool(label) and words.means_unknown(label)

@@ -142,7 +142,7 @@ def _dated(
 
 
 def _in_order(event: Cells, records: Ints) -> list[str]:
-    """REDCap exports a record's events in the project's order."""
+    """The events in the project's order, which is the order of each record's rows."""
     rows = np.argsort(records, kind="stable")
     before, after = event.index[rows[:-1]], event.index[rows[1:]]
     steps = (np.diff(records[rows]) == 0) & (before != after)

@@ -21,19 +21,11 @@ from typing import Any
 
 from cupula.forms import formulary, medicines
 from cupula.forms.questions import Answers, Question
+from cupula.forms.skip_logic import COMPARISONS
 
 Truth = bool | None
 Evaluator = Callable[[Answers], Any]
 
-COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.In: lambda answer, levels: answer in levels,
-}
 OPERATORS: dict[type, Callable[..., float | None]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,

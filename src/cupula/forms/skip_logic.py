@@ -5,13 +5,22 @@ the answer that it reads is blank. If a condition cannot be expressed, the quest
 """
 
 import ast
-from collections.abc import Mapping
+import operator
+from collections.abc import Callable, Mapping
 from itertools import islice, product
 from typing import Any, NamedTuple
 
-from cupula.forms.conditions import COMPARISONS
 from cupula.forms.questions import Question
 
+COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.In: lambda answer, levels: answer in levels,
+}
 MOST_CLAUSES = 64
 _OPERATORS: dict[type, tuple[tuple[str, ...], tuple[str, ...]]] = {
     ast.Eq: (("=",), ("<", ">")),

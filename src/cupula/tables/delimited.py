@@ -59,7 +59,7 @@ def read_delimited(data: bytes, source: str, encoding: str | None = None) -> Gri
 def as_utf8(data: bytes, source: str, encoding: str | None = None) -> tuple[bytes, str]:
     """The text as UTF-8, and the encoding that it was read in if it was not Unicode."""
     encodings = ["utf_16" if b"\0" in data else "utf_8", "utf_16", encoding or USUAL_ENCODING]
-    # Take the first that can decode it. Scoring the text's look would turn "≥3" into "â‰¥3".
+    # Take the first encoding that works. Guessing by the text would turn "≥3" into "â‰¥3".
     match = from_bytes(
         data, steps=1, chunk_size=1, threshold=10, preemptive_behaviour=False,
         cp_isolation=encodings,
@@ -109,7 +109,7 @@ def _has_row_names(sample: str, separator: str, width: int) -> bool:
 
 
 def _for_arrow(data: bytes, sample: str, separator: str) -> bytes:
-    """Arrow takes a quote after a space for text, and a blank line for a row of empty cells."""
+    """Arrow would misread a quote after a space, and fill a blank line with empty cells."""
     if re.search(rf'{re.escape(separator)} +"', sample):
         data = re.sub(rb'("[^"]*")|(?<=%s) +(?=")' % re.escape(separator).encode(), rb"\1", data)
     if data.endswith((b"\n\n", b"\n\r\n")):

@@ -75,7 +75,7 @@ def shows_decimals(texts: Texts, mark: Mark) -> bool:
 def could_be_lists(texts: Texts) -> Mask:
     """The texts such as 1,3, if all those with a comma could be lists of ticked boxes.
 
-    A list is in ascending order, or else other patients ticked a single box.
+    If no cell holds a single number, only pairs in ascending order could be lists.
     """
     with_comma = contains(texts, ",")
     pattern = _TWO_BOXES if matches(texts, r"\d+").any() else _ASCENDING
@@ -84,7 +84,10 @@ def could_be_lists(texts: Texts) -> Mask:
 
 
 def _settle(texts: Texts, seen: set[str], mark: Mark | None) -> tuple[Floats, Mask]:
-    """Texts that may have grouped thousands, given the decimal marks seen in their column."""
+    """The values of texts that may have grouped thousands, and which of them are ambiguous.
+
+    `seen` holds the decimal marks that the column's other texts use.
+    """
     texts = pc.replace_substring(texts, "\u2212", "-")
     point, comma = _read_with(texts, ".", ","), _read_with(texts, ",", ".")
     by_point, by_comma = ~np.isnan(point) & np.isnan(comma), np.isnan(point) & ~np.isnan(comma)

@@ -19,7 +19,7 @@ from cupula.records import Floats, Ints
 from cupula.tables.problems import rows_phrase
 
 FINE = 20
-"""A measurement with this many values is fine enough that neighbouring ones are much the same."""
+"""In a measurement with this many values, patients with adjacent values are comparable."""
 ROWS_COMPARED, ROWS_HASHED, BLOCK = 400, 20_000, 8
 Copies = Iterator[tuple[Ints, Sequence[Column]]]
 """Two rows as an example, and the columns in which the copies agree."""
@@ -55,7 +55,7 @@ def _hashes(parts: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _pasted_block(columns: Sequence[Column]) -> Copies:
-    """A run of different rows that comes twice, although its rows are too rare for that."""
+    """A block of rows that occurs twice, although its rows are too rare for that to be chance."""
     hashes = _hashes([column.cells.index for column in columns])
     _, pattern, times = np.unique(hashes, return_inverse=True, return_counts=True)
     finest = columns[0].cells.index[:ROWS_COMPARED]
@@ -72,10 +72,10 @@ def _pasted_block(columns: Sequence[Column]) -> Copies:
 
 
 def _exact_copies(columns: Sequence[Column]) -> Copies:
-    """Rows that come in twos, or threes, far more often than in the numbers on either side.
+    """Patterns of answers that occur exactly k times far more often than k - 1 or k + 1 times.
 
-    By chance, the number of times that a pattern of answers is seen is a mixture of Poisson counts.
-    In such a mixture, no count above 1 makes up 40% of itself and its two neighbours.
+    By chance, these counts follow a mixture of Poisson distributions. Then, for any k above 1,
+    under 40% of the patterns that occur k - 1, k or k + 1 times occur k times.
     """
     finest = columns[0].cells  # a long table is sampled by value, which keeps copies together
     rows = np.flatnonzero(finest.index <= len(finest.texts) * ROWS_HASHED // len(finest))
@@ -97,8 +97,10 @@ def _near_copies(key: Column, others: Sequence[Column]) -> Copies:
     same = steps[first] == steps[second]
     if same.all() or not same.any():
         return
-    ranks = np.array([_ranks(column, rows) for column in others], np.float32).T.copy()
-    alike = np.count_nonzero(np.abs(ranks[first] - ranks[second]) <= 1 / FINE, axis=1)
+    ranks = np.array([_ranks(column, rows) for column in others], np.float32)
+    alike = np.zeros(len(first), np.int8)  # the number of columns in which two rows are close
+    for rank in ranks:
+        alike += np.abs(rank.take(first) - rank.take(second)) <= 1 / FINE
     closest = np.zeros(len(rows), int)  # for each row, how alike its most similar earlier row is
     np.maximum.at(closest, second[same], alike[same])
     usual_size, answered = np.sort(np.bincount(steps))[steps[-1] // 2], np.isfinite(ranks).sum()
@@ -109,7 +111,7 @@ def _near_copies(key: Column, others: Sequence[Column]) -> Copies:
         found = np.bincount(steps[closest >= least]).clip(max=usual_size).sum()
         if p_value(int(found), int(same.sum()), min(2 * rate, 1)) < SIGNIFICANCE:
             copies, best = same & (alike >= least), (alike * same).argmax()
-            is_equal = (ranks[first[copies]] == ranks[second[copies]]).mean(axis=0) > 0.9
+            is_equal = (ranks[:, first[copies]] == ranks[:, second[copies]]).mean(axis=1) > 0.9
             yield np.sort(rows[[first[best], second[best]]]), [key, *compress(others, is_equal)]
 
 

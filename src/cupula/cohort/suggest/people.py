@@ -55,7 +55,7 @@ def repeated_person(cohort: Cohort) -> Iterator[Suggestion]:
 
 
 def some_of(columns: Sequence[Column]) -> list[Column]:
-    """Enough of a wide table's columns to tell whether two rows are alike."""
+    """The first and last columns of a wide table: enough to tell whether two rows are alike."""
     return [*dict.fromkeys([*columns[: COLUMNS_COMPARED // 2], *columns[-COLUMNS_COMPARED // 2 :]])]
 
 

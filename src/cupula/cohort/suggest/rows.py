@@ -38,7 +38,7 @@ def not_patients(grid: Grid) -> Iterator[Suggestion]:
 
 
 def _second_header(grid: Grid) -> list[int]:
-    """The first row, if it has only words of its own where the other rows have answers."""
+    """The first row, if it holds unique words in columns that hold numbers or a few answers."""
     filled = [cells for cells in grid.columns if len(grid) > 3 and cells[0]]
     if filled and np.flatnonzero(~grid.columns[0].filled).tolist() == [0]:
         # In the only row with no identifier, a dash means "no unit".
@@ -57,7 +57,7 @@ def _second_header(grid: Grid) -> list[int]:
 
 
 def _filler(grid: Grid) -> list[int]:
-    """The last rows, if they are all alike, mostly empty, and alone in lacking the first column."""
+    """The last rows, if they are identical, mostly empty, and the only ones with no first cell."""
     first = grid.columns[0].filled
     end = int(first.argmin())
     if not 0 < end < len(grid) - 1 or first[end:].any():

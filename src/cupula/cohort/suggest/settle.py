@@ -68,7 +68,7 @@ def in_words(suggestion: Suggestion) -> str:
 def review(cohort: Cohort, use: Use) -> tuple[Cohort, list[Suggestion]]:
     """Every suggestion, and the cohort without the rows that seem not to be patients.
 
-    Those rows would hide the columns' types, and so the other suggestions.
+    Such rows make a column's type wrong, which would hide the suggestions about its values.
     """
     found: list[Suggestion] = []
     while new := [x for x in rows.not_patients(cohort.grid) if _is_open(x, cohort.codebook)]:

@@ -71,7 +71,7 @@ def known_later(
 
 
 def _is_named_later(column: Column, follow_up: Column | None, baseline: str) -> bool:
-    """By a word such as "final" that the baseline's name lacks, or as dhi_t2 goes with gain_t2."""
+    """Whether its name has a word such as "final", or the follow-up's time: dhi_t2 and gain_t2."""
     words = _FOLLOW_UP if follow_up is None else _LATER
     if follow_up and column.kind == "number" and len(column.cells.texts) > MOST_BANDS:
         words += f"|{_LATER_IF_MEASURED}"

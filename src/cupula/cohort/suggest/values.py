@@ -25,7 +25,7 @@ CODES = np.array([*_POSITIVE, *np.negative(_POSITIVE), *range(-6, 0)])
 _COUNT_NAME = re.compile(r"(.*_)?(falls|attacks|episodes|count|number|num|n)(_.*)?")
 _SIGNED_NAME = re.compile(r".*(tilt|svv|deviation|change|diff|delta|asymmetry|threshold|db).*")
 _DURATION_NAME = re.compile("second|minute|hour|day|week|month|year|duration|time")
-"""Durations differ that much between diagnoses."""
+"""Durations really do fall in groups far apart, since they differ between diagnoses."""
 _NONE = re.compile(r"(no|none|never|nil|zero|kein\w*|nie|aucun\w*|ning\w+|nessun\w*)$", re.I)
 _MONTHS = "jan feb mar|mrz|mär apr may|mai jun jul aug sep oct|okt nov dec|dez"
 MOST_CHOICES = 30
@@ -98,6 +98,7 @@ def _outlying_codes(name: str, values: Floats, counts: Ints) -> Floats:
         return bool(values[at] >= times * max(values[at - 1], reach_below))
 
     def is_far_below(at: int) -> bool:
+        """Whether the value before this one is a code, such as -1 among ages or -99 among tilts."""
         code, lowest, highest = values[at - 1], values[at], values[plain[-1]]
         if code >= 0 or lowest < 0:
             return bool(-code >= 3.5 * max(-lowest, highest) > 0)
