@@ -60,8 +60,7 @@ def test_a_trial_equals_nlme(reference, run, tmp_path):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("slope", [0, 0.6])
-@pytest.mark.parametrize("final", [False, True])
-def test_the_solver_equals_statsmodels(slope, final):
+def test_the_solver_equals_statsmodels(slope):
     random, patients = np.random.default_rng(2), np.arange(60).repeat(np.arange(60) % 4 + 1)
     times = random.uniform(0, 4, len(patients))
     design = np.column_stack([np.ones(len(times)), times, random.normal(size=60)[patients]])
@@ -70,7 +69,7 @@ def test_the_solver_equals_statsmodels(slope, final):
     fits = [MixedLM(values, design, patients, design[:, :size]).fit() for size in (1, 2)]
     size = 2 if fits[1].llf - fits[0].llf > 2 else 1  # by the AIC
     theirs = fits[size - 1]
-    ours = fit_mixed(design, values, patients, times, final=final)
+    ours = fit_mixed(design, values, patients, times)
     assert ours.coefficients == pytest.approx(theirs.fe_params, abs=1e-4)
     assert ours.random_effects[:size, :size] == pytest.approx(theirs.cov_re, abs=1e-3)
     assert ours.residual_variance == pytest.approx(theirs.scale, rel=1e-3)

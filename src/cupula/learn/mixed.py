@@ -1,14 +1,12 @@
 """A linear mixed model by restricted maximum likelihood (REML), with a random intercept for each
 patient, and a random slope too if that lowers the AIC.
 
-statsmodels loops over the patients in Python, which is too slow to repeat in every fold. So
-resampling maximises the same likelihood from sums by patient, and the reported fit starts there.
+statsmodels loops over the patients in Python, which is too slow to repeat in every fold. This
+maximises the same likelihood from sums by patient, and the tests compare the two.
 """
 
 import math
-import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +17,6 @@ from cupula.records import Floats, Ints
 
 AIC_OF_A_SLOPE = 4  # twice its two parameters
 LARGEST_FACTOR = 100
-SINGULAR = 1e-3
 
 
 @dataclass(frozen=True)
@@ -33,20 +30,11 @@ class Mixed:
     residual_variance: float
 
 
-def fit_mixed(
-    design: Floats, values: Floats, patients: Ints, slopes: Floats, *, final: bool = False
-) -> Mixed:
-    """Each patient's rows are together. `slopes` is what a random slope would multiply.
-
-    A `final` fit is made by statsmodels, unless the random effects are singular.
-    """
+def fit_mixed(design: Floats, values: Floats, patients: Ints, slopes: Floats) -> Mixed:
+    """Each patient's rows are together. `slopes` is what a random slope would multiply."""
     likelihood = _Likelihood(design, values, patients, slopes)
     try:
-        factor = likelihood.best_factor()
-        if final:
-            with suppress(np.linalg.LinAlgError):
-                factor = likelihood.by_statsmodels(factor)
-        return likelihood.fit(factor)
+        return likelihood.fit(likelihood.best_factor())
     except np.linalg.LinAlgError:
         raise FitError("The values follow exactly from the baseline and the time.") from None
 
@@ -56,8 +44,7 @@ class _Likelihood:
     first entry alone for an intercept, or its lower triangle with a slope."""
 
     def __init__(self, design: Floats, values: Floats, patients: Ints, slopes: Floats):
-        rows = len(values)
-        self._patients, self._unit = patients, float(values.std())
+        rows, self._unit = len(values), float(values.std())
         # Orthogonal columns of one size, so that the units do not affect the optimiser.
         orthogonal, self._triangle = np.linalg.qr(design / math.sqrt(rows))
         self._table = np.column_stack([orthogonal * math.sqrt(rows), values / self._unit])
@@ -81,21 +68,6 @@ class _Likelihood:
             with_slope, lower = self._minimum([max(factor[0], 0.3), 0.0, 0.5])
             factor = with_slope if deviance - lower > AIC_OF_A_SLOPE else factor
         return factor
-
-    def by_statsmodels(self, start: Floats) -> Floats:
-        from statsmodels.regression.mixed_linear_model import MixedLM, MixedLMParams
-
-        size = 1 if len(start) == 1 else 2
-        covariance = _covariance(start)[:size, :size]
-        if np.linalg.eigvalsh(covariance)[0] < SINGULAR:
-            return start
-        model = MixedLM(
-            self._table[:, -1], self._table[:, :-1], self._patients, self._random[:, :size]
-        )
-        begin = MixedLMParams.from_components(np.zeros(model.k_fe), cov_re=covariance)
-        with warnings.catch_warnings(action="ignore"):  # it warns of any variance under 0.01
-            found = model.fit(begin, reml=True, method="bfgs")
-        return np.asarray(np.linalg.cholesky(found.cov_re_unscaled)[np.tril_indices(size)])
 
     def fit(self, factor: Floats) -> Mixed:
         root = self._root(factor)[0]

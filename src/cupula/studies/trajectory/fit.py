@@ -58,13 +58,12 @@ class TrajectoryRecipe:
             )
         return constant
 
-    def fit(self, visits: Visits, shape: Shape, final: bool = False) -> Trajectory:
+    def fit(self, visits: Visits, shape: Shape) -> Trajectory:
         freedom = len(visits.followed) - 1 - sum(term.width for term in shape.terms)
         if freedom < FEWEST_FREEDOM:
             raise FitError("There are too few patients to adjust for so much. Name fewer columns.")
         design = shape.columns(visits.sheet, visits.times)
-        slopes = np.sqrt(visits.times)
-        found = fit_mixed(design, visits.values, visits.patients, slopes, final=final)
+        found = fit_mixed(design, visits.values, visits.patients, slopes=np.sqrt(visits.times))
         return Trajectory(
             question=visits.baseline.questions[0].name,
             shape=shape,

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Unpack, cast, get_args
 
 import numpy as np
@@ -127,7 +126,7 @@ def _analyse(
     )
 
     settings.progress("Fitting the mixed model", 0, 1)
-    fitted = recipe.fit(visits, recipe.shape(visits), final=True)
+    fitted = recipe.fit(visits, recipe.shape(visits))
     effect = None
     if arms:
         effect = treating.effect(fitted, visits, recipe, choices.at, choices.randomised)
@@ -145,7 +144,7 @@ def _analyse(
         cohort=settings.origin(cohort.simulated),
         flow=included.flow,
         seed=settings.seed,
-        versions=versions() | {"statsmodels": version("statsmodels")},
+        versions=versions(),
         time=included.time,
         unit=schedule.unit,
         at=schedule.at,

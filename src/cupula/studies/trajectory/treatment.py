@@ -48,7 +48,7 @@ def effect(
         without, having = (fitted.shape.columns(sheet, np.array([time]))[0] for sheet in pair)
         return combination(fitted, having - without)
 
-    constant = model if shape.varying == 1 else recipe.fit(visits, replace(shape, varying=1), True)
+    constant = model if shape.varying == 1 else recipe.fit(visits, replace(shape, varying=1))
     main = constant if at is None else model
     return Treatment(
         column=arms.question.name,
