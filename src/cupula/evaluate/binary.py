@@ -9,7 +9,8 @@ from scipy.special import entr
 from cupula.evaluate.calibration import Calibration, calibration, slope_of
 from cupula.evaluate.dataset import Dataset, FollowUp
 from cupula.evaluate.discrimination import auc
-from cupula.evaluate.intervals import count_patients, wilson
+from cupula.evaluate.groups import count_patients
+from cupula.evaluate.intervals import wilson
 from cupula.evaluate.survival import c_index, censoring_weights, observed_rate
 from cupula.models.odds import Z
 from cupula.records import Estimate, Floats, Ints, Record

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from cupula.evaluate.groups import patients_in
+from cupula.evaluate.groups import count_patients, patients_in
 from cupula.forms.questions import Sheet
 from cupula.records import Floats, Ints, Mask, Record
 
@@ -74,7 +74,7 @@ class Dataset:
     @property
     def patient_count(self) -> int:
         """The number of patients, who may have several rows each."""
-        return len(np.unique(self.patients))
+        return count_patients(self.patients)
 
     @property
     def patients_by_class(self) -> Ints:

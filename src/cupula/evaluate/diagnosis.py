@@ -9,6 +9,7 @@ from cupula.evaluate.binary import log_score_gains, mean_with_interval
 from cupula.evaluate.calibration import Calibration, calibration_by_class
 from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.discrimination import auc
+from cupula.evaluate.groups import count_patients
 from cupula.evaluate.intervals import effective_patients, proportion, wilson
 from cupula.evaluate.survival import censoring_weights
 from cupula.models.predictor import DECLINED
@@ -169,7 +170,7 @@ def class_rates(dataset: Dataset, guesses: Guesses, label: int) -> Rates:
     sensitivity, specificity, ppv, npv = (
         intervals[name].estimate if name in intervals else None for name in parts
     )
-    patients = len(np.unique(dataset.patients[ill]))
+    patients = count_patients(dataset.patients[ill])
     return Rates(dataset.classes[label], patients, sensitivity, specificity, ppv, npv, intervals)
 
 

@@ -11,6 +11,10 @@ FEWEST = 5
 """No shared figure or text may describe fewer patients than this."""
 
 
+def count_patients(patients: Ints) -> int:
+    return int(np.count_nonzero(np.bincount(patients)))
+
+
 def first_rows(groups: Ints, patients: Ints) -> Ints:
     """Each patient's first row in each group that they are in."""
     pairs = patients * (groups.max(initial=0) + 1) + groups
@@ -31,7 +35,7 @@ def without_small_groups(
     if not len(small):
         return tuple(names), groups
     groups, renamed, large = groups.copy(), list(names), np.flatnonzero(sizes >= FEWEST)
-    if len(large) and len(np.unique(patients[small])) < FEWEST:
+    if len(large) and count_patients(patients[small]) < FEWEST:
         host = large[sizes[large].argmin()]
         renamed[host] = f"{names[host]}, with smaller groups"
     else:

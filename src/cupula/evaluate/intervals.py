@@ -26,10 +26,6 @@ def effective_patients(weights: Floats, patients: Ints) -> float:
     return float(per_patient.sum() ** 2 / (per_patient**2).sum())
 
 
-def count_patients(patients: Ints) -> int:
-    return int(np.count_nonzero(np.bincount(patients)))
-
-
 def rows_per_patient(patients: Ints) -> float:
     """The design effect: how much a variance grows if a patient's rows are fully correlated."""
     return len(patients) / effective_patients(np.ones(len(patients)), patients)

@@ -9,8 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cupula.evaluate.groups import FEWEST
-from cupula.evaluate.intervals import count_patients
+from cupula.evaluate.groups import FEWEST, count_patients
 from cupula.records import Floats, Ints
 
 PATIENTS_PER_BIN, MOST_BINS, MOST_CORNERS = 25, 10, 200

@@ -5,8 +5,7 @@ import math
 from msgspec.structs import replace
 
 from cupula.errors import listing
-from cupula.evaluate.groups import FEWEST
-from cupula.evaluate.intervals import count_patients
+from cupula.evaluate.groups import FEWEST, count_patients
 from cupula.forms.questions import Sheet
 from cupula.models.odds import Z
 from cupula.records import Ints, Record

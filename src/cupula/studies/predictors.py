@@ -12,7 +12,7 @@ from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
 from cupula.errors import InputError, listing
 from cupula.evaluate.dataset import Dataset
-from cupula.evaluate.groups import FEWEST
+from cupula.evaluate.groups import FEWEST, count_patients
 from cupula.forms import words
 from cupula.forms.questions import Sheet
 from cupula.records import Floats, Ints
@@ -92,7 +92,7 @@ def _reason(cohort: Cohort, column: Column, rows: Ints, any_event: bool) -> str 
         return _REASONS["identifier"]
     if column.kind == "number" and len(rows) >= FEWEST_PATIENTS:
         answered = cohort.patients[rows[~column.missing[rows]]]
-        if 1 < np.count_nonzero(np.bincount(answered)) < FEWEST:
+        if 1 < count_patients(answered) < FEWEST:
             return "known for so few patients that a model would hold their values"
     for some in (rows[:100], rows):  # the first rows nearly always show that it varies
         codes = column.text_codes[column.answers.index[some]]

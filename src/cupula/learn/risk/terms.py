@@ -9,8 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from cupula.evaluate.dataset import Dataset
-from cupula.evaluate.groups import FEWEST, patients_in
-from cupula.evaluate.intervals import count_patients
+from cupula.evaluate.groups import FEWEST, count_patients, patients_in
 from cupula.forms.questions import Question
 from cupula.models.regression import Choice, Measure, Term
 from cupula.models.splines import KNOT_SHARES

@@ -9,8 +9,8 @@ import numpy as np
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.read import TableSource
 from cupula.errors import InputError
-from cupula.evaluate.groups import FEWEST, patients_in
-from cupula.evaluate.intervals import count_patients, proportion
+from cupula.evaluate.groups import FEWEST, count_patients, patients_in
+from cupula.evaluate.intervals import proportion
 from cupula.forms.questions import Question, Sheet
 from cupula.records import Ints
 from cupula.studies.accuracy import wording

@@ -7,8 +7,8 @@ from msgspec.structs import asdict
 
 from cupula.evaluate.dataset import Dataset, FollowUp
 from cupula.evaluate.discrimination import auc
-from cupula.evaluate.groups import FEWEST
-from cupula.evaluate.intervals import count_patients, rows_per_patient, wilson
+from cupula.evaluate.groups import FEWEST, count_patients
+from cupula.evaluate.intervals import rows_per_patient, wilson
 from cupula.evaluate.survival import at_risk_at, kaplan_meier, observed_rate
 from cupula.forms.questions import Sheet
 from cupula.records import Estimate, Floats, Ints, Record

@@ -8,8 +8,7 @@ import numpy as np
 from cupula.cohort.cohort import Cohort
 from cupula.errors import InputError
 from cupula.evaluate.dataset import Dataset, Flow, Sample
-from cupula.evaluate.groups import FEWEST, first_rows, patients_in
-from cupula.evaluate.intervals import count_patients
+from cupula.evaluate.groups import FEWEST, count_patients, first_rows, patients_in
 from cupula.forms.questions import Sheet
 from cupula.records import Floats, Ints, Mask
 from cupula.studies.event.outcome import DECIMALS, Event

@@ -17,8 +17,8 @@ from cupula.evaluate.crossvalidate import (
     leave_out_centres,
 )
 from cupula.evaluate.dataset import Dataset
-from cupula.evaluate.groups import FEWEST
-from cupula.evaluate.intervals import count_patients, mean_interval
+from cupula.evaluate.groups import FEWEST, count_patients
+from cupula.evaluate.intervals import mean_interval
 from cupula.evaluate.plans import EVENT_FOLDS, Split, event_folds
 from cupula.evaluate.sample_size import size_for_auc
 from cupula.forms.questions import Sheet

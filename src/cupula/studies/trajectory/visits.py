@@ -9,8 +9,7 @@ from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
 from cupula.errors import InputError, listing
 from cupula.evaluate.dataset import Flow
-from cupula.evaluate.groups import FEWEST
-from cupula.evaluate.intervals import count_patients
+from cupula.evaluate.groups import FEWEST, count_patients
 from cupula.forms.questions import Question, Sheet
 from cupula.records import Floats, Ints, Mask
 from cupula.studies.event.outcome import DECIMALS, read_baseline

@@ -9,8 +9,7 @@ from cupula.errors import InputError, listing
 from cupula.evaluate.binary import score_chances
 from cupula.evaluate.diagnosis import Guesses, class_rates
 from cupula.evaluate.discrimination import auc, roc
-from cupula.evaluate.groups import FEWEST, patients_in
-from cupula.evaluate.intervals import count_patients
+from cupula.evaluate.groups import FEWEST, count_patients, patients_in
 from cupula.evaluate.paired import auc_difference, brier_difference
 from cupula.records import Floats, Ints
 from cupula.studies.validate.cases import Cases

@@ -20,8 +20,7 @@ from cupula.cohort.match import (
 from cupula.cohort.outcome import outcome_classes
 from cupula.errors import InputError, listing
 from cupula.evaluate.dataset import Dataset, Flow, Sample
-from cupula.evaluate.groups import FEWEST
-from cupula.evaluate.intervals import count_patients
+from cupula.evaluate.groups import FEWEST, count_patients
 from cupula.forms.questions import UNANSWERED, Sheet
 from cupula.models.model import Model
 from cupula.models.predictor import Predictions
