@@ -155,6 +155,15 @@ def test_a_renamed_column_can_be_left_out_and_restored(save):
     assert cohort.codebook.leaving_out("Alter", False) == renamed
 
 
+def test_the_identifier_and_centre_survive_a_swap_of_names():
+    names = {"id": "patient", "row": "id", "site": "hospital", "lesion": "site"}
+    codebook = Codebook(columns={old: CodebookEntry(name=new) for old, new in names.items()})
+    table = pd.DataFrame({"id": [7, 7], "row": [1, 2], "site": ["A", "B"], "lesion": ["x", "y"]})
+    first = read_cohort(table, codebook=codebook, id="patient", centre="hospital")
+    for cohort in (first, read_cohort(table, codebook=first.codebook)):
+        assert (cohort.patients.tolist(), cohort.centre_names) == ([0, 0], ("A", "B"))
+
+
 def test_either_of_two_columns_with_one_name_can_be_left_out(save, refusal):
     table = save("x,y,x\n2,0,5\n3,1,6\n")
     assert "exclude='x (2)'" in refusal(table)

@@ -26,6 +26,7 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
         "Clinic:,Lund\nExported:,2024-01-05\n\n" + CLEAN,
         "Dizziness clinic,,\n,,\n" + CLEAN + "\nSource: the registry\nPage 1\n",
         *(CLEAN + note for note in ("\nNotes\n", "Exported 2024-01-05\n", "Source: registry\n")),
+        CLEAN + '"All  gains  are\nratios"\n',
         CLEAN.replace(",", ",,"),
         CLEAN.replace(",", " , "),
         CLEAN.replace(",BPPV", ', "BPPV"'),
@@ -46,6 +47,12 @@ def test_untidy_files_read_as_the_clean_one(save, content):
 def test_a_header_under_a_title_may_share_a_word_with_its_answers(save):
     body = "sick,often,dx\nno,never,VM\nyes,often,BPPV\n"
     assert check(save("Dizziness clinic\n" + body)) == check(save(body))
+
+
+@pytest.mark.parametrize("diagnosis", ["BPPV", "PPPD"])
+def test_a_first_patient_with_no_numbers_is_no_header(save, diagnosis):
+    seen = check(save(f",age,gain,dx\nP1,NA,NA,{diagnosis}\nP2,54,0.5,VM\nP3,61,0.7,BPPV\n"))
+    assert (seen.rows, [*seen.columns][1:]) == (3, ["age", "gain", "dx"])
 
 
 def test_a_last_patient_with_no_answers_is_no_footnote(save):

@@ -46,8 +46,7 @@ def test_late_cells_of_another_type_are_read_or_reported(workbook, refusal):
 def test_thousands_that_were_typed_as_text_among_decimal_commas(workbook, refusal):
     rows = [["id", "cost"], [1, "120,6"], [2, "2.642"]]
     assert "row 3, column cost: '2.642' could be" in refusal(workbook(data=rows))
-    costs = read_cohort(workbook(data=[*rows, [3, "1.200,5"]])).numbers("cost")
-    assert_array_equal(costs, [120.6, 2642, 1200.5])
+    assert "'1.125' could be" in refusal(workbook(data=[rows[0], [1, 1.125], [2, "1.200,5"]]))
     costs = read_cohort(workbook(data=[*rows, [3, 0.5]])).numbers("cost")
     assert_array_equal(costs, [120.6, 2.642, 0.5])
 

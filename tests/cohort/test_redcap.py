@@ -9,7 +9,9 @@ from numpy.testing import assert_array_equal
 from cupula import InputError, check, predict
 from cupula.cohort.codebook import Codebook, CodebookEntry
 from cupula.cohort.match import sheet_for
-from cupula.cohort.read import read_cohort
+from cupula.cohort.read import read_cohort, reread
+from cupula.cohort.outcome import event_indicator
+from cupula.cohort.suggest.settle import Use, review, settled
 from cupula.forms.questions import Question
 from cupula.tables.read import NamedBytes
 
@@ -84,6 +86,25 @@ def test_the_record_need_not_be_the_first_column(save, dictionary):
     moved = export[[*export.columns[1:], "study_no"]]
     assert read_cohort(moved, codebook=dictionary).rows == 4
     assert read_cohort(moved.rename(columns={"study_no": "record_id"})).rows == 4
+
+
+@pytest.mark.parametrize("record", ["record_id", "study_no"])
+def test_one_instruments_dictionary_does_not_name_the_record(save, record):
+    fields = "field_name,form_name,field_type,field_label\nseen,b,text,Seen\ngain,b,text,Gain\n"
+    rows = "1,baseline,a,0.4\n1,week_10,b,0.8\n2,baseline,b,0.5\n2,week_10,c,0.6\n"
+    table = save(f"{record},redcap_event_name,seen,gain\n{rows}")
+    cohort = read_cohort(table, codebook=save(fields, "dictionary.csv"))
+    assert_array_equal(cohort.gains("gain_week_10"), [0.8, 0.6])
+
+
+@pytest.mark.parametrize("cells", [["1", "2", "3"], ["Yes", "No", "Probably"]])
+def test_each_answer_about_an_unclear_outcome_settles_it(cells):
+    dictionary = fields(("ill", "a", "radio", "1, Yes | 2, No | 3, Probably"))
+    table, use = pd.DataFrame({"id": [*"abc"], "ill": cells}), Use("ill", True, {"ill": "Yes"})
+    cohort, [found] = review(read_cohort(table, codebook=dictionary), use)
+    for (_, answer), third in zip(found.answers, (nan, 1, 0), strict=True):
+        after = settled(reread(cohort, answer), use, accept=False)
+        assert_array_equal(event_indicator(after, "ill", "Yes"), [1, 0, third])
 
 
 def test_repeats_sit_side_by_side(save):

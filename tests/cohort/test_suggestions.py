@@ -89,6 +89,11 @@ def test_the_codebook_and_no_name_says_when_a_column_was_known():
     assert unused.keys() == {"id", "simulated", "days_to_visit", "dhi_3m", "response"}
 
 
+def test_an_event_that_could_mean_unknown_is_still_checked_for_misspellings():
+    table = pd.DataFrame({"dx": ["MSK", "BPPV", "MSK?"]})
+    assert suggested(table, Use("dx", True, {"dx": "MSK"})) == [("unclear_event", "dx")]
+
+
 def test_a_survival_time_is_asked_about():
     table = heart(0)[30:].assign(time=np.arange(170) * 7 % 400)
     assert suggested(table, Use("ill", binary=True, predictors=["chol"])) == [("time", "time")]

@@ -37,6 +37,7 @@ class Cohort:
     """The numbers of the rows that were skipped because every cell is empty."""
     codebook: Codebook
     """The user's codebook with the options added, so that it reproduces this reading."""
+    centre_header: str | None = None
     left_out: tuple[Column, ...] = ()
     """The columns that were left out on request."""
     cautions: tuple[str, ...] = ()
@@ -113,9 +114,8 @@ class Cohort:
 
     def column(self, name: str) -> Column:
         """The column of this name, or an error if it is absent or has ambiguous cells."""
-        column = self.named(name)
-        self.refuse(faults.cell_faults(column))
-        return column
+        self.require_readable([self.named(name)])
+        return self.named(name)
 
     def named(self, name: str) -> Column:
         """The column of this name, or an error if it is absent."""
@@ -147,7 +147,7 @@ class Cohort:
     def identifier(self) -> Column | None:
         """The column that tells patients apart, declared or recognised."""
         if self.codebook.id:
-            return self.named(self.codebook.id)
+            return next(c for c in self.columns if c.header == self.codebook.id)
         named = [c for c in self.columns if recognise.names_a_patient(c.name)]
         varied = [c for c in self.columns if 2 * len(c.cells.texts) > self.rows]
         unnamed = [c for c in varied if not recognise.names_something_else(c.name)]
@@ -164,10 +164,7 @@ class Cohort:
 
     @cached_property
     def centre(self) -> Column | None:
-        if self.codebook.centre:
-            return self.named(self.codebook.centre)
-        named = (c for c in self.columns if recognise.is_centre(c.name, c.answers.texts))
-        return next((column for column in named if not column.blank.all()), None)
+        return next((c for c in self.columns if c.header == self.centre_header), None)
 
     @cached_property
     def centre_names(self) -> tuple[str, ...]:
@@ -194,6 +191,9 @@ class Cohort:
     def first_rows(self) -> Ints:
         """Each patient's first row."""
         return np.unique(self.patients, return_index=True)[1]
+
+    def require_readable(self, columns: Sequence[Column]) -> None:
+        self.refuse([fault for column in columns for fault in faults.cell_faults(column)])
 
     def refuse(self, found: Sequence[str]) -> None:
         """Raise these problems, if there are any, together with the table's others."""

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple, Self, cast
+from typing import Literal, NamedTuple, Self, cast, get_args
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from cupula.tables.numbers import Mark, Numbers, parse_numbers
 ColumnKind = Literal[
     "yes_no", "ordered", "unordered", "number", "identifier", "text", "date", "empty"
 ]
-ANSWER_KINDS = ("yes_no", "ordered", "unordered", "number")
 _ANY_MARK = f"{words.BLANK}|{words.UNKNOWN}|{words.FORMULA_ERROR}|[+-]"
 Timing = Literal["baseline", "repeat", "later"]
 """At or before the baseline event, on a repeat of that event, or at a later event."""
@@ -148,7 +147,7 @@ class Column:
         """None for a column that holds no answers, such as an identifier."""
         entry, has_levels = self.entry, self.kind in ("ordered", "unordered")
         levels = self._levels if has_levels else ()
-        if self.kind not in ANSWER_KINDS or (has_levels and not levels):
+        if self.kind not in get_args(QuestionType) or (has_levels and not levels):
             return None
         text = entry.text or words.readable(self.name)
         kind = cast(QuestionType, self.kind)

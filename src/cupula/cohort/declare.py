@@ -29,7 +29,8 @@ def declared_columns(grid: Grid, codebook: Codebook) -> list[Column]:
         header = name if uses[name.casefold()] == 1 else f"{name} ({uses[name.casefold()]})"
         entry = entries.get(header) or entries.get(name_key(header)) or CodebookEntry()
         if entry.form and _holds_labels(cells, entry, name_key(written) != name_key(name)):
-            entry = structs.replace(entry, codes={})
+            recoded = [x for x in entry.levels if x in entry.codes and not x.lstrip("-").isdigit()]
+            entry = structs.replace(entry, codes={label: entry.codes[label] for label in recoded})
         entry = structs.replace(entry, missing=(*codebook.missing, *entry.missing))
         column = Column(name, cells, CodebookEntry(), grid.row_numbers, grid.mark, header)
         column = _without_missing(column, entry.missing)
@@ -124,8 +125,8 @@ def _holds_labels(cells: Cells, entry: CodebookEntry, headed_by_wording: bool) -
         return False
     given = {*map(words.answer_key, cells.words)}
     codes, labels = ({*map(words.answer_key, side)} for side in (entry.codes, entry.levels))
-    ours, theirs = len(given & labels), len(given & codes)
-    return ours > theirs or (ours == theirs and headed_by_wording)
+    as_labels, as_codes = len(given & labels), len(given & codes)
+    return as_labels > as_codes or (as_labels == as_codes and headed_by_wording)
 
 
 def _without_missing(column: Column, missing: Sequence[str]) -> Column:

@@ -54,8 +54,10 @@ def gain_faults(column: Column) -> list[str]:
     advice = "is not a plausible gain. Write a gain as a ratio, such as 0.53, not in percent."
     if not mostly_not_gains(column):
         return report(column, not_gains(column), advice)
+    if not names_a_gain(column.name):
+        return []
     largest = column.numbers.values == np.nanmax(column.numbers.values)
-    return report(column, largest & names_a_gain(column.name), f"{advice} Check every row.")
+    return report(column, largest, f"{advice} Check every row.")
 
 
 def not_gains(column: Column) -> Mask:

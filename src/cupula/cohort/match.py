@@ -216,7 +216,7 @@ def _codes(question: Question, column: Column) -> Floats:
 
 
 def _are_rare_and_new(question: Question, column: Column) -> Mask:
-    """Per text: whether the model lacks it and it is rare. If common, it is coded differently."""
+    """Per text: whether it is rare, and not one of the model's levels."""
     is_new = np.isinf(read_codes(question, column.answers.words)) & ~column.blank
     return np.asarray(is_new & (column.answers.counts < FEWEST))
 

@@ -9,7 +9,7 @@ from typing import TypeAlias, TypedDict, Unpack
 import numpy as np
 from msgspec import structs
 
-from cupula.cohort import declare, redcap_export
+from cupula.cohort import declare, recognise, redcap_export
 from cupula.cohort.codebook import Codebook, CodebookEntry
 from cupula.cohort.codebook_file import CodebookSource, load_codebook
 from cupula.cohort.cohort import Cohort
@@ -62,16 +62,16 @@ def open_cohort(table: TableSource, **options: Unpack[ReadOptions]) -> Cohort:
             f"{grid.source} is a REDCap data dictionary, which holds no patients. Give the data "
             "export as the table, and this file with --codebook."
         )
-    return _cohort_of(grid, codebook, options.get("exclude") or ())
+    return _cohort_of(grid, codebook, options)
 
 
 def reread(cohort: Cohort, *additions: Codebook) -> Cohort:
     """The same cells, read with these added to the codebook."""
     codebook = reduce(Codebook.merged, additions, cohort.codebook)
-    return cohort if codebook == cohort.codebook else _cohort_of(cohort.grid, codebook, ())
+    return cohort if codebook == cohort.codebook else _cohort_of(cohort.grid, codebook, {})
 
 
-def _cohort_of(grid: Grid, codebook: Codebook, exclude: str | Sequence[str]) -> Cohort:
+def _cohort_of(grid: Grid, codebook: Codebook, options: ReadOptions) -> Cohort:
     grid = _patient_rows(grid, codebook)
     columns = tuple(declare.declared_columns(grid, codebook))
     cohort = _as_records(Cohort(grid, columns, grid.row_numbers, grid.empty_rows, codebook))
@@ -81,7 +81,7 @@ def _cohort_of(grid: Grid, codebook: Codebook, exclude: str | Sequence[str]) -> 
     if faults := [fault for column in cohort.columns for fault in declare.entry_faults(column)]:
         raise refusal(grid.source, faults)
     cautions = (*grid.cautions, *_unmatched(codebook, [c.header for c in columns], cohort))
-    cohort = _with_options(cohort, [exclude] if isinstance(exclude, str) else exclude)
+    cohort = _with_options(cohort, options)
     read_numbers(cohort.columns)
     columns = _with_twins_marked([*map(declare.with_soft_limits, cohort.columns)])
     return replace(cohort, columns=columns, cautions=cautions)
@@ -116,9 +116,10 @@ def _as_records(cohort: Cohort) -> Cohort:
     cohort = replace(cohort, columns=tuple(columns))
     if not redcap_export.has_events(columns):
         return cohort
-    # The record is on every row. An identifier such as a hospital number is on only some.
+    # The record is on every row, unlike a hospital number. REDCap puts it before its own columns.
+    first = columns[0].name if columns[1:] and redcap_export.is_system(columns[1]) else ""
     in_dictionary = [name for name, entry in codebook.columns.items() if entry.form]
-    named = map(cohort.find, filter(None, [codebook.id, *in_dictionary[:1], "record_id"]))
+    named = map(cohort.find, filter(None, [codebook.id, "record_id", first, *in_dictionary[:1]]))
     record = next((c for c in named if c and c.cells.filled.all()), columns[0])
     wide, row_numbers = redcap_export.one_row_per_record(cohort.source, record, columns)
     entries = {name_key(name): entry for name, entry in codebook.columns.items()}
@@ -128,7 +129,7 @@ def _as_records(cohort: Cohort) -> Cohort:
         dated = f"{column.header}_{column.occasion.name}" if column.occasion else ""
         header = dated if name_key(dated) in entries else column.header
         if entry := entries.get(name_key(header)):
-            if entry.name:  # its user has said what it is
+            if entry.name:  # a renamed column counts as baseline
                 column = replace(column, occasion=None, timing="baseline")
             wide[position] = replace(declare.with_entry(column, entry), header=header)
     return replace(cohort, columns=tuple(wide), row_numbers=row_numbers, empty_rows=row_numbers[:0])
@@ -159,13 +160,21 @@ def _unmatched(codebook: Codebook, headers: Sequence[str], cohort: Cohort) -> li
     return [f"The codebook describes {listing(absent)}, which the table lacks."] if absent else []
 
 
-def _with_options(cohort: Cohort, exclude: Sequence[str]) -> Cohort:
+def _with_options(cohort: Cohort, options: ReadOptions) -> Cohort:
     """Mark the identifier, and leave columns out. The codebook keeps these choices, by header."""
     codebook, by_header = cohort.codebook, {column.header: column for column in cohort.columns}
-    identifier, centre = (cohort.named(x) if x else None for x in (codebook.id, codebook.centre))
+
+    def chosen(in_codebook: str | None, option: str | None) -> Column | None:
+        """A codebook gives a column's header, which may be another column's new name."""
+        if in_codebook and (option or in_codebook not in by_header):
+            return cohort.named(in_codebook)
+        return by_header.get(in_codebook or "")
+
+    identifier = chosen(codebook.id, options.get("id"))
+    centre, exclude = chosen(codebook.centre, options.get("centre")), options.get("exclude") or ()
     asked = [
         name if name in by_header or cohort.occasions(name) else cohort.named(name).header
-        for name in exclude
+        for name in ([exclude] if isinstance(exclude, str) else exclude)
     ]
     codebook = structs.replace(
         codebook,
@@ -183,4 +192,6 @@ def _with_options(cohort: Cohort, exclude: Sequence[str]) -> Cohort:
         marked = declare.with_entry(identifier, CodebookEntry(type="identifier"))
         kept[kept.index(identifier)] = marked
     left_out = tuple(column for column in cohort.columns if column in unwanted)
-    return replace(cohort, columns=tuple(kept), left_out=left_out, codebook=codebook)
+    cohort = replace(cohort, columns=tuple(kept), left_out=left_out, codebook=codebook)
+    named = (c for c in kept if recognise.is_centre(c.name, c.answers.texts) and not c.blank.all())
+    return replace(cohort, centre_header=codebook.centre or next((c.header for c in named), None))

@@ -153,7 +153,7 @@ def _in_order(event: Cells, records: Ints) -> list[str]:
             earlier[second].append(first)
     try:
         return [event.words[at] for at in TopologicalSorter(earlier).static_order()]
-    except CycleError:  # somebody sorted the rows
+    except CycleError:  # the records disagree on the order, so sort by name
         return sorted(event.words, key=words.natural_order)
 
 

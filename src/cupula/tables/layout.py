@@ -68,19 +68,22 @@ def _header_row(page: Sequence[Cells], top: Ints) -> int:
     sizes = [sum(map(bool, row)) for row in rows]
     numeric = {cell for cell in set().union(*rows) if FIGURE.fullmatch(cell)}
     figures = [sum(map(numeric.__contains__, row)) for row in rows] + [0]
+    if not rows[0][0] and sizes[0] == len(page) - 1 > 1:  # R and pandas leave the first name out
+        return int(top[0])
     for at in range(len(rows) - 1, 0, -1):
         above, after_gap = max(sizes[:at]), top[at] - top[at - 1] > 1
-        over_figures = figures[at] == 0 < figures[at + 1]
+        over_figures = figures[at] == 0 and figures[at + 1] > 0
         if sizes[at] > above:
             is_apart = sizes[at] >= 2 * above or over_figures or (after_gap and not figures[at])
             is_apart &= max(sizes[at + 1 :], default=sizes[at]) > above
         else:  # a title over a single column
             is_apart = sizes[at] == above == 1 and at <= 3 and after_gap and over_figures
-        if is_apart and figures[at] < sizes[at] / min(above, 2):
+        mostly_names = figures[at] < (sizes[at] if above == 1 else sizes[at] / 2)
+        if is_apart and mostly_names:
             # Answers come again lower in their column, and names seldom do.
             later = [row for row in rows[at + 1 :] if row != rows[at]]
             again = sum(any(x == row[i] for row in later) for i, x in enumerate(rows[at]) if x)
-            if 3 * again <= sizes[at]:
+            if again <= (sizes[at] / 3 if sizes[at] >= 2 * above else 0):
                 return int(top[at])
     return int(top[0])
 
@@ -100,7 +103,8 @@ def _first_footnote(page: Sequence[Cells], sizes: np.ndarray, body: Mask) -> int
     for row in np.flatnonzero(body)[:0:-1][:TITLE_ROWS].tolist():
         if sizes[row] > 1 or not first[row] or first.counts[first.index[row]] > 1:
             break
-        is_worded = " " in first[row] or first[row].strip(":").isalpha()
-        if _NOTE.match(first[row]) or (is_worded and sizes[row - 1] == 0):
+        text = " ".join(first[row].split())
+        is_worded = " " in text or text.strip(":").isalpha()
+        if _NOTE.match(text) or (is_worded and sizes[row - 1] == 0):
             found = row
     return found

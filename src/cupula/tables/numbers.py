@@ -96,7 +96,8 @@ def _settle(texts: Texts, seen: set[str], mark: Mark | None) -> tuple[Floats, Ma
     # Among decimal commas, 1.234 may be a typing error or a thousand, unless 1.234,5 occurs too.
     as_point = (has_point & points | (by_point & has_comma).any()) & (not commas)
     as_comma = (has_comma & (commas or mark == ",") | (by_comma & has_point).any()) & (not points)
-    as_point |= has_point & (mark == "." and (points or not commas))
+    if mark == ".":  # as in a workbook, where 1.125 may be a true number and so is never thousands
+        as_point, as_comma = as_point | has_point & (points or not commas), as_comma & ~has_point
     either = np.abs(point - comma) > 0
     values = np.where(np.isnan(point) | (either & ~as_point), comma, point)
     ambiguous = either & ~as_point & ~as_comma

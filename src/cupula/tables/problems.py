@@ -21,7 +21,8 @@ def refusal(source: str, problems: Sequence[str]) -> InputError:
 
 def rows_phrase(row_numbers: np.ndarray) -> str:
     """ "row 4", or "rows 4, 9 and 12"."""
-    return f"row{'s' * (len(row_numbers) > 1)} {listing([*map(str, row_numbers.tolist())])}"
+    noun = "rows" if len(row_numbers) > 1 else "row"
+    return f"{noun} {listing([*map(str, row_numbers.tolist())])}"
 
 
 def quoted(text: str) -> str:

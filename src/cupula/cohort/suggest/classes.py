@@ -32,35 +32,39 @@ def unknown_class(column: Column, is_diagnosis: bool, in_redcap: bool) -> Iterat
         yield Suggestion("unknown_class", column.header, reason, answers)
 
 
-def unclear_event(column: Column, event: str, is_test: bool) -> Iterator[Suggestion]:
+def unclear_event(
+    column: Column, event: str, is_test: bool, censoring: bool
+) -> Iterator[Suggestion]:
     """The values that would count as the absence of an event, but may not mean that."""
     if len(column.answers.texts) > 50 * MOST_LEVELS or not (meant := event_class(column, event)):
         return
     classes = column.classes()
     sizes = np.bincount(column.labels(classes) + 1, minlength=len(classes) + 1)[1:].tolist()
-    counts = {x: n for x, n in zip(classes, sizes, strict=True) if not words.means_unknown(x)}
-    for text in [x for x in counts if is_test and words.INDETERMINATE.fullmatch(x)]:
-        del counts[text]  # a study of a test counts these apart
-    truths = {text: words.yes_or_no(text) for text in counts}
-    is_yes_no = truths.get(meant) is not None and {True, False} <= {*truths.values()}
-    for text, count in counts.items() if len(counts) > 2 else ():
-        is_rare = 3 * count < counts.get(meant, 0)
+    counts = dict(zip(classes, sizes, strict=True))
+    others = [text for text in classes if text != meant and not words.means_unknown(text)]
+    # A study of a test counts its indeterminate results apart.
+    others = [text for text in others if not (is_test and words.INDETERMINATE.fullmatch(text))]
+    truths = {text: words.yes_or_no(text) for text in (meant, *others)}
+    is_yes_no = truths[meant] is not None and {True, False} <= {*truths.values()}
+    for text in others if len(others) > 1 else ():
+        is_rare = 3 * counts[text] < counts[meant]
         is_misspelt = text not in column.declared_texts and _spells(text, meant, is_rare)
         is_lost = _NOT_FOLLOWED.match(words.wording_key(text))
         is_unclear = truths[text] is None if is_yes_no else is_misspelt or is_lost
-        if is_unclear and text != meant and text not in column.entry.valid:
-            reason = (
-                f"It is not clear whether {quoted(text)} ({count:,}) in the column {column.name} "
-                f"should count as {quoted(meant)}, as its absence, or not at all."
-            )
-            cells = [code for code, label in column.entry.codes.items() if label == text] or [text]
-            same = declare(column.header, codes=dict.fromkeys(cells, meant))
-            answers = (
-                ("Leave those patients out", declare(column.header, missing=(text,))),
-                (f"Count it as {quoted(meant)}", same),
-                ("Count it as its absence", declare(column.header, valid=(text,))),
-            )
-            yield Suggestion("unclear_event", column.header, reason, answers)
+        if not is_unclear or text in column.entry.valid:
+            continue
+        reason = (
+            f"It is not clear whether {quoted(text)} ({counts[text]:,}) in the column "
+            f"{column.name} should count as {quoted(meant)}, as its absence, or not at all."
+        )
+        cells = [code for code, label in column.entry.codes.items() if label == text] or [text]
+        codes = dict.fromkeys(cells, meant)
+        same = f"Count it as {quoted(meant)}", declare(column.header, codes=codes)
+        leave = "Leave those patients out", declare(column.header, missing=(text,))
+        absent = "Count it as its absence", declare(column.header, valid=(text,))
+        # A patient who was lost had no event until then, and a time to an event allows for that.
+        answers = (absent, same, leave) if censoring and is_lost else (leave, same, absent)
+        yield Suggestion("unclear_event", column.header, reason, answers)
 
 
 def _spells(text: str, event: str, is_rare: bool) -> bool:

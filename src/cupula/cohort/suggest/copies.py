@@ -1,6 +1,6 @@
 """Rows that are one patient's although no column says so: pasted twice, or a row for each ear.
 
-Different patients are often alike, so each test takes what chance gives from the table itself.
+Each test estimates from the table itself how often different patients are alike by chance.
 """
 
 import math

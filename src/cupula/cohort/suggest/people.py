@@ -108,7 +108,7 @@ def _is_underdispersed(counts: Ints) -> bool:
     """Whether the counts are more even than Poisson counts, as planned visits are."""
     if counts.mean() < 1.9:
         return False
-    ratio = counts.var() / (counts.mean() - 0.7)  # Poisson's variance, less the unseen zeros
+    ratio = counts.var() / (counts.mean() - 0.7)  # corrected, as a count of 0 is never seen
     return bool(ratio < 1 and (ratio * math.exp(1 - ratio)) ** (len(counts) / 2) < 1e-3)
 
 

@@ -35,7 +35,9 @@ class Use:
     """None means every column."""
     also: Sequence[str | None] = ()
     questions: Sequence[Question] = ()
-    """A model's."""
+    """The questions that a model asks."""
+    censoring: bool = False
+    """Whether the outcome is a time to an event."""
     scoring: bool = False
     """Whether rows are only scored. Repeated patients then do no harm."""
 
@@ -113,7 +115,7 @@ def _about_patients(cohort: Cohort, use: Use) -> Iterator[Suggestion]:
                 yield found
     for name, value in use.events.items():
         if (read := cohort.find(name)) and (read is outcome or read.kind == "unordered"):
-            yield from classes.unclear_event(read, value, is_test=read is not outcome)
+            yield from classes.unclear_event(read, value, read is not outcome, use.censoring)
     if use.scoring:
         return
     yield from [*people.repeated_person(cohort)] or copies.copied_rows(cohort)
