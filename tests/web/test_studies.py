@@ -187,7 +187,12 @@ def test_a_validation_gives_the_librarys_numbers_and_leaves_no_file(client, tmp_
 
 @pytest.mark.parametrize("task", get_args(Task))
 def test_a_models_forms_name_the_true_outcome_by_its_task(monkeypatch, task):
-    field = {"diagnosis": "diagnosis", "prognosis": "outcome", "risk": "outcome"}[task]
+    field = {
+        "diagnosis": "diagnosis",
+        "prognosis": "outcome",
+        "course": "outcome",
+        "risk": "outcome",
+    }[task]
     model = msgspec.structs.replace(cupula.load_model("recovery"), task=task)
     fitted = Mock(model=model, files=dict)
     monkeypatch.setattr(cupula, "fit_risk", lambda **_: fitted)

@@ -56,7 +56,7 @@ class Consultation:
         self.model = model or self.bundled.model
         own = self.bundled if self.model is self.bundled.model else Ranker(self.model)
         # A prognosis model replaces the published one, and has the same exclusions.
-        self.for_prognosis = self.model.task == "prognosis"
+        self.for_prognosis = self.model.task in ("prognosis", "course")
         self.ranker = own if self.model.task == "diagnosis" else self.bundled
         self.risk = own if self.model.task == "risk" else None
         self.recovery = own if self.for_prognosis else bundled_ranker("recovery")

@@ -20,7 +20,12 @@ RETESTS = {
     "resolved": "retest negative",
     "atypical": "atypical nystagmus on retest",
 } | {variant: f"retest positive ({canal})" for variant, canal in manoeuvres.CANALS.items()}
-TASKS = {"diagnosis": "The ranking", "prognosis": "The prognosis", "risk": "The risk"}
+TASKS = {
+    "diagnosis": "The ranking",
+    "prognosis": "The prognosis",
+    "course": "The prognosis",
+    "risk": "The risk",
+}
 COHORTS = {
     "simulated": "fitted to SIMULATED patients, and not for use with real ones",
     "none": "fitted to no patients",
