@@ -17,12 +17,11 @@ from cupula.evaluate.paired import auc_difference, brier_difference
 from cupula.models.model import Provenance, Recalibration
 from cupula.models.probit import Band, Curve, Probit
 from cupula.studies.describe import means
-from cupula.studies.event.outcome import Definition
-from cupula.studies.results import Settings
+from cupula.studies.results import Definition, Settings
 from cupula.studies.validate.cases import gather
 from cupula.studies.validate.measures import outcomes
 from cupula.studies.validate.overlap import overlaps
-from cupula.studies.validate.recalibrate import recalibrate
+from cupula.studies.validate.update import recalibrate
 from cupula.tables.read import NamedBytes
 from datasets import from_table
 from risks import emergency

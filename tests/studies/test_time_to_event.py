@@ -15,7 +15,8 @@ from cupula.evaluate.dataset import FollowUp
 from cupula.evaluate.plans import Split
 from cupula.learn.risk.fit import Design, Recipe, fit_regression
 from cupula.models.odds import log_odds
-from cupula.studies.event.outcome import Definition, read_event
+from cupula.studies.event.outcome import read_event
+from cupula.studies.results import Definition
 from cupula.studies.risk.bootstrap import bootstrap
 from cupula.studies.risk.patients import include
 from datasets import SEED

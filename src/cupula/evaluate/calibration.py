@@ -19,7 +19,7 @@ from cupula.evaluate.logistic import free_line
 from cupula.evaluate.newton import regress
 from cupula.evaluate.steps import Steps
 from cupula.evaluate.survival import censoring_weights, observed_rate, regression_weights
-from cupula.models.odds import Z, expit, log_hazard, log_odds, variance_of
+from cupula.models.odds import Z, expit, log_hazard, log_odds, with_limits
 from cupula.models.splines import KNOT_SHARES, spline_columns
 from cupula.records import Estimate, Floats, Ints, Record
 
@@ -205,8 +205,7 @@ def smooth_curve(
     least, most = expit(np.array([low, high]))
     grid = np.unique(np.linspace(least, most, CURVE_POINTS).round(3))
     at = design(log_odds(grid.clip(1e-4, 1 - 1e-4)))
-    fitted, half = at @ coefficients, Z * np.sqrt(variance_of(at, covariance))
-    points = np.column_stack([grid, expit(fitted), expit(fitted - half), expit(fitted + half)])
+    points = np.column_stack([grid, expit(with_limits(at, coefficients, covariance))])
     return tuple(CalibrationPoint(x, Estimate(*rest)) for x, *rest in points.round(4).tolist())
 
 

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from cupula.errors import FitError
-from cupula.evaluate.binary import BinaryValidation, CentreChances, score_dataset
+from cupula.evaluate.binary import BinaryValidation, score_dataset
 from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.diagnosis import Guesses
-from cupula.evaluate.groups import FEWEST, without_small_groups
+from cupula.evaluate.groups import without_small_groups
 from cupula.evaluate.plans import Seed, Split, fold_numbers, leave_one_centre_out
 from cupula.evaluate.resample import resample
 from cupula.models.predictor import DECLINED, Predictions
@@ -116,15 +116,3 @@ def leave_out_centres(
         if split not in held_out.unfitted:
             guesses = {name: each.take(split.test) for name, each in held_out.guesses.items()}
             yield names[centres[split.test[0]]], dataset.take(split.test), guesses
-
-
-def chances_by_centre(
-    centres: Iterator[tuple[str, Dataset, dict[str, Guesses]]], model: str
-) -> tuple[CentreChances, ...]:
-    """Score what `leave_out_centres` gives, for the second of two classes."""
-    found = []
-    for name, rows, guesses in centres:
-        chances = guesses[model].probabilities[0, :, 1]
-        if len(np.unique(rows.patients[given := ~np.isnan(chances)])) >= FEWEST:
-            found.append(CentreChances(name, score_dataset(chances[given], rows.take(given))))
-    return tuple(found)

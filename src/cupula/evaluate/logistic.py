@@ -10,7 +10,7 @@ from cupula.errors import FitError
 from cupula.evaluate.discrimination import concordance
 from cupula.evaluate.newton import regress
 from cupula.models.model import Recalibration
-from cupula.models.odds import Z, expit, log_odds, variance_of
+from cupula.models.odds import expit, log_odds, with_limits
 from cupula.models.regression import Regression
 from cupula.records import Floats, Ints
 
@@ -59,12 +59,10 @@ class Line:
     def recalibration(self) -> Recalibration:
         return Recalibration(self.intercept, self.slope)
 
-    def chances(self, old: Floats) -> tuple[Floats, Floats, Floats]:
-        """The new chances, with their lower and upper 95% limits."""
+    def chances(self, old: Floats) -> Floats:
+        """Three columns: the new chances, and their lower and upper 95% limits."""
         design = np.column_stack([np.ones(len(old)), log_odds(old)])
-        scores = design @ (self.intercept, self.slope)
-        half = Z * np.sqrt(variance_of(design, self.covariance))
-        return expit(scores), expit(scores - half), expit(scores + half)
+        return expit(with_limits(design, (self.intercept, self.slope), self.covariance))
 
 
 def separates(values: Floats, labels: Ints) -> bool:

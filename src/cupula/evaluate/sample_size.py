@@ -89,10 +89,6 @@ def log_odds_of_auc(auc: float, prevalence: float) -> tuple[Floats, Floats]:
     )
 
 
-def rate_of(log_odds: Floats, shares: Floats) -> float:
-    return float(expit(log_odds) @ shares)
-
-
 def r_squared_of_auc(auc: float, prevalence: float) -> float:
     """The Cox-Snell R² of a model with this AUC."""
     scores, shares = log_odds_of_auc(auc, prevalence)

@@ -42,3 +42,10 @@ def normal_cdf(z: Floats) -> Floats:
 def variance_of(design: Floats, covariance: ArrayLike) -> Floats:
     """The variance of each row's linear predictor, from the covariance of the coefficients."""
     return np.asarray(((design @ np.asarray(covariance)) * design).sum(axis=1))
+
+
+def with_limits(design: Floats, coefficients: ArrayLike, covariance: ArrayLike) -> Floats:
+    """Three columns: each row's linear predictor, and its lower and upper 95% limits."""
+    scores = design @ np.asarray(coefficients)
+    half = Z * np.sqrt(np.maximum(variance_of(design, covariance), 0))
+    return np.column_stack([scores, scores - half, scores + half])

@@ -64,10 +64,8 @@ class Points(Predictor, frozen=True, tag="points"):
         predictions = Predictions.of_event(self.chances(totals))
         if self.threshold is not None:
             predictions.labels[:] = totals >= self.threshold
-        predictions.add_notes(blank, self.asks, _averaged)
+        predictions.add_listing(
+            blank, self.asks, "Missing, so given the average patient's points: {}."
+        )
         predictions.decline(blank.all(axis=1), f"Not answered: {listing(self.asks)}.")
         return predictions
-
-
-def _averaged(names: list[str]) -> str:
-    return f"Missing, so given the average patient's points: {listing(names)}."

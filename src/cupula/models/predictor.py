@@ -13,6 +13,7 @@ from cupula.forms.questions import Question, Sheet
 from cupula.records import Floats, Ints, Mask, Record
 
 DECLINED = -1
+AVERAGED_OVER = "Not answered, so averaged over: {}."
 
 Matrix = tuple[tuple[float, ...], ...]
 Wording = Callable[[list[str]], str]
@@ -65,6 +66,10 @@ class Predictions:
         notes = [write([names[at] for at in flags[row].nonzero()[0]]) for row in rows[first]]
         self.notes[rows[self.notes[rows] != ""]] += " "
         self.notes[rows] += np.array(notes, object)[pattern]
+
+    def add_listing(self, flags: Mask, names: Sequence[str], note: str) -> None:
+        """As `add_notes`, with the flagged names listed in place of the note's {}."""
+        self.add_notes(flags, names, lambda flagged: note.format(listing(flagged)))
 
 
 class Forecast(NamedTuple):
@@ -172,7 +177,3 @@ def is_square(matrix: Matrix, size: int) -> bool:
 
 def as_matrix(values: Floats) -> Matrix:
     return tuple(map(tuple, values.tolist()))
-
-
-def averaged_over(names: list[str]) -> str:
-    return f"Not answered, so averaged over: {listing(names)}."

@@ -7,7 +7,7 @@ import numpy as np
 
 from cupula.errors import listing
 from cupula.forms.questions import Question, Sheet
-from cupula.models.odds import Z, cumulative_risk, expit, variance_of
+from cupula.models.odds import cumulative_risk, expit, with_limits
 from cupula.models.predictor import Matrix, Predictions, Predictor, is_rising, is_square, require
 from cupula.models.splines import spline_columns
 from cupula.records import Floats, Mask, Probability, Record
@@ -111,7 +111,7 @@ class Regression(Predictor, frozen=True, tag="regression"):
     def predict(self, sheet: Sheet, classes: Sequence[str]) -> Predictions:
         design, blank = self._design(sheet)
         predictions = Predictions.of_event(self.chances(design @ self.weights), self.threshold)
-        predictions.add_notes(blank, self.asks, _estimated)
+        predictions.add_listing(blank, self.asks, "Missing, so imputed from the other answers: {}.")
         predictions.decline(blank.all(axis=1), f"Not answered: {listing(self.asks)}.")
         return predictions
 
@@ -122,12 +122,8 @@ class Regression(Predictor, frozen=True, tag="regression"):
 
     def limits(self, sheet: Sheet) -> tuple[Floats, Floats]:
         """Each chance's 95% confidence limits, with imputed answers treated as known."""
-        design = self._design(sheet)[0]
-        scores, half = design @ self.weights, Z * self.standard_errors(design)
-        return self.chances(scores - half), self.chances(scores + half)
-
-    def standard_errors(self, design: Floats) -> Floats:
-        return np.asarray(np.sqrt(np.maximum(variance_of(design, self.covariance), 0)))
+        _, low, high = with_limits(self._design(sheet)[0], self.weights, self.covariance).T
+        return self.chances(low), self.chances(high)
 
     @cached_property
     def weights(self) -> Floats:
@@ -163,7 +159,3 @@ def fill_blanks(deviations: Floats, precision: Floats) -> Floats:
             among = precision[gaps[:, :, None], gaps[:, None, :]]
             filled[rows[:, None], gaps] = -np.linalg.solve(among, pull[..., None])[..., 0]
     return filled
-
-
-def _estimated(names: list[str]) -> str:
-    return f"Missing, so imputed from the other answers: {listing(names)}."

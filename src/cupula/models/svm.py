@@ -13,7 +13,7 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from cupula.forms.questions import Question, Sheet
-from cupula.models.predictor import Matrix, Predictions, Predictor, averaged_over, require
+from cupula.models.predictor import AVERAGED_OVER, Matrix, Predictions, Predictor, require
 from cupula.records import Floats, Record
 
 Positive = Annotated[float, Meta(gt=0)]
@@ -115,7 +115,7 @@ class Svm(Predictor, frozen=True):
         probabilities[:, columns] = self._chances(sheet)
         predictions = Predictions.most_probable(probabilities)
         blank = np.isnan(sheet.only(self.asks).codes)
-        predictions.add_notes(blank, self.asks, averaged_over)
+        predictions.add_listing(blank, self.asks, AVERAGED_OVER)
         predictions.decline(
             blank.any(axis=1) & ((~blank).sum(axis=1) < self.fewest_answers),
             f"Too few answers: the model needs {self.fewest_answers} of its {len(self.asks)}.",

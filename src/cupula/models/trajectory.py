@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
-from cupula.errors import listing
 from cupula.forms.questions import Question, Sheet
 from cupula.models.odds import normal_cdf, variance_of
 from cupula.models.predictor import (
@@ -131,7 +130,8 @@ class Trajectory(Predictor, frozen=True, tag="trajectory"):
         scores = self.z_scores(sheet, np.full(len(sheet), self.at))
         predictions = Predictions.of_event(normal_cdf(np.nan_to_num(scores)))
         predictions.decline(blank.any(axis=1), "")
-        predictions.add_notes(blank, self.asks, _needs)
+        note = "The model needs {}: unanswered, or not a value that it learned from."
+        predictions.add_listing(blank, self.asks, note)
         return predictions
 
     def course(self, sheet: Sheet) -> dict[str, Forecast]:
@@ -161,7 +161,3 @@ class Trajectory(Predictor, frozen=True, tag="trajectory"):
             is_unlearned = np.isnan(term.columns(sheet[term.question])[:, 0])
             blank[:, self.asks.index(term.question)] |= is_unlearned
         return blank
-
-
-def _needs(names: list[str]) -> str:
-    return f"The model needs {listing(names)}: unanswered, or not a value that it learned from."

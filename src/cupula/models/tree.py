@@ -13,7 +13,7 @@ from msgspec import Meta
 
 from cupula.errors import listing
 from cupula.forms.questions import Question, Sheet
-from cupula.models.predictor import Predictions, Predictor, averaged_over, is_distribution, require
+from cupula.models.predictor import AVERAGED_OVER, Predictions, Predictor, is_distribution, require
 from cupula.records import Floats, Ints, Mask, Probability, Record
 
 
@@ -122,7 +122,7 @@ class Tree(Predictor, frozen=True, tag="tree"):
             weighted = predictions.probabilities[mixed] * (self.class_weights or 1)
             predictions.labels[mixed] = weighted.argmax(axis=1)
             predictions.notes[mixed] = ""  # no single leaf's note applies
-            predictions.add_notes(averaged, self.asks, averaged_over)
+            predictions.add_listing(averaged, self.asks, AVERAGED_OVER)
             unanswered = np.isnan(sheet.only(self.asks).codes).all(axis=1)
             predictions.decline(mixed & unanswered, "None of the model's questions was answered.")
         for rows, index, name in stuck:
@@ -177,5 +177,4 @@ def _note_likelier(predictions: Predictions, classes: Sequence[str]) -> None:
     chances, rows = predictions.probabilities, np.arange(len(predictions.labels))
     best, flags = chances.argmax(axis=1), np.zeros(chances.shape, bool)
     flags[rows, best] = chances[rows, predictions.labels] < chances[rows, best]
-    note = "Class weights chose this label; {} is more probable."
-    predictions.add_notes(flags, classes, lambda names: note.format(*names))
+    predictions.add_listing(flags, classes, "Class weights chose this label; {} is more probable.")

@@ -26,6 +26,22 @@ SOFTWARE = f"cupula {VERSION}"
 RANGE_MARGIN = 0.25  # a share of the observed range; it also hides the most extreme values
 
 
+Window = str | tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Definition:
+    """The user's options that define the outcome."""
+
+    outcome: str | None = None
+    event: str | None = None
+    follow_up: str | None = None
+    cut_off: float | None = None
+    time: str | None = None
+    horizon: float | None = None
+    window: Window | None = None
+
+
 @dataclass(frozen=True)
 class Settings:
     seed: int = 0

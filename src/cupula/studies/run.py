@@ -1,6 +1,6 @@
 """What every study function does around its analysis: check, read, run, report, write."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
@@ -23,7 +23,7 @@ from cupula.reports.page import Report
 from cupula.studies import folder
 from cupula.studies.disclosure import with_rare_texts_pooled
 from cupula.studies.gate import shared_model, shared_results
-from cupula.studies.results import Findings, PatientFile, R, Settings
+from cupula.studies.results import Definition, Findings, PatientFile, R, Settings
 from cupula.studies.subgroups import AGE, SEX
 
 
@@ -87,22 +87,19 @@ def run_study(
     table: TableSource,
     analyse: Callable[[Cohort, Settings], Findings[R]],
     options: StudyOptions,
-    other_inputs: Iterable[object] = (),
+    asked: Definition = Definition(),  # noqa: B008  (it is frozen)
     *,
-    outcome: str | None = None,
-    event: str | None = None,
-    model: Model | None = None,
     binary: bool = False,
-    follow_up: str | None = None,
-    time: str | None = None,
+    model: Model | None = None,
+    model_source: object = None,
     predictors: Sequence[str] | None = None,
     also: Sequence[str | None] = (),
     tests: Mapping[str, object] = {},
 ) -> Study[R]:
-    """The keywords say what the analysis reads from the table.
+    """`asked` and the keywords say what the analysis reads from the table.
 
-    That is its `outcome` (an `event`, if `binary`), `follow_up` gain or `time` to the event; the
-    `predictors` (None for every column) and the questions of a `model`; and `also` other columns.
+    That is its outcome (an event, if `binary`); the `predictors` (None for every column) and the
+    questions of a `model`, whose `model_source` is never written over; and `also` other columns.
     `tests` gives the positive result of each test under study. The analysis gets those columns
     with their rare texts, and must never quote them.
     """
@@ -111,13 +108,14 @@ def run_study(
     force, patient_level = reading.pop("force", False), reading.pop("patient_level", False)
     settings = Settings(reading.pop("seed", 0), reading.pop("real", False), progress)
     accept = reading.pop("accept_suggestions", False)
-    inputs = (table, options.get("codebook"), *other_inputs)
+    inputs = (table, options.get("codebook"), model_source)
     if out is not None:  # before the long part, so that a mistake is reported at once
         check_folder(Path(out), (folder.REPORT, folder.RESULTS, folder.MODEL), inputs, force)
 
     progress("Reading the table", 0, 1)
     cohort = open_cohort(table, **reading)  # type: ignore[misc]
     cohort = with_recodings(cohort, model) if model else cohort
+    outcome, event, follow_up, time = asked.outcome, asked.event, asked.follow_up, asked.time
     if model and outcome and event is None and (model.predicts_event or time):
         event = value_for(cohort, outcome, model.classes, 1)
     events = {name: str(x) for name, x in {outcome or "": event, **tests}.items() if x is not None}
@@ -151,6 +149,5 @@ def _with_recodings(found: Findings[R], recodings: dict[str, Recoding]) -> tuple
     if model:
         asked = {question.name for question in model.questions}
         own = {name: x for name, x in recodings.items() if name in asked and x != Recoding()}
-        model = replace(model, recodings=model.recodings | own)
-        model = shared_model(model)
+        model = shared_model(replace(model, recodings=model.recodings | own))
     return results, model

@@ -74,7 +74,7 @@ class IndexTest:
         rounded = np.unique(values.round(1 - math.floor(math.log10(spread))))
         return rounded[:: -self.direction]
 
-    def best_cut_off(self, rows: Ints, labels: Ints) -> float:
+    def with_best_cut_off(self, rows: Ints, labels: Ints) -> Self:
         """By Youden's index: the greatest sum of sensitivity and specificity."""
         candidates = self.candidates(rows)
         without, having = (np.sort(self.scores[rows[labels == label]]) for label in (0, 1))
@@ -82,7 +82,7 @@ class IndexTest:
             np.searchsorted(scores, self.direction * candidates) / len(scores)
             for scores in (without, having)
         )
-        return float(candidates[(specificity - missed).argmax()])
+        return self.at(float(candidates[(specificity - missed).argmax()]))
 
 
 def read_test(cohort: Cohort, name: str, positive: str | float | None, flag: str) -> IndexTest:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import brentq
 
+from cupula.evaluate.crossvalidate import cross_validate
 from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.diagnosis import Guesses, class_rates
 from cupula.evaluate.discrimination import Roc, auc
@@ -14,8 +15,8 @@ from cupula.evaluate.groups import patients_in
 from cupula.evaluate.intervals import effective_patients
 from cupula.evaluate.paired import auc_difference, paired_difference
 from cupula.evaluate.plans import Seed, event_folds
-from cupula.evaluate.resample import resample
 from cupula.models.odds import Z
+from cupula.models.predictor import Predictions
 from cupula.records import Estimate, Ints, Mask
 from cupula.studies.accuracy.index_test import IndexTest
 from cupula.studies.accuracy.results import Accuracy, CutOff, PairedComparison
@@ -40,16 +41,13 @@ def apply(test: IndexTest, dataset: Dataset, rows: Ints, seed: Seed) -> AppliedT
     """`rows` places the dataset's rows in the cohort."""
     if test.cut_off is not None:
         return AppliedTest(test, False, _guesses(test.is_positive(rows)))
-    plan = event_folds(dataset.labels, dataset.patients, seed)
-    held_out = resample(
-        plan,
-        lambda split: test.at(test.best_cut_off(rows[split.train], dataset.labels[split.train])),
-        lambda chosen, split: chosen.is_positive(rows[split.test]),
+    held_out = cross_validate(
+        dataset,
+        event_folds(dataset.labels, dataset.patients, seed),
+        lambda split: test.with_best_cut_off(rows[split.train], dataset.labels[split.train]),
+        lambda chosen, x: {"test": Predictions.of_event(chosen.is_positive(rows[x]).astype(float))},
     )
-    calls = np.zeros((plan[-1].repeat + 1, len(rows)), bool)
-    for split, found in zip(plan, held_out.values, strict=True):
-        calls[split.repeat, split.test] = found
-    return AppliedTest(test.at(test.best_cut_off(rows, dataset.labels)), True, _guesses(calls))
+    return AppliedTest(test.with_best_cut_off(rows, dataset.labels), True, held_out.guesses["test"])
 
 
 def measure(applied: AppliedTest, dataset: Dataset, rows: Ints) -> Accuracy:

@@ -23,7 +23,7 @@ from cupula.studies.event.outcome import Event, event_in
 from cupula.studies.event.patients import Patients, select
 from cupula.studies.lost import LOST, compare_lost
 from cupula.studies.patient_level import patient_table
-from cupula.studies.results import Findings, PatientFile, Settings, common_fields
+from cupula.studies.results import Definition, Findings, PatientFile, Settings, common_fields
 from cupula.studies.run import Study, StudyOptions, run_study
 from cupula.studies.subgroups import AGE, SEX, background
 
@@ -64,9 +64,8 @@ def accuracy(
         return _analyse(_include(cohort, event_in(cohort, outcome, event), tests), tests, settings)
 
     asked = {test: positive} | ({against: against_positive} if against else {})
-    return run_study(
-        table, analyse, options, outcome=outcome, event=event, predictors=[*asked], tests=asked
-    )
+    reference = Definition(outcome, event)
+    return run_study(table, analyse, options, reference, predictors=[*asked], tests=asked)
 
 
 def _include(cohort: Cohort, event: Event, tests: Sequence[IndexTest]) -> Patients:

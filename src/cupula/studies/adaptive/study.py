@@ -40,7 +40,7 @@ from cupula.studies.diagnosis import (
     diagnosis_sample,
     how_often_chosen,
 )
-from cupula.studies.results import Findings, Settings
+from cupula.studies.results import Definition, Findings, Settings
 from cupula.studies.rivals import (
     Capped,
     Interviewer,
@@ -114,7 +114,9 @@ def fit_adaptive(
         study = comparison_study(sample.in_standard_order(), settings)
         return _analyse(cohort, study, questions or QUESTIONS, start)
 
-    return run_study(table, analyse, options, [start_from], outcome=outcome, model=start)
+    return run_study(
+        table, analyse, options, Definition(outcome), model=start, model_source=start_from
+    )
 
 
 def _analyse(

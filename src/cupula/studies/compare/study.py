@@ -27,7 +27,7 @@ from cupula.studies.diagnosis import (
     check_question_cap,
     diagnosis_sample,
 )
-from cupula.studies.results import Findings, Settings
+from cupula.studies.results import Definition, Findings, Settings
 from cupula.studies.rivals import (
     Capped,
     Interviewer,
@@ -121,7 +121,7 @@ def compare(
         )
         return Findings(results, None, lambda: study.patient_files(cohort, validated))
 
-    return run_study(table, analyse, options, outcome=outcome)
+    return run_study(table, analyse, options, Definition(outcome))
 
 
 def _ranked(dataset: Dataset, validated: Mapping[str, Validated]) -> dict[str, LearnerResult]:

@@ -20,6 +20,7 @@ from cupula.evaluate.groups import patients_in
 from cupula.models.model import Horizon
 from cupula.records import Floats, Ints, Mask
 from cupula.studies.disclosure import is_small
+from cupula.studies.results import Definition, Window
 from cupula.studies.time_units import DAYS_IN, duration, unit_in
 
 RECOVERED: float = knowledge.read("prognosis")["recovered_gain"]
@@ -28,21 +29,6 @@ TEN_WEEKS = (42.0, 98.0)
 DECIMALS = 6  # so that 0.70 still counts once a formula or a 32-bit file has made it 0.69999999
 USUAL_MEDIAN_GAIN = (0.2, 1.2)
 LEAST_PERCENT = 10
-
-Window = str | tuple[float, float]
-
-
-@dataclass(frozen=True)
-class Definition:
-    """The user's options that define the event."""
-
-    outcome: str | None = None
-    event: str | None = None
-    follow_up: str | None = None
-    cut_off: float | None = None
-    time: str | None = None
-    horizon: float | None = None
-    window: Window | None = None
 
 
 @dataclass(frozen=True)

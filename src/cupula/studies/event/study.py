@@ -6,16 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cupula.cohort.cohort import Cohort
-from cupula.cohort.read import TableSource
 from cupula.errors import InputError, suggestion
-from cupula.evaluate.binary import CentreChances
-from cupula.evaluate.crossvalidate import (
-    HeldOut,
-    chances_by_centre,
-    cross_validate,
-    leave_out_centres,
-)
+from cupula.evaluate.binary import CentreChances, score_dataset
+from cupula.evaluate.crossvalidate import HeldOut, cross_validate, leave_out_centres
 from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.groups import FEWEST, count_patients
 from cupula.evaluate.intervals import mean_interval
@@ -29,29 +22,14 @@ from cupula.studies.describe import describe, means
 from cupula.studies.disclosure import showable_centres
 from cupula.studies.event import wording
 from cupula.studies.event.follow_up import attrition
-from cupula.studies.event.outcome import Definition
 from cupula.studies.event.patients import Patients
 from cupula.studies.event.results import EventResults, Resampling
-from cupula.studies.event.wording import R
 from cupula.studies.patient_level import held_out_predictions
-from cupula.studies.results import SOFTWARE, Findings, PatientFile, Settings, common_fields
-from cupula.studies.run import Study, StudyOptions, run_study
+from cupula.studies.results import SOFTWARE, PatientFile, Settings, common_fields
 
 FOLDS_STREAM, CENTRES_STREAM, BOOTSTRAP_STREAM, OTHER_STREAM = range(4)
 Fitted = TypeVar("Fitted")
 Name = TypeVar("Name", bound=str)
-
-
-def run_event_study(
-    table: TableSource,
-    asked: Definition,
-    analyse: Callable[[Cohort, Settings], Findings[R]],
-    options: StudyOptions,
-    **columns: Any,
-) -> Study[R]:
-    """`columns` are the other keywords of `run_study`, such as `predictors`."""
-    columns |= {name: getattr(asked, name) for name in ("outcome", "event", "follow_up", "time")}
-    return run_study(table, analyse, options, binary=True, **columns)
 
 
 def model_to_save(name: str, allowed: Sequence[Name]) -> Name:
@@ -73,9 +51,13 @@ def cross_validate_event(
     """Repeat `fit` in each fold and without each centre. `options` go to `cross_validate`."""
     plan = event_folds(dataset.labels, dataset.patients, settings.stream(FOLDS_STREAM))
     held_out = cross_validate(dataset, plan, fit, predict, progress=settings.progress, **options)
-    seed = settings.stream(CENTRES_STREAM)
-    centres = leave_out_centres(dataset, seed, fit, predict, settings.progress)
-    return held_out, showable_centres(chances_by_centre(centres, saved), dataset)
+    seed, centres = settings.stream(CENTRES_STREAM), []
+    for name, rows, guesses in leave_out_centres(dataset, seed, fit, predict, settings.progress):
+        chances = guesses[saved].probabilities[0, :, 1]
+        given = ~np.isnan(chances)
+        if count_patients(rows.patients[given]) >= FEWEST:
+            centres.append(CentreChances(name, score_dataset(chances[given], rows.take(given))))
+    return held_out, showable_centres(centres, dataset)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,6 @@
 """The sentences that the studies of one event share."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Iterator, Mapping
 
 from cupula.errors import listing
 from cupula.studies.event.follow_up import Attrition, TimeToEvent
@@ -27,42 +25,23 @@ from cupula.studies.wording import (
 MEANINGFUL_RISE = 0.05
 """The smallest mean rise in gain that counts as recovery. It is our assumption, and no standard."""
 FEW_RESAMPLES, MUCH_LOST = 200, 0.2
-R = TypeVar("R", bound=EventResults)
 
 
-@dataclass(frozen=True)
-class StudyText:
-    """What one study adds to the shared wording."""
-
-    claim: str
-    """What holds if the model beats guessing, as a clause: "gain predicts recovery"."""
-    model: str
-    """What to call the model after that clause: "it" or "this model"."""
-    findings: Sequence[str]
-    cautions: Sequence[str]
-    methods: Mapping[str, str]
-    lead: str = ""
-    """The verdict if the model beats guessing. By default it is the claim."""
-
-
-def with_text(results: R, patients: Patients, own: StudyText) -> R:
-    """Add the conclusion, cautions and Methods: the shared sentences and the study's own."""
-    cautions = (*own.cautions, *_cautions(results, patients))
-    methods = _methods(results, patients, own.methods)
-    return results.with_text(_conclusion(results, own), cautions, methods)
-
-
-def _conclusion(results: EventResults, own: StudyText) -> Iterator[str]:
+def event_conclusion(
+    results: EventResults, claim: str, model: str, if_so: str = ""
+) -> Iterator[str]:
+    """`claim` is what holds if the model beats guessing: "gain predicts recovery". `if_so` may
+    replace it as the verdict. `model` is the word for the model after it: "it" or "this model"."""
     lead = results.headline
     figure = f"{discrimination(lead)} in cross-validation"
     if results.started_low:
         figure += f" among the {results.started_below:,} who started below {results.cut_off:.2f}"
     doubt = _without_recovery(results)
     if doubt or lead.verdict != "better":
-        yield doubt or unproven(lead, own.claim, own.model)
+        yield doubt or unproven(lead, claim, model)
         yield f"The model had {figure}."
     else:
-        yield f"{own.lead or own.claim[0].upper() + own.claim[1:]}, with {figure}."
+        yield f"{if_so or claim[0].upper() + claim[1:]}, with {figure}."
         yield calibration_in_words(lead.calibration)
         yield from _failed_centres(results)
     if results.started_low:
@@ -72,7 +51,6 @@ def _conclusion(results: EventResults, own: StudyText) -> Iterator[str]:
         )
     if results.lost and results.lost.is_notable:
         yield lost_in_words(results.lost, results.event, results.time_to_event is not None)
-    yield from own.findings
 
 
 def lost_in_words(lost: Attrition, event: str, is_timed: bool) -> str:
@@ -145,7 +123,7 @@ def track_record(results: EventResults) -> str:
     return " ".join([found, *model_cautions(results), "Not validated externally."])
 
 
-def _cautions(results: EventResults, patients: Patients) -> Iterator[str]:
+def event_cautions(results: EventResults, patients: Patients) -> Iterator[str]:
     counts, dataset = results.resampling, patients.dataset
     if results.headline.auc:
         yield from near_perfect_cautions(dataset, results.headline.auc.estimate)
@@ -224,7 +202,10 @@ def follow_up_methods(event: Event, has_lost: bool) -> dict[str, str]:
     return {"8a": definition, "11": missing}
 
 
-def _methods(results: EventResults, patients: Patients, own: Mapping[str, str]) -> dict[str, str]:
+def event_methods(
+    results: EventResults, patients: Patients, own: Mapping[str, str]
+) -> dict[str, str]:
+    """The shared Methods, each followed by the study's `own` text for that item."""
     counts, is_timed = results.resampling, results.time_to_event is not None
     items = follow_up_methods(patients.event, results.lost is not None) | {
         "12a": f"Performance was estimated by stratified {counts.folds}-fold cross-validation, run "

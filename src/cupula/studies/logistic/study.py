@@ -10,7 +10,7 @@ from cupula.learn import logistic
 from cupula.learn.selection import with_top_questions
 from cupula.models.svm import Multinomial
 from cupula.studies.diagnosis import DiagnosisResults, check_question_cap, diagnosis_sample
-from cupula.studies.results import Findings, Settings
+from cupula.studies.results import Definition, Findings, Settings
 from cupula.studies.rivals import comparison_study
 from cupula.studies.run import Study, StudyOptions, run_study
 from cupula.studies.wording import conclusion, counted
@@ -48,7 +48,7 @@ def fit_logistic(
         model = study.model(results, "Logistic regression", predictor)
         return Findings(results, model, lambda: study.patient_files(cohort, validated))
 
-    return run_study(table, analyse, options, outcome=outcome)
+    return run_study(table, analyse, options, Definition(outcome))
 
 
 def _methods(questions: int | None) -> dict[str, str]:

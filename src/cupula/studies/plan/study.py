@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from cupula.errors import InputError
 from cupula.evaluate import sample_size
 from cupula.evaluate.sample_size import DevelopmentSize, ValidationSize
+from cupula.models.odds import expit
 from cupula.records import Record
 
 
@@ -69,7 +70,7 @@ def plan(
     if parameters is not None:
         development = sample_size.development_size(r_squared, parameters, prevalence)
     patients = (development or validation).needed
-    implied = sample_size.rate_of(scores, shares)
+    implied = float(expit(scores) @ shares)
     return SampleSizePlan(
         " ".join(_conclusion(prevalence, auc, parameters, development, validation, ratio_width)),
         tuple(_cautions(prevalence, implied, development is not None)),

@@ -49,10 +49,8 @@ def bootstrap(
     everyone = learner.counts()
 
     def measure(drawn: tuple[Candidates, Ints], _: object) -> tuple[Candidates, Floats]:
-        chances = drawn[0].chances(learner.values)
-        order = chances.argsort(kind="stable")
-        scores = [_scores(chances, order, counts) for counts in (drawn[1], everyone)]
-        return drawn[0], np.array(scores)
+        fitted, counts = drawn
+        return fitted, scores_in(learner, fitted, counts, everyone)
 
     resampled = resample(
         Bootstrap(patients, seed, resamples),
@@ -68,10 +66,11 @@ def bootstrap(
     return RecoveryBootstrap(list(fits), (own - on_cohort).mean(axis=0), own, resampled.failed)
 
 
-def apparent_scores(learner: BandLearner, fitted: Candidates) -> Floats:
-    """By candidate: the AUC and the Brier score on the patients that it was fitted to."""
+def scores_in(learner: BandLearner, fitted: Candidates, *samples: Ints) -> Floats:
+    """By sample and candidate: the AUC and the Brier score. A sample is given as its counts."""
     chances = fitted.chances(learner.values)
-    return _scores(chances, chances.argsort(kind="stable"), learner.counts())
+    order = chances.argsort(kind="stable")
+    return np.array([_scores(chances, order, counts) for counts in samples])
 
 
 def p_value_of_bands(

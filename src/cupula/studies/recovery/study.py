@@ -11,16 +11,14 @@ from cupula.errors import InputError
 from cupula.evaluate.plans import bootstrap_size
 from cupula.learn.bands import CANDIDATES, A, B, BandLearner
 from cupula.models.probit import IntervalRow, Probit
-from cupula.studies.event.outcome import Definition, Window, read_event
+from cupula.studies.event.outcome import read_event
 from cupula.studies.event.study import (
     BOOTSTRAP_STREAM,
     OTHER_STREAM,
     EventStudy,
     cross_validate_event,
     model_to_save,
-    run_event_study,
 )
-from cupula.studies.event.wording import with_text
 from cupula.studies.patient_level import patient_table
 from cupula.studies.recovery import wording
 from cupula.studies.recovery.bootstrap import bootstrap, p_value_of_bands
@@ -28,8 +26,8 @@ from cupula.studies.recovery.patients import RecoveryPatients, include
 from cupula.studies.recovery.results import RecoveryResults
 from cupula.studies.recovery.selection import CHOSEN, CandidateSelector, simplest_of_the_best
 from cupula.studies.recovery.summaries import PARAMETERS, Summaries
-from cupula.studies.results import Findings, PatientFile, Settings
-from cupula.studies.run import Study, StudyOptions
+from cupula.studies.results import Definition, Findings, PatientFile, Settings, Window
+from cupula.studies.run import Study, StudyOptions, run_study
 from cupula.tables.cells import Cells
 
 
@@ -74,9 +72,8 @@ def fit_recovery(
         patients = include(cohort, read_event(cohort, asked), gain, dhi, drop_outliers)
         return _analyse(patients, settings, described, resamples, requested)
 
-    return run_event_study(
-        table, asked, analyse, options, predictors=[gain], also=[dhi, *described]
-    )
+    also = [dhi, *described]
+    return run_study(table, analyse, options, asked, binary=True, predictors=[gain], also=also)
 
 
 def _analyse(
@@ -137,8 +134,7 @@ def _analyse(
         resamples_without_bands=len(resampled.fits) - len(resampled.thresholds),
         failed_draws=failed_draws,
     )
-    text = wording.text(results, patients, summaries.band_of, learner.decimals)
-    results = with_text(results, patients, text)
+    results = wording.with_text(results, patients, summaries.band_of, learner.decimals)
     model = study.model(
         results,
         source=f"Model {results.saved} of `cupula fit recovery`",

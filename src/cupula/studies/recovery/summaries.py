@@ -19,7 +19,7 @@ from cupula.records import Estimate, Floats, Ints
 from cupula.studies.disclosure import is_small
 from cupula.studies.event.results import BandEvents, ChanceAt, events_by_band
 from cupula.studies.grid import curve_grid, round_values
-from cupula.studies.recovery.bootstrap import TAILS, RecoveryBootstrap, apparent_scores
+from cupula.studies.recovery.bootstrap import TAILS, RecoveryBootstrap, scores_in
 from cupula.studies.recovery.patients import RecoveryPatients
 from cupula.studies.recovery.results import (
     CandidateResults,
@@ -176,7 +176,8 @@ class Summaries:
         return found
 
     def _scores(self, candidate: int, measure: int, unseen: Estimate | None) -> CorrectedScore:
-        apparent = float(apparent_scores(self.learner, self.fitted)[candidate, measure])
+        scores = scores_in(self.learner, self.fitted, self.learner.counts())
+        apparent = float(scores[0, candidate, measure])
         again = self.resampled.apparent[:, candidate, measure]
         corrected = apparent - self.resampled.optimism[candidate, measure]
         limits = np.quantile(again, TAILS) - np.median(again) + corrected

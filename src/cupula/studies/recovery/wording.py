@@ -9,7 +9,7 @@ from cupula.evaluate.logistic import separates
 from cupula.learn.bands import FEWEST_IN_BAND, PRIOR_SD, A, B
 from cupula.learn.thresholds import GRID
 from cupula.records import Ints
-from cupula.studies.event.wording import StudyText
+from cupula.studies.event.wording import event_cautions, event_conclusion, event_methods
 from cupula.studies.recovery.patients import FAR_Z, LOW_GAIN, MILD_HANDICAP, RecoveryPatients
 from cupula.studies.recovery.results import RecoveryResults
 from cupula.studies.wording import SIGNIFICANT, p_in_words, shown
@@ -23,18 +23,21 @@ DESCRIPTIONS = {
 }
 
 
-def text(
+def with_text(
     results: RecoveryResults, patients: RecoveryPatients, band_of: Ints, decimals: int
-) -> StudyText:
+) -> RecoveryResults:
     name, way = results.questions[0], "higher" if _rises(results) else "lower"
     has_no_trend = results.saved == "B" and _largest_turn(results) > NOTABLE_TURN
-    return StudyText(
-        f"the value of {name} predicts {results.event}",
-        "this model",
-        [_bands(results), saved_model(results)],
-        [*_cautions(results, patients, band_of)],
-        _methods(results, patients, decimals),
-        "" if has_no_trend else f"A {way} {name} meant a higher chance of {results.event}",
+    trend = "" if has_no_trend else f"A {way} {name} meant a higher chance of {results.event}"
+    claim = f"the value of {name} predicts {results.event}"
+    return results.with_text(
+        [
+            *event_conclusion(results, claim, "this model", trend),
+            _bands(results),
+            saved_model(results),
+        ],
+        [*_cautions(results, patients, band_of), *event_cautions(results, patients)],
+        event_methods(results, patients, _methods(results, patients, decimals)),
     )
 
 

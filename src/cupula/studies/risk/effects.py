@@ -6,7 +6,7 @@ import numpy as np
 
 from cupula.forms.questions import Sheet
 from cupula.learn.risk.terms import round_quantiles
-from cupula.models.odds import Z
+from cupula.models.odds import with_limits
 from cupula.models.regression import Choice, Cox, Measure, Regression, Term
 from cupula.records import Estimate, Floats
 from cupula.studies.event.results import ChanceAt
@@ -22,7 +22,8 @@ def effects(
 ) -> Iterator[PredictorEffect]:
     """`sheet` has the patients' answers, under the saved model's questions."""
     average = np.array([1, *(mean for term in regression.terms for mean in term.means)])
-    errors, start = regression.standard_errors(np.eye(len(average))), 1
+    weights, covariance = regression.weights, np.array(regression.covariance)
+    errors, start = np.sqrt(covariance.diagonal()), 1
     for term in regression.terms:
         own, codes = slice(start, start := start + term.width), sheet[term.question]
         ordered = np.sort(codes[~np.isnan(codes)])
@@ -34,11 +35,11 @@ def effects(
 
         compared = _answers(term) if isinstance(term, Choice) else _quartiles(ordered)
         gaps = rows(compared[1:]) - rows(compared[:1])
-        ratios = np.exp(_with_limits(regression, gaps).clip(max=LARGEST_LOG_ODDS)).tolist()
+        ratios = np.exp(with_limits(gaps, weights, covariance).clip(max=LARGEST_LOG_ODDS)).tolist()
         curve: tuple[ChanceAt, ...] = ()
         if isinstance(term, Measure):
             grid = _grid(ordered)
-            chances = regression.chances(_with_limits(regression, rows(grid)))
+            chances = regression.chances(with_limits(rows(grid), weights, covariance))
             points = np.column_stack([grid, chances.round(4)])
             curve = tuple(ChanceAt(at, Estimate(*chance)) for at, *chance in points.tolist())
         found = tuple(
@@ -54,11 +55,6 @@ def effects(
             curve,
             chosen.get(term.question, 0.0),
         )
-
-
-def _with_limits(regression: Regression, design: Floats) -> Floats:
-    scores, half = design @ regression.weights, Z * regression.standard_errors(design)
-    return np.column_stack([scores, scores - half, scores + half])
 
 
 def _answers(term: Choice) -> Floats:

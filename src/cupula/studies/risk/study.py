@@ -26,23 +26,28 @@ from cupula.records import Ints
 from cupula.studies.describe import outcome_groups
 from cupula.studies.diagnosis import check_question_cap
 from cupula.studies.event.follow_up import TimeToEvent, time_to_event
-from cupula.studies.event.outcome import Definition, Window, read_event
+from cupula.studies.event.outcome import read_event
 from cupula.studies.event.patients import Patients
 from cupula.studies.event.study import (
     BOOTSTRAP_STREAM,
     EventStudy,
     cross_validate_event,
     model_to_save,
-    run_event_study,
 )
-from cupula.studies.event.wording import with_text
-from cupula.studies.results import Findings, Settings, with_edges, with_learned_range
+from cupula.studies.results import (
+    Definition,
+    Findings,
+    Settings,
+    Window,
+    with_edges,
+    with_learned_range,
+)
 from cupula.studies.risk import wording
 from cupula.studies.risk.bootstrap import bootstrap
 from cupula.studies.risk.effects import effects
 from cupula.studies.risk.patients import include
 from cupula.studies.risk.results import RiskResults, RiskSubgroup, Saved, ValidatedPoints
-from cupula.studies.run import Study, StudyOptions
+from cupula.studies.run import Study, StudyOptions, run_study
 from cupula.studies.subgroups import subgroups
 from cupula.studies.wording import rule_in_words
 
@@ -122,7 +127,9 @@ def fit_risk(
         patients = include(cohort, read_event(cohort, asked), named, gain)
         return _analyse(patients, settings, choices, bool(named))
 
-    return run_event_study(table, asked, analyse, options, predictors=named or None, also=[gain])
+    return run_study(
+        table, analyse, options, asked, binary=True, predictors=named or None, also=[gain]
+    )
 
 
 def _analyse(
@@ -187,8 +194,7 @@ def _analyse(
         subgroups=tuple(_subgroups(study)),
         unused=dict(patients.sample.unused) | dict.fromkeys(sorted(too_rare), wording.TOO_RARE),
     )
-    text = wording.text(results, patients, choices.recipe, is_named)
-    results = with_text(results, patients, text)
+    results = wording.with_text(results, patients, choices.recipe, is_named)
     model = study.model(
         results,
         source="Fitted by “cupula fit risk”",

@@ -10,7 +10,7 @@ from cupula.learn.risk.bedside import MOST_POINTS, events_to_promise
 from cupula.learn.risk.fit import Recipe
 from cupula.models.regression import Measure
 from cupula.studies.event.patients import Patients
-from cupula.studies.event.wording import StudyText
+from cupula.studies.event.wording import event_cautions, event_conclusion, event_methods
 from cupula.studies.risk.results import RiskResults
 from cupula.studies.wording import counted, rule_in_words, shown
 
@@ -23,14 +23,15 @@ def title(results: RiskResults) -> str:
     return f"{how} {results.event}, from {counted(count, 'predictor')}"
 
 
-def text(results: RiskResults, patients: Patients, recipe: Recipe, is_named: bool) -> StudyText:
+def with_text(
+    results: RiskResults, patients: Patients, recipe: Recipe, is_named: bool
+) -> RiskResults:
     subject = "points score" if results.saved == "points" else "model"
-    return StudyText(
-        f"the {subject} predicts {results.event}",
-        "it",
-        [*_findings(results)],
-        [*_cautions(results, patients, is_named)],
-        _methods(results, patients, recipe, is_named),
+    verdict = event_conclusion(results, f"the {subject} predicts {results.event}", "it")
+    return results.with_text(
+        [*verdict, *_findings(results)],
+        [*_cautions(results, patients, is_named), *event_cautions(results, patients)],
+        event_methods(results, patients, _methods(results, patients, recipe, is_named)),
     )
 
 

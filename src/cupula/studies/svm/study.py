@@ -25,7 +25,7 @@ from cupula.studies.diagnosis import (
     diagnosis_sample,
     how_often_chosen,
 )
-from cupula.studies.results import Findings, PatientFile, Settings
+from cupula.studies.results import Definition, Findings, PatientFile, Settings
 from cupula.studies.run import Study, StudyOptions, run_study
 from cupula.studies.wording import conclusion, counted
 
@@ -113,7 +113,7 @@ def fit_svm(
             results, model, lambda: study.patient_files(cohort, validated) | _maps(study)
         )
 
-    return run_study(table, analyse, options, outcome=outcome)
+    return run_study(table, analyse, options, Definition(outcome))
 
 
 def _maps(study: DiagnosisStudy) -> dict[str, PatientFile]:

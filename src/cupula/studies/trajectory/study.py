@@ -22,6 +22,7 @@ from cupula.studies.event.outcome import RECOVERED
 from cupula.studies.patient_level import patient_table
 from cupula.studies.results import (
     SOFTWARE,
+    Definition,
     Findings,
     PatientFile,
     Settings,
@@ -99,9 +100,8 @@ def fit_trajectory(
         choices = TrajectoryOptions(at, cut_off, direction, randomised)
         return _analyse(cohort, included, arms, choices, settings)
 
-    return run_study(
-        table, analyse, options, time=time, predictors=[value, *named], also=[treatment, baseline]
-    )
+    asked, also = Definition(time=time), [treatment, baseline]
+    return run_study(table, analyse, options, asked, predictors=[value, *named], also=also)
 
 
 def _analyse(

@@ -23,7 +23,7 @@ from cupula.studies.diagnosis import (
     diagnosis_sample,
     how_often_chosen,
 )
-from cupula.studies.results import Findings, Settings
+from cupula.studies.results import Definition, Findings, Settings
 from cupula.studies.run import Study, StudyOptions, run_study
 from cupula.studies.subgroups import AGE, SEX, background
 from cupula.studies.wording import conclusion, counted
@@ -107,7 +107,7 @@ def fit_tree(
         model = study.model(results, "Decision tree", cart.tree)
         return Findings(results, model, lambda: study.patient_files(cohort, validated))
 
-    return run_study(table, analyse, options, outcome=outcome)
+    return run_study(table, analyse, options, Definition(outcome))
 
 
 def _importance(study: DiagnosisStudy, trees: int) -> dict[str, QuestionImportance]:

@@ -26,8 +26,9 @@ from cupula.models.model import Model
 from cupula.models.predictor import Predictions
 from cupula.records import Floats, Ints, Mask
 from cupula.studies.disclosure import is_few, without_lone_diagnoses
-from cupula.studies.event.outcome import Definition, read_baseline, read_event, time_column
+from cupula.studies.event.outcome import read_baseline, read_event, time_column
 from cupula.studies.event.patients import Patients, require_horizon, select
+from cupula.studies.results import Definition
 from cupula.studies.sample import dataset_of
 from cupula.studies.time_units import DAYS_IN, duration, unit_in
 

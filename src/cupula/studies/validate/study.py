@@ -13,15 +13,20 @@ from cupula.evaluate.binary import BinaryValidation
 from cupula.evaluate.diagnosis import class_rates
 from cupula.models.storage import ModelSource, load_model
 from cupula.studies.describe import describe, means, outcome_groups
-from cupula.studies.event.outcome import Definition, Window
 from cupula.studies.patient_level import held_out_predictions
-from cupula.studies.results import Findings, PatientFile, Settings, common_fields
+from cupula.studies.results import (
+    Definition,
+    Findings,
+    PatientFile,
+    Settings,
+    Window,
+    common_fields,
+)
 from cupula.studies.run import Study, StudyOptions, run_study
 from cupula.studies.validate import measures, wording
 from cupula.studies.validate.against import comparison
 from cupula.studies.validate.cases import Cases, gather
 from cupula.studies.validate.overlap import overlaps
-from cupula.studies.validate.recalibrate import recalibrate
 from cupula.studies.validate.results import (
     ColumnComparison,
     MainFigures,
@@ -29,7 +34,7 @@ from cupula.studies.validate.results import (
     ValidatedModel,
     ValidationResults,
 )
-from cupula.studies.validate.update import recalibrated_model, validated_model
+from cupula.studies.validate.update import recalibrate, recalibrated_model, validated_model
 from cupula.studies.wording import is_useless
 
 
@@ -77,17 +82,15 @@ def validate(
         comparisons = tuple(comparison(cases, cohort, name, positive) for name in rivals)
         return _analyse(cases, cohort, settings, comparisons)
 
+    time = time or (loaded.horizon.column if loaded.horizon else None)
     return run_study(
         table,
         analyse,
         options,
-        other_inputs=[model],
-        outcome=outcome,
-        event=event,
-        model=loaded,
+        Definition(outcome, event, follow_up, time=time),
         binary=loaded.predicts_event,
-        follow_up=follow_up,
-        time=time or (loaded.horizon.column if loaded.horizon else None),
+        model=loaded,
+        model_source=model,
         predictors=[],
         also=[gain, *rivals],
     )
