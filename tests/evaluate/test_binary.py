@@ -91,6 +91,12 @@ def test_net_benefit_counts_a_tie_as_positive_as_dcurves_does():
     assert curve.standardised[20] == pytest.approx(0.875)
 
 
+def test_every_decision_threshold_has_finite_odds_even_if_a_chance_is_0_or_1():
+    curve = decision_curve(np.array([1.0, 1.0, 0.0, 0.0]), np.array([1, 0, 1, 0]))
+    assert 0 <= min(curve.thresholds) <= max(curve.thresholds) < 1
+    assert np.isfinite([curve.model, curve.everyone, curve.standardised]).all()
+
+
 # From the tests of pmsampsize 1.1.3 and pmvalsampsize 0.1.0.
 @pytest.mark.parametrize(
     ("r_squared", "parameters", "prevalence", "sizes"),

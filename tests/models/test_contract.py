@@ -21,6 +21,7 @@ from cupula.models.storage import BUNDLED, parse_model
 from cupula.records import to_json
 from cupula.simulate.recovery import recovery_cohort
 from cupula.simulate.visits import visits_cohort
+from cupula.studies.run import DEMONSTRATION
 
 SAMPLES = {
     f"{path.parent.name}/{path.stem}": path
@@ -115,6 +116,19 @@ def test_a_saved_model_predicts_exactly_as_the_fitted_one(model, tmp_path):
 def test_it_fits_the_json_schema_and_says_where_it_came_from(model):
     jsonschema.validate(json.loads(to_json(model)), msgspec.json.schema(Model))
     assert all([model.intended_use, model.provenance.source, model.validation.summary])
+
+
+@pytest.mark.parametrize("name", [name for name in FITS if name.startswith("fit")])
+def test_a_model_of_simulated_patients_is_a_demonstration(name):
+    assert model_named(name).intended_use == DEMONSTRATION
+
+
+def test_a_validated_model_is_a_demonstration_only_if_simulated_patients_recalibrated_it():
+    assert model_named("validate").intended_use == cupula.load_model("recovery").intended_use
+    worse = pd.DataFrame(recovery_cohort(600)).assign(later=lambda x: x.gain_10_weeks - 0.2)
+    table = worse[worse.later > 0].drop(columns="gain_10_weeks")
+    model = cupula.validate("recovery", table, follow_up="later").model
+    assert model.recalibration and model.intended_use == DEMONSTRATION
 
 
 def test_each_patient_gets_a_label_or_a_reason(model):

@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 from statsmodels.genmod.generalized_estimating_equations import GEE
 from statsmodels.regression.mixed_linear_model import MixedLM
 
@@ -16,6 +17,7 @@ from benchmarks.coverage import covered
 from consult.casebook import answers
 from cupula.learn.mixed import fit_mixed
 from cupula.simulate.visits import visits_cohort
+from cupula.studies.run import DEMONSTRATION
 
 NEURITIS = answers(
     "course=single_ongoing days_since_onset=5 hints_trained nystagmus=unidirectional -skew age=50 "
@@ -243,6 +245,33 @@ def test_a_model_of_a_score_is_never_fed_the_gain():
     outlook = cupula.assess(NEURITIS | {"handicap": 95}, model=model).prognosis
     assert outlook.probability is None and 60 < outlook.course[0].value < 95
     assert outlook.measurement == "Handicap 95"
+
+
+@pytest.mark.parametrize(
+    ("options", "task", "recovered_at"),
+    [
+        ({}, "prognosis", 0.7),
+        ({"direction": "below"}, "course", None),
+        ({"value": "handicap", "cut_off": 70}, "course", None),
+    ],
+)
+def test_only_a_gains_recovery_has_the_task_of_a_prognosis(options, task, recovered_at, tmp_path):
+    table = visits(60).assign(handicap=lambda x: (130 - 80 * x.gain).round())
+    model = fit(table, **options).model
+    assert (model.task, model.recovered_at) == (task, recovered_at)
+
+    # A stored file may call any trajectory a prognosis.
+    cupula.save_model(replace(model, task="prognosis"), tmp_path / "model.json")
+    stored, patient = cupula.load_model(tmp_path / "model.json"), NEURITIS | {"handicap": 95}
+    patient = {name: x for name, x in patient.items() if name != "handicap" or "value" in options}
+    ours, theirs = (cupula.assess(patient, model=each).prognosis for each in (model, stored))
+    assert ours.course and ours == theirs
+    assert cupula.assess(patient | {"skew": True}, model=model).prognosis is None
+
+
+def test_a_model_of_real_patients_states_its_use():
+    model = fit(visits(60).drop(columns="simulated"), real=True).model
+    assert model.intended_use != DEMONSTRATION and "“day”" in model.intended_use
 
 
 def test_a_consultation_with_it_loads_no_statistical_library(study, tmp_path):

@@ -34,7 +34,7 @@ AnyPredictor = (
     | Points
     | Trajectory
 )
-Task = Literal["diagnosis", "prognosis", "risk"]
+Task = Literal["diagnosis", "prognosis", "risk", "course"]
 Interview = Literal["own", "consultation"]
 CohortOrigin = Literal["published", "real", "simulated", "undeclared", "none"]
 
@@ -100,7 +100,8 @@ class Model(Record, frozen=True, kw_only=True):
     intended_use: str
     task: Task
     """What it predicts. A diagnosis ranks the classes. A prognosis gives the chance of recovery
-    from a vestibular loss, and a risk that of any other event: the second of two classes."""
+    from a vestibular loss, and a risk that of any other event: the second of two classes. A course
+    gives a score's later values, and the chance of reaching a goal that is not such a recovery."""
     horizon: Horizon | None = None
     """For a time to an event: the time by which it gives the chance."""
     window: tuple[float, float] | None = None
@@ -140,7 +141,7 @@ class Model(Record, frozen=True, kw_only=True):
     @property
     def predicts_event(self) -> bool:
         """Whether it gives the chance of one event, which is the second of its two classes."""
-        return self.task in ("prognosis", "risk")
+        return self.task != "diagnosis"
 
     @property
     def measurement(self) -> str | None:

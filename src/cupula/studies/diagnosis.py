@@ -35,7 +35,7 @@ from cupula.studies.results import (
     with_learned_range,
 )
 from cupula.studies.sample import draw_sample
-from cupula.studies.wording import CENTRES_LEFT_OUT, DEMONSTRATION, UNPROVEN, counted, in_words
+from cupula.studies.wording import CENTRES_LEFT_OUT, UNPROVEN, counted, in_words
 
 FOLDS_STREAM, CENTRES_STREAM, FINAL_STREAM, OTHER_STREAM = range(4)
 REPEATS_UP_TO = {250: 10, 600: 5, 2_000: 3}
@@ -202,16 +202,13 @@ class DiagnosisStudy:
         who = counted(results.patients, "patient", results.cohort)
         source = f"Fitted by “cupula fit {results.study}” with seed {results.seed}."
         averages = means(used, self.training.labels, self.training.patients)
-        intended_use = (
-            f"Suggests {results.outcome} for patients like those it was fitted to, once dangerous "
-            "causes have been excluded. It knows only its own diagnoses, and needs external "
-            "validation before use elsewhere."
-        )
         return Model(
             task="diagnosis",
             name=results.study,
             title=f"{title} for {results.outcome}",
-            intended_use=DEMONSTRATION if results.cohort == "simulated" else intended_use,
+            intended_use=f"Suggests {results.outcome} for patients like those it was fitted to, "
+            "once dangerous causes have been excluded. It knows only its own diagnoses, and needs "
+            "external validation before use elsewhere.",
             provenance=Provenance(
                 source, results.cohort, results.patients, results.classes, averages, SOFTWARE
             ),

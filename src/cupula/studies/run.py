@@ -26,6 +26,8 @@ from cupula.studies.gate import shared_model, shared_results
 from cupula.studies.results import Definition, Findings, PatientFile, R, Settings
 from cupula.studies.subgroups import AGE, SEX
 
+DEMONSTRATION = "A demonstration, fitted to simulated patients. Not for use with real ones."
+
 
 class StudyOptions(ReadOptions, total=False):
     """The keywords that every study takes, beside those for reading its table."""
@@ -129,7 +131,8 @@ def run_study(
     with threadpool_limits(1):
         found = analyse(cohort, settings)
         patient_files = dict(found.patient_files()) if patient_level else {}
-    study = Study(*_with_recodings(found, recodings), patient_files, inputs)
+    model = found.model and _to_save(found.model, recodings)
+    study = Study(_with_recodings(found.results, recodings), model, patient_files, inputs)
     if patient_level:
         exact = PatientFile("the results, with no count withheld.", to_json(study.results))
         patient_files["results.json"] = exact
@@ -140,14 +143,18 @@ def run_study(
     return study
 
 
-def _with_recodings(found: Findings[R], recodings: dict[str, Recoding]) -> tuple[R, Model | None]:
-    """The methods state every recoding, and the model carries those of its own questions."""
-    results, model = found.results, found.model
+def _with_recodings(results: R, recodings: dict[str, Recoding]) -> R:
+    """The methods state every recoding."""
     if stated := [f"In {name}, {x.in_words}." for name, x in recodings.items() if x.in_words]:
         preparation = " ".join([results.methods.get("7", ""), *stated]).strip()  # TRIPOD+AI item 7
-        results = replace(results, methods=results.methods | {"7": preparation})
-    if model:
-        asked = {question.name for question in model.questions}
-        own = {name: x for name, x in recodings.items() if name in asked and x != Recoding()}
-        model = shared_model(replace(model, recodings=model.recodings | own))
-    return results, model
+        return replace(results, methods=results.methods | {"7": preparation})
+    return results
+
+
+def _to_save(model: Model, recodings: dict[str, Recoding]) -> Model:
+    """With its own questions' recodings, and a warning if its patients were simulated."""
+    if model.provenance.cohort == "simulated":
+        model = replace(model, intended_use=DEMONSTRATION)
+    asked = {question.name for question in model.questions}
+    own = {name: x for name, x in recodings.items() if name in asked and x != Recoding()}
+    return shared_model(replace(model, recodings=model.recodings | own))

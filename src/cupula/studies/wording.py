@@ -14,7 +14,6 @@ NOTABLE_DECLINED = 0.01
 USEFUL_AUC, USEFUL_SKILL, USEFUL_MARGIN = 0.65, 0.05, 0.15
 """The smallest useful figures, by our assumption. The margin is balanced accuracy over guessing."""
 UNPROVEN = "Its own study did not show this model to be better than guessing, so do not act on it."
-DEMONSTRATION = "A demonstration, fitted to simulated patients. Not for use with real ones."
 CENTRES_LEFT_OUT = "Each centre was also predicted by a model fitted without it."
 SIGNIFICANT = 0.05
 HARDLY_EVER, MOST_NAMED = 0.1, 3

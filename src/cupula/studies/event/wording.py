@@ -11,7 +11,6 @@ from cupula.studies.lost import few_lost
 from cupula.studies.predictors import near_perfect_cautions
 from cupula.studies.wording import (
     CENTRES_LEFT_OUT,
-    DEMONSTRATION,
     SIGNIFICANT,
     UNPROVEN,
     calibration_in_words,
@@ -106,8 +105,6 @@ def model_cautions(results: EventResults) -> Iterator[str]:
 
 
 def intended_use(results: EventResults, event: Event) -> str:
-    if results.cohort == "simulated":
-        return DEMONSTRATION
     safe = "" if event.cut_off is None else ", once dangerous causes have been excluded"
     return (
         f"Gives the chance of {results.event} for patients like those it was fitted to{safe}. "

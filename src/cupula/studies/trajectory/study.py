@@ -2,18 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Unpack, cast, get_args
 
 import numpy as np
-from msgspec.structs import replace
 
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.faults import PLAUSIBLE_GAINS
 from cupula.cohort.read import TableSource
-from cupula.cohort.recognise import names_a_gain
 from cupula.errors import InputError
-from cupula.forms.questions import Sheet
 from cupula.models.model import Model, Provenance, Validation
 from cupula.models.trajectory import Direction, Goal, Trajectory
 from cupula.records import Floats
@@ -32,7 +28,7 @@ from cupula.studies.results import (
 from cupula.studies.run import Study, StudyOptions, run_study
 from cupula.studies.trajectory import treatment as treating
 from cupula.studies.trajectory import wording
-from cupula.studies.trajectory.arms import Arms, read_arms
+from cupula.studies.trajectory.arms import read_arms
 from cupula.studies.trajectory.course import chance_at, courses, mean_at
 from cupula.studies.trajectory.dropout import dropout
 from cupula.studies.trajectory.fit import TrajectoryRecipe
@@ -43,14 +39,6 @@ from cupula.studies.trajectory.visits import IncludedVisits, Visits, include
 
 STEPS = (5, 2, 1, 0.5, 0.1, 0.01)
 """What a scale is commonly rounded to."""
-
-
-@dataclass(frozen=True)
-class TrajectoryOptions:
-    at: float | None
-    cut_off: float | None
-    direction: str | None
-    randomised: bool
 
 
 def fit_trajectory(
@@ -97,8 +85,14 @@ def fit_trajectory(
         own = cohort.find(baseline or value)  # the baseline value is always adjusted for
         others = [each for each in dict.fromkeys(map(cohort.column, named)) if each is not own]
         included = include(cohort, time, value, others, arms, baseline)
-        choices = TrajectoryOptions(at, cut_off, direction, randomised)
-        return _analyse(cohort, included, arms, choices, settings)
+        visits, is_gain = included.visits, included.is_gain
+        if arms:
+            treating.require_arms(visits, arms)
+        schedule = read_schedule(included, at, is_gain)
+        goal = _goal(visits, cut_off, direction, is_gain)
+        decimals = 2 if is_gain else _decimals(visits.values)
+        recipe = TrajectoryRecipe(schedule, goal, arms, _scale(visits), decimals)
+        return _analyse(cohort, included, recipe, at, randomised, settings)
 
     asked, also = Definition(time=time), [treatment, baseline]
     return run_study(table, analyse, options, asked, predictors=[value, *named], also=also)
@@ -107,29 +101,20 @@ def fit_trajectory(
 def _analyse(
     cohort: Cohort,
     included: IncludedVisits,
-    arms: Arms | None,
-    choices: TrajectoryOptions,
+    recipe: TrajectoryRecipe,
+    at: float | None,
+    randomised: bool,
     settings: Settings,
 ) -> Findings[TrajectoryResults]:
-    visits = included.visits
+    visits, arms, schedule = included.visits, recipe.arms, recipe.schedule
     sheet, everyone = visits.baseline, np.arange(len(visits.baseline))
     groups, sizes = 0 * everyone, {"Patients": len(sheet)}
     if arms:
-        treating.require_arms(visits, arms)
         groups = treating.is_treated(visits, arms).astype(np.intp)
         sizes = dict(zip(arms.names, np.bincount(groups).tolist(), strict=True))
-    is_gain = included.is_gain and names_a_gain(sheet.questions[0].name)
-    schedule = read_schedule(included, choices.at, is_gain)
-    decimals = 2 if is_gain else _decimals(visits.values)
-    recipe = TrajectoryRecipe(
-        schedule, _goal(visits, choices, is_gain), arms, _scale(visits), decimals
-    )
-
     settings.progress("Fitting the mixed model", 0, 1)
     fitted = recipe.fit(visits, recipe.shape(visits))
-    effect = None
-    if arms:
-        effect = treating.effect(fitted, visits, recipe, choices.at, choices.randomised)
+    effect = treating.effect(fitted, visits, recipe, at, randomised) if arms else None
     settings.progress("Fitting the mixed model", 1, 1)
     held_out = cross_validate(visits, recipe, groups, settings)
 
@@ -150,7 +135,7 @@ def _analyse(
         at=schedule.at,
         when=schedule.when,
         goal=recipe.goal,
-        decimals=decimals,
+        decimals=recipe.decimals,
         followed=len(visits.followed),
         visits=len(visits.times),
         arms=sizes,
@@ -164,12 +149,7 @@ def _analyse(
         prediction=score(held_out, visits, fitted, schedule.window),
     )
     results = wording.with_text(results, fitted, included, schedule)
-    model = replace(
-        _model(results, fitted, sheet, averages),
-        window=schedule.window,
-        baseline_gain=fitted.question if is_gain else None,
-        recovered_at=recipe.goal.cut_off if is_gain and recipe.goal.direction == "above" else None,
-    )
+    model = _model(results, fitted, included, schedule.window, averages)
     return Findings(results, model, lambda: _patient_files(cohort, included, held_out))
 
 
@@ -178,12 +158,12 @@ def _decimals(values: Floats) -> int:
     return min(max(0, 1 - math.floor(math.log10(values.std() / 2))), 12)
 
 
-def _goal(visits: Visits, choices: TrajectoryOptions, is_gain: bool) -> Goal:
-    cut_off = RECOVERED if choices.cut_off is None and is_gain else choices.cut_off
+def _goal(visits: Visits, cut_off: float | None, direction: str | None, is_gain: bool) -> Goal:
+    cut_off = RECOVERED if cut_off is None and is_gain else cut_off
     if is_gain and cut_off is not None and not 0 < cut_off < PLAUSIBLE_GAINS[1]:
         raise InputError(f"The cut-off is {cut_off:g}. It must be a gain as a ratio, such as 0.80.")
     has_risen = is_gain or visits.values.mean() >= visits.sheet.codes[:, 0].mean()
-    direction = choices.direction or ("above" if has_risen else "below")
+    direction = direction or ("above" if has_risen else "below")
     marks = np.append(visits.values, visits.sheet.codes[:, 0] if cut_off is None else cut_off)
     step = next((step for step in STEPS if _are_multiples(marks, step)), 0)
     return Goal(cut_off, cast(Direction, direction), step)
@@ -201,9 +181,15 @@ def _scale(visits: Visits) -> tuple[float | None, float | None]:
 
 
 def _model(
-    results: TrajectoryResults, fitted: Trajectory, sheet: Sheet, averages: dict[str, float]
+    results: TrajectoryResults,
+    fitted: Trajectory,
+    included: IncludedVisits,
+    window: tuple[float, float],
+    averages: dict[str, float],
 ) -> Model:
-    prediction, classes = results.prediction, ("not_reached", "reached")
+    is_recovery = included.is_gain and fitted.goal.direction == "above"
+    sheet, prediction = included.visits.baseline, results.prediction
+    classes = ("not_reached", "reached")
     figures = {"skill": prediction.skill, "coverage": prediction.coverage}
     counts, calibrated = {}, None
     if chance := prediction.chance:
@@ -215,7 +201,10 @@ def _model(
         name="trajectory",
         title=f"The course of {results.outcome}",
         intended_use=wording.intended_use(results),
-        task="prognosis",
+        task="prognosis" if is_recovery else "course",
+        window=window,
+        recovered_at=fitted.goal.cut_off if is_recovery else None,
+        baseline_gain=fitted.question if included.is_gain else None,
         provenance=Provenance(source, results.cohort, results.followed, counts, averages, SOFTWARE),
         validation=Validation(wording.track_record(results), figures, calibrated, cautions),
         classes=classes,

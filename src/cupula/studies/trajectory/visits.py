@@ -7,6 +7,7 @@ import numpy as np
 
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
+from cupula.cohort.recognise import names_a_gain
 from cupula.errors import InputError, listing
 from cupula.evaluate.dataset import Flow
 from cupula.evaluate.groups import FEWEST, count_patients
@@ -79,7 +80,7 @@ def include(
         raise InputError(f"{twice[0]} is named twice. A column can have only one role.")
     is_dated = clock.kind == "date" and not baseline
     times = _days_from_earliest(cohort, clock) if is_dated else cohort.numbers(time)
-    values, is_gain = read_baseline(cohort, value)
+    values, looks_like_gain = read_baseline(cohort, value)
     values, people = values.round(DECIMALS), cohort.patients
     if not baseline:
         _require_visits(cohort, value)
@@ -142,7 +143,7 @@ def include(
         name,
         unit,
         not baseline,
-        is_gain,
+        looks_like_gain and names_a_gain(sheet.questions[0].name),
         flow,
         later,
         start[everyone],

@@ -102,15 +102,15 @@ class Cases:
 
 
 def gather(model: Model, cohort: Cohort, asked_for: Definition, gain: str | None) -> Cases:
-    if model.task != "prognosis" and (gain or asked_for.follow_up):
-        raise InputError(
-            f"--gain and --follow-up are for a recovery model, and {model.name} is a {model.task} "
-            "model. Name its outcome with --outcome COL."
-        )
     if model.predictor.baseline and asked_for.follow_up and model.recovered_at is None:
         raise InputError(
             "--follow-up is for a model of reaching a gain, and this is not one. Add a column that "
             "says who reached its goal, and name it with --outcome COL."
+        )
+    if model.task != "prognosis" and not model.baseline_gain and (gain or asked_for.follow_up):
+        raise InputError(
+            f"--gain and --follow-up are for a recovery model, and {model.name} is a {model.task} "
+            "model. Name its outcome with --outcome COL."
         )
     if _is_of_diagnoses(model, asked_for):
         name, labels, classes = _diagnoses(model, cohort, asked_for.outcome or "")
