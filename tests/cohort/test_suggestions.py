@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 import cupula
 from cohort.steps import for_study, suggested
 from cupula.cohort.codebook import Codebook, CodebookEntry
+from cupula.cohort.outcome import event_indicator
 from cupula.cohort.read import read_cohort
 from cupula.cohort.suggest.settle import UnsettledError, Use
 from cupula.records import to_json
@@ -151,3 +152,74 @@ def test_dates_that_a_spreadsheet_saved_as_numbers_are_no_predictor():
     table = pd.DataFrame({"seen": np.random.default_rng(0).integers(45_292, 45_600, 40)})
     assert suggested(table) == [("dates", "seen")]
     assert for_study(table, accept=True).named("seen").kind == "date"
+
+
+@pytest.mark.parametrize(
+    ("odd", "counted"),
+    [
+        ("99", nan),
+        ("-1", nan),
+        ("moved away", nan),
+        ("recovered?", nan),
+        ("recovered*", 1),
+        ("recoverd", 1),
+    ],
+)
+def test_a_third_value_beside_an_event_and_its_opposite(odd, counted):
+    table = pd.DataFrame({"end": ["recovered", "Not recovered"] * 10 + [odd]})
+    use = Use("end", True, {"end": "recovered"})
+    assert suggested(table, use) == [("unclear_event", "end")]
+    happened = event_indicator(for_study(table, use, accept=True), "end", "recovered")
+    assert_array_equal(happened[-3:], [1, 0, counted])
+
+
+def test_check_saves_the_answers_about_an_event(save, run, tmp_path):
+    table, codebook = save("end\n" + "well\nill\n" * 6 + "no show\n"), tmp_path / "c.toml"
+    asked = "--outcome", "end", "--event", "well"
+    run("check", table, *asked, "--accept-suggestions", "--write-codebook", codebook)
+    assert cupula.check(table, codebook=codebook).columns["end"].levels == {"ill": 6, "well": 6}
+    codebook.write_text(codebook.read_text() + '[columns.end]\nvalid = ["ill"]\n')
+    assert "one heading" in run("check", table, "--codebook", codebook, status=2).stderr
+
+
+def test_a_diagnosis_that_is_lost_coded_or_spelled_twice():
+    table = pd.DataFrame({"dx": ["Menière", "BPPV"] * 6 + ["Meniere", "lost to follow-up", "99"]})
+    assert suggested(table, Use("dx")) == [("unknown_class", "dx"), ("spelling", "dx")]
+    assert cupula.check(table, accept_suggestions=True).columns["dx"].levels == {
+        "BPPV": 6,
+        "Menière": 7,
+    }
+    assert not suggested(pd.DataFrame({"dx": [7, 8, 9] * 5}), Use("dx"))
+
+
+def test_codes_between_the_steps_of_a_hearing_threshold():
+    table = pd.DataFrame({"threshold": [*range(-5, 110, 5), 99, 99, -1, -1]})
+    assert [(x.values, x.stops) for x in cupula.check(table).suggestions] == [((-1, 99), True)]
+
+
+def test_an_identifier_that_is_written_only_on_a_patients_first_row():
+    table = pd.DataFrame({"id": [x for n in range(6) for x in (f"P{n}", None)], "x": range(12)})
+    assert suggested(table) == [("blank_id", "id")]
+    assert_array_equal(for_study(table, accept=True).patients, np.arange(12) // 2)
+    apart = Codebook(columns={"id": CodebookEntry(dismissed=("blank_id",))})
+    assert_array_equal(for_study(table, codebook=apart).patients, range(12))
+
+
+def test_a_last_row_of_sums_and_rounded_means_with_no_label():
+    table = pd.DataFrame({"id": [*"abcd", None], "age": [30, 41, 52, 41, 41], "n": [1, 2, 3, 1, 7]})
+    assert suggested(table.assign(gain=[0.51, 0.6, 0.7, 0.8, 0.65])) == [("totals_row", "")]
+
+
+def test_a_heading_over_several_columns_names_them_and_says_when_they_were_known(save):
+    rows = "".join(f"{n},0.{30 + n},{n % 7},0.{90 - n * 3 % 20},{n % 9}\n" for n in range(12))
+    twice = save("ID,Baseline,,Week 10,\n,Gain,DHI,Gain,DHI\n" + rows)
+    assert [*cupula.check(twice).columns] == [
+        "ID", "Baseline Gain", "Baseline DHI", "Week 10 Gain", "Week 10 DHI",
+    ]  # fmt: skip
+    once = save(",Baseline,,Week 10,\nID,Gain,DHI,vHIT,Handicap\n" + rows, "once.csv")
+    assert suggested(once, Use(follow_up="vHIT", binary=True)) == [("known_later", "Handicap")]
+
+
+def test_a_choice_that_is_never_ticked_alone():
+    assert suggested(pd.DataFrame({"x": ["Spinning", "Spinning;Nausea"] * 5})) == [("choices", "x")]
+    assert not suggested(pd.DataFrame({"x": ["BPPV", "BPPV, left"] * 5}))

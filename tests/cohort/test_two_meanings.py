@@ -14,6 +14,7 @@ from cupula.cohort.codebook import Codebook, CodebookEntry
 from cupula.cohort.match import sheet_for
 from cupula.cohort.outcome import event_indicator
 from cupula.cohort.read import read_cohort
+from cupula.cohort.suggest.settle import Use
 from cupula.forms.questions import UNRECOGNISED, Question
 from cupula.studies.sample import draw_sample
 from cupula.tables.read import NamedBytes
@@ -119,7 +120,7 @@ def test_two_scales_in_one_column_are_named(seed, case, converted):
 
 def test_real_cohorts_raise_only_the_suggestions_that_they_need(reference):
     paths = [*reference.glob("cohorts/*.csv"), *reference.glob("visits/*.csv")]
-    found = {path.stem: suggested(path) for path in paths}
+    found = {path.stem: suggested(path, Use("diagnosis")) for path in paths}
     assert {name: codes for name, codes in found.items() if codes} == {
         "heart-development": [("missing_code", "chol")],
         "heart-validation": [("missing_code", "trestbps"), ("missing_code", "chol")],

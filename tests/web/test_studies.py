@@ -118,6 +118,7 @@ def test_a_wrong_answer_can_be_forgotten_and_a_later_one_prevails(client):
     first.press("Use these answers")
     page = first.press("Use these answers", {real.name: real.get("value")})  # from a stale page
     assert "31 to 999" in page.text and "30 rows" in page.text
+    assert "31 to 999" in first.press("Use these answers").text  # an untouched tick undoes nothing
     page = page.go("age").press("Apply", {"forget": "yes"})
     assert len(page.html.xpath("//form[contains(@class, 'suggestions')]//fieldset")) == 1
     page = page.press("Read it again", {"forget_rows": "yes"})

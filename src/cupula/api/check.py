@@ -16,6 +16,7 @@ def check(
     table: TableSource,
     *,
     outcome: str | None = None,
+    event: str | None = None,
     follow_up: str | None = None,
     write_codebook: PathLike | None = None,
     force: bool = False,
@@ -28,7 +29,7 @@ def check(
     for a starter codebook, which is written even then. Only `force` replaces an existing one.
     """
     cohort = open_cohort(table, **reading)
-    use = use_of(cohort, outcome, follow_up)
+    use = use_of(cohort, outcome, event, follow_up)
     cohort = accepted(cohort, use) if accept_suggestions else cohort
     result = overview(cohort, use)
     if write_codebook is not None:

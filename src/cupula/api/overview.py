@@ -7,6 +7,7 @@ from cupula.cohort import recognise
 from cupula.cohort.codebook_file import codebook_text
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column, ColumnKind
+from cupula.cohort.outcome import event_indicator
 from cupula.cohort.suggest.settle import Use, review
 from cupula.cohort.suggest.suggestion import Suggestion
 from cupula.errors import InputError
@@ -34,11 +35,19 @@ class Overview(Record, frozen=True):
     suggestions: tuple[Suggestion, ...]
 
 
-def use_of(cohort: Cohort, outcome: str | None = None, follow_up: str | None = None) -> Use:
+def use_of(
+    cohort: Cohort,
+    outcome: str | None = None,
+    event: str | None = None,
+    follow_up: str | None = None,
+) -> Use:
     """A study of every column. Its outcome is named, or else plain from its column's name."""
     likely = (c for x in OUTCOME_NAMES for c in cohort.columns if recognise.tokens(c.name) == x)
     target = cohort.named(outcome) if outcome else None if follow_up else next(likely, None)
     is_binary = bool(outcome and target and target.kind != "number" and len(target.classes()) == 2)
+    if target and event is not None:
+        event_indicator(cohort, target.name, event)  # refuses a value that nobody has
+        return Use(target.name, True, {target.name: event}, follow_up)
     return Use(target.name if target else None, is_binary, follow_up=follow_up)
 
 

@@ -16,6 +16,7 @@ WIDEST_NAME = 36
 @click.command()
 @options.table
 @click.option("--outcome", metavar="COL", help="Also look for what would spoil a study of this.")
+@click.option("--event", metavar="VALUE", help="With --outcome: its value for the event.")
 @click.option("--follow-up", metavar="COL", help="The same, for a study of this later gain.")
 @click.option("--write-codebook", metavar="FILE", help="Start a codebook in this new file.")
 @options.force

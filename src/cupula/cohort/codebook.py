@@ -39,6 +39,8 @@ class CodebookEntry(Record, frozen=True, omit_defaults=True, kw_only=True):
     """The codes of the suggestions that do not apply to it."""
     neutral: str | None = None
     """The answer that a blank stands for."""
+    blank: Literal["above"] | None = None
+    """For a value that is written only on the first of its rows."""
     minimum: float | None = None
     maximum: float | None = None
     unit: str = ""

@@ -24,6 +24,7 @@ VERSION = 1
 _STRING_OR_COMMENT = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?|#.*""")
 _DEEP_KEY = re.compile(r"(?:\.[ \t]*+[\w-]++[ \t]*+){12}")
 _FROM_REDCAP = ("form", "shown_if", "formula")
+_ONE_HEADING = "Give that column one heading, with all of its lines under it."
 _GUIDE = """\
 # A Cupula codebook. Edit it, then pass it with --codebook. Every line is optional.
 # A column's lines that start with # show how it was read. To change one, remove its #.
@@ -64,9 +65,8 @@ def _parse(text: str, name: str) -> Codebook:
     try:
         content = tomli.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(
-            f'{name} is not a valid codebook: {error}. It is TOML, so words go in "plain quotes".'
-        ) from None
+        advice = _ONE_HEADING if "twice" in str(error) else 'Words go in "plain quotes".'
+        raise InputError(f"{name} is not a valid TOML codebook: {error}. {advice}") from None
     if spell(content.pop("version", VERSION)) != str(VERSION):
         raise InputError(f"{name} is not a version {VERSION} codebook. Upgrade Cupula to open it.")
     columns = content.get("columns")
@@ -81,9 +81,8 @@ def _convert(content: object, kind: type[R], place: str) -> R:
     except (msgspec.ValidationError, RecursionError) as error:
         keys = listing([key for key in kind.__struct_fields__ if key not in _FROM_REDCAP])
         types = listing(get_args(ColumnType), "or")
-        advice = (
-            f"The type is one of {types}." if "$.type" in str(error) else f"The keys are {keys}."
-        )
+        advice = f"The keys are {keys}. Those for the whole table go above the first column."
+        advice = f"The type is one of {types}." if "$.type" in str(error) else advice
         raise InputError(f"{place}: {error}. {advice}") from None
 
 

@@ -54,6 +54,8 @@ class Column:
     """What a codebook calls it: its name in the table, with " (2)" after the second of two."""
     occasion: Occasion | None = None
     timing: Timing = "baseline"
+    group: str = ""
+    """A heading over its own and other columns, such as "Week 10"."""
     twin: str = ""
     """The name that it shares with another column, if it does."""
     cautions: tuple[str, ...] = ()

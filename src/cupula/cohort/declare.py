@@ -54,6 +54,9 @@ def with_entry(column: Column, entry: CodebookEntry) -> Column:
         levels = entry.levels or tuple(dict.fromkeys(relabelled.values()))
         said |= {"codes": entry.codes | relabelled, "levels": levels}
     column = replace(column, entry=structs.replace(before, **said))
+    if entry.blank:
+        last_filled = np.maximum.accumulate(np.arange(len(column.cells)) * column.cells.filled)
+        column = replace(column, cells=column.cells.take(last_filled))
     return _without_missing(column, entry.missing)
 
 
@@ -141,7 +144,7 @@ def _without_missing(column: Column, missing: Sequence[str]) -> Column:
 
 def _labelled(column: Column, labelling: Labelling, said: CodebookEntry) -> Column:
     """Use a file's value labels as the answers, unless the column is a measurement."""
-    column = replace(column, entry=CodebookEntry(text=labelling.text))
+    column = replace(column, entry=CodebookEntry(text=labelling.text), group=labelling.group)
     labels, type = dict(labelling.labels), labelling.type
     if not labels:
         return with_entry(column, CodebookEntry(type="date")) if type == "date" else column

@@ -22,6 +22,8 @@ class Labelling:
     labels: Mapping[str, str] = field(default_factory=dict)
     """By code, in order."""
     type: Literal["ordered", "unordered", "date"] | None = None
+    group: str = ""
+    """A heading over several columns."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Finding the table on a page, among its titles, footnotes, and empty rows and columns."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 from cupula.errors import InputError
 from cupula.records import Ints, Mask
 from cupula.tables.cells import Cells, in_threads, to_numpy, to_texts
-from cupula.tables.grid import Grid
+from cupula.tables.grid import Grid, Labelling
 from cupula.tables.problems import rows_phrase
 
 TITLE_ROWS = 50
@@ -25,7 +26,7 @@ def below_header(source: str, page: Sequence[Cells], widths: Ints | None = None)
     if not sizes.any():
         raise InputError(f"{source} is empty. It needs a header row and a row per patient.")
     header = _header_row(page, np.flatnonzero(sizes)[:TITLE_ROWS])
-    names = [" ".join(cells[header].split()) for cells in page]
+    names, groups = _names(page, header)
     named = max(position for position, name in enumerate(names) if name) + 1
 
     below = np.arange(len(sizes)) > header
@@ -57,6 +58,7 @@ def below_header(source: str, page: Sequence[Cells], widths: Ints | None = None)
         tuple(in_threads(lambda at: page[at].take(rows), kept, len(rows))),
         rows + 1,
         np.flatnonzero(empty) + 1,
+        labelling={name: Labelling(group=x) for name, x in zip(names, groups, strict=True) if x},
         problems=tuple(problems),
         cautions=tuple(cautions),
     )
@@ -86,6 +88,18 @@ def _header_row(page: Sequence[Cells], top: Ints) -> int:
             if again <= (sizes[at] / 3 if sizes[at] >= 2 * above else 0):
                 return int(top[at])
     return int(top[0])
+
+
+def _names(page: Sequence[Cells], header: int) -> tuple[list[str], list[str]]:
+    """Each column's name, and any heading that spans it in the row above, such as "Week 10"."""
+    above, names = ([" ".join(x[at].split()) for x in page] for at in (max(header - 1, 0), header))
+    if not header or not any(above[2:]):  # a comma may split a title in two
+        return names, [""] * len(names)
+    groups, uses = above.copy(), Counter(names)
+    for at, name in enumerate(names):
+        groups[at] = above[at] or (groups[at - 1] if at else "")
+        names[at] = f"{groups[at]} {name}".strip() if name and uses[name] > 1 else name or above[at]
+    return names, groups
 
 
 def _repeats_header(page: Sequence[Cells], header: int) -> Mask:

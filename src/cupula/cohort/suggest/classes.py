@@ -1,7 +1,7 @@
 """Values of an outcome or a test that may not be classes of their own."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
 
 import numpy as np
@@ -9,68 +9,110 @@ import numpy as np
 from cupula.cohort.column import Column
 from cupula.cohort.outcome import event_class
 from cupula.cohort.recognise import MOST_LEVELS
-from cupula.cohort.suggest.suggestion import Suggestion, declare, missing_or_valid
+from cupula.cohort.suggest.suggestion import Choice, Suggestion, declare, missing_or_valid
 from cupula.errors import listing
+from cupula.evaluate.groups import FEWEST
 from cupula.forms import words
 from cupula.tables.problems import quoted
 
-_NOT_FOLLOWED = re.compile(r"lost$|lost_to_f|ltfu?$|withdr[ae]wn?|drop(ped)?_?out|pending")
+_NOT_FOLLOWED = re.compile(
+    r"lost$|lost_to_f|ltfu?$|withdr[ae]wn?|drop(ped)?_?out|pending|no_show|did_not_attend"
+    r"|nicht_erschienen"
+)
+_CODE = re.compile(r"(-\d+|9+[78]?|77+|88+)$")
+_NOT = re.compile("^(not|no|non|nicht|keine?)_")
 
 
 def unknown_class(column: Column, is_diagnosis: bool, in_redcap: bool) -> Iterator[Suggestion]:
     """A diagnosis such as "missing". MSK is a diagnosis, but in REDCap it can also be "masked"."""
-    is_short = len(column.answers.texts) <= MOST_LEVELS
-    unknown = [
-        text
-        for text in (column.classes() if is_short and (is_diagnosis or in_redcap) else ())
-        if text not in column.entry.valid
-        and (in_redcap if text == "MSK" else is_diagnosis and words.means_unknown(text))
-    ]
-    if unknown:
+    classes = _counts(column) if is_diagnosis or in_redcap else {}
+
+    def is_unknown(text: str) -> bool:
+        if text == "MSK":
+            return in_redcap
+        return is_diagnosis and (words.means_unknown(text) or _is_lost(text, classes))
+
+    if unknown := [x for x in classes if is_unknown(x) and x not in column.entry.valid]:
         reason = f"{column.name} holds {listing([*map(quoted, unknown)])}, which would be a class."
         answers = missing_or_valid(column.header, *unknown)
         yield Suggestion("unknown_class", column.header, reason, answers)
+
+
+def misspelt_classes(column: Column) -> Iterator[Suggestion]:
+    """A diagnosis that differs from a commoner one only by an accent or a mark."""
+    counts, commonest = _counts(column), dict[str, str]()
+    for text in sorted(counts, key=lambda text: -counts[text]):
+        meant = commonest.setdefault(words.wording_key(text), text)
+        is_declared = text in column.declared_texts or text in column.entry.valid
+        if text != meant and counts[meant] >= FEWEST and not is_declared and "?" not in text:
+            reason = f"In {column.name}, {quoted(text)} may be another spelling of {quoted(meant)}."
+            own = "It is a class of its own", declare(column.header, valid=(text,))
+            yield Suggestion("spelling", column.header, reason, (_same(column, text, meant), own))
 
 
 def unclear_event(
     column: Column, event: str, is_test: bool, censoring: bool
 ) -> Iterator[Suggestion]:
     """The values that would count as the absence of an event, but may not mean that."""
-    if len(column.answers.texts) > 50 * MOST_LEVELS or not (meant := event_class(column, event)):
+    if not (counts := _counts(column)) or not (meant := event_class(column, event)):
         return
-    classes = column.classes()
-    sizes = np.bincount(column.labels(classes) + 1, minlength=len(classes) + 1)[1:].tolist()
-    counts = dict(zip(classes, sizes, strict=True))
-    others = [text for text in classes if text != meant and not words.means_unknown(text)]
+    others = [text for text in counts if text != meant and not words.means_unknown(text)]
     # A study of a test counts its indeterminate results apart.
     others = [text for text in others if not (is_test and words.INDETERMINATE.fullmatch(text))]
-    truths = {text: words.yes_or_no(text) for text in (meant, *others)}
-    is_yes_no = truths[meant] is not None and {True, False} <= {*truths.values()}
+    opposites = _opposites(meant, others, counts)
     for text in others if len(others) > 1 else ():
-        is_rare = 3 * counts[text] < counts[meant]
+        is_lost, is_rare = _is_lost(text, counts), 3 * counts[text] < counts[meant]
         is_misspelt = text not in column.declared_texts and _spells(text, meant, is_rare)
-        is_lost = _NOT_FOLLOWED.match(words.wording_key(text))
-        is_unclear = truths[text] is None if is_yes_no else is_misspelt or is_lost
+        is_unclear = text not in opposites if opposites else is_misspelt or is_lost
         if not is_unclear or text in column.entry.valid:
             continue
         reason = (
             f"It is not clear whether {quoted(text)} ({counts[text]:,}) in the column "
             f"{column.name} should count as {quoted(meant)}, as its absence, or not at all."
         )
-        cells = [code for code, label in column.entry.codes.items() if label == text] or [text]
-        codes = dict.fromkeys(cells, meant)
-        same = f"Count it as {quoted(meant)}", declare(column.header, codes=codes)
         leave = "Leave those patients out", declare(column.header, missing=(text,))
-        absent = "Count it as its absence", declare(column.header, valid=(text,))
-        # A patient who was lost had no event until then, and a time to an event allows for that.
-        answers = (absent, same, leave) if censoring and is_lost else (leave, same, absent)
-        yield Suggestion("unclear_event", column.header, reason, answers)
+        absent = f"Count it as not {quoted(meant)}", declare(column.header, valid=(text,))
+        answers = [leave, _same(column, text, meant), absent]
+        if is_misspelt and "?" not in text:
+            answers.insert(0, answers.pop(1))
+        elif is_lost and censoring:  # they had no event until they were lost
+            answers.reverse()
+        yield Suggestion("unclear_event", column.header, reason, tuple(answers))
 
 
-def _spells(text: str, event: str, is_rare: bool) -> bool:
-    """Whether it is the event with a question mark or a remark in brackets, or misspelt."""
-    own, meant = (words.wording_key(re.sub(r"\(.*\)|\?", "", x).strip()) for x in (text, event))
-    if own == meant:
-        return "(" not in event and bool(re.search(r"[(?]", text))
-    is_alike = abs(len(own) - len(meant)) < 2 and SequenceMatcher(None, own, meant).ratio() > 0.8
-    return is_rare and is_alike and re.findall(r"\d+", own) == re.findall(r"\d+", meant)
+def _counts(column: Column) -> dict[str, int]:
+    classes = column.classes() if len(column.answers.texts) <= 10 * MOST_LEVELS else []
+    sizes = np.bincount(column.labels(classes) + 1, minlength=len(classes) + 1) if classes else [0]
+    return dict(zip(classes, map(int, sizes[1:]), strict=True))
+
+
+def _is_lost(text: str, classes: Collection[str]) -> bool:
+    """Whether it says that the patient was not followed, or is a code such as 99 among words."""
+    codes = [other for other in classes if re.fullmatch(r"-?[\d.]+", other)]
+    is_code = text in codes and len(classes) - len(codes) >= max(len(codes), 2)
+    return bool(_NOT_FOLLOWED.match(words.wording_key(text)) or (is_code and _CODE.match(text)))
+
+
+def _opposites(event: str, others: list[str], counts: dict[str, int]) -> list[str]:
+    """The event's opposite, in a column of yes and no, or mostly of "well" and "not well"."""
+    if words.yes_or_no(event) is not None:
+        said = [text for text in others if words.yes_or_no(text) is not None]
+        return said if {*map(words.yes_or_no, [event, *said])} == {True, False} else []
+    pairs = {text: sorted(map(words.wording_key, (text, event)), key=len) for text in others}
+    negated = [text for text, (short, long) in pairs.items() if _NOT.sub("", long) == short != long]
+    share = sum(counts[text] for text in (event, *negated)) / sum(counts.values())
+    return negated if share > 0.75 else []
+
+
+def _same(column: Column, text: str, meant: str) -> Choice:
+    cells = [code for code, label in column.entry.codes.items() if label == text] or [text]
+    return f"Count it as {quoted(meant)}", declare(column.header, codes=dict.fromkeys(cells, meant))
+
+
+def _spells(text: str, meant: str, is_rare: bool) -> bool:
+    """Whether it is `meant` with a mark or a remark in brackets, or is rare and misspells it."""
+    own, other = (words.wording_key(re.sub(r"\(.*\)|\?", "", x).strip()) for x in (text, meant))
+    if own == other:
+        return "(" not in meant
+    is_alike = abs(len(own) - len(other)) < 2 and SequenceMatcher(None, own, other).ratio() > 0.8
+    return is_rare and is_alike and re.findall(r"\d+", own) == re.findall(r"\d+", other)

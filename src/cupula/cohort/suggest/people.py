@@ -12,6 +12,7 @@ from cupula.cohort.codebook import Codebook
 from cupula.cohort.cohort import Cohort, patient_numbers
 from cupula.cohort.column import Column
 from cupula.cohort.suggest.suggestion import Suggestion, declare
+from cupula.evaluate.groups import FEWEST
 from cupula.records import Ints
 from cupula.tables.cells import SAMPLE, matches
 from cupula.tables.problems import quoted, rows_phrase
@@ -42,9 +43,9 @@ def repeated_person(cohort: Cohort) -> Iterator[Suggestion]:
     others = f", and so are {len(repeated) - 1:,} more" if len(repeated) > 1 else ""
     reason = (
         f"In {rows_phrase(column.row_numbers[rows])}, column {column.name}: the identifier "
-        f"{quoted(column.cells[rows[0]])} is entered more than once{others}. Remove any duplicate. "
-        f"If these are one patient's rows, say so with --id {errors.quoted(column.name)}, so that "
-        "a model is never tested on a patient that it learned from."
+        f"{quoted(column.cells[rows[0]])} is entered more than once{others}. If these are one "
+        f"patient's rows, say so with --id {errors.quoted(column.name)}, so that a model is never "
+        "tested on a patient that it learned from. If they are duplicates, remove them."
     )
     kind = "text" if column.kind == "identifier" else column.kind
     answers = (
@@ -52,6 +53,20 @@ def repeated_person(cohort: Cohort) -> Iterator[Suggestion]:
         ("Every row is a different patient", declare(column.header, type=kind)),
     )
     yield Suggestion("repeated_patient", column.header, reason, answers)
+
+
+def blank_identifiers(column: Column | None) -> Iterator[Suggestion]:
+    """A spreadsheet often has a patient's number on only the first of their rows."""
+    is_open = column and not column.entry.blank and "blank_id" not in column.entry.dismissed
+    if column and is_open and np.count_nonzero(~column.cells.filled) >= FEWEST:
+        reason = (
+            f"{column.name} is blank in {rows_phrase(column.row_numbers[~column.cells.filled])}. "
+            "If those patients have other rows, a model could be tested on a patient that it knows."
+        )
+        above = Codebook(id=column.header).merged(declare(column.header, blank="above"))
+        apart = "Each is a different patient", declare(column.header, dismissed=("blank_id",))
+        answers = ("Each belongs to the patient above it", above), apart
+        yield Suggestion("blank_id", column.header, reason, answers)
 
 
 def some_of(columns: Sequence[Column]) -> list[Column]:

@@ -1,5 +1,6 @@
 """Rows that are not patients: a second header, a formula copied too far, and totals."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -91,15 +92,18 @@ def _is_summary(grid: Grid, row: int) -> bool:
 def _ends_in_totals(grid: Grid) -> bool:
     """Whether each number in the last row is its column's sum or, with no label, its mean."""
     filled = [cells for cells in grid.columns if cells[-1]]
-    if not filled or any(cells.counts[cells.index[-1]] > 1 for cells in filled):
+    lacks_id = grid.columns[0].filled[:-1].all() and not grid.columns[0][-1]
+    is_new = [cells.counts[cells.index[-1]] == 1 for cells in filled]
+    if not any(is_new) or not (lacks_id or all(is_new)):
         return False
     has_label = re.fullmatch(r"\D{3,}|\D*n ?= ?\d+\W*", filled[0][-1], re.I) is not None
-    lacks_id = grid.columns[0].filled[:-1].all() and not grid.columns[0][-1]
 
     def is_total(values: Floats) -> bool:
-        above = values[:-1][~np.isnan(values[:-1])]
-        totals = [above.sum(), above.sum() / max(len(above), 1)] if lacks_id else [above.sum()]
-        return bool(np.count_nonzero(above) > 2 and np.isclose(totals, values[-1], rtol=1e-6).any())
+        above, last = values[:-1][~np.isnan(values[:-1])], values[-1]
+        if np.count_nonzero(above) < 3:
+            return False
+        is_mean = lacks_id and math.isclose(above.mean(), last, rel_tol=0.02)  # it may be rounded
+        return is_mean or math.isclose(above.sum(), last, rel_tol=1e-6)
 
     numbers = filled[1:] if has_label else filled
     is_marked = has_label or lacks_id or len(numbers) > 1  # one number could match by chance

@@ -84,7 +84,7 @@ def accepted(cohort: Cohort, use: Use) -> Cohort:
     """With the first answer of every suggestion in its codebook. One can bring up another."""
     if not (found := [x for x in review(cohort, use)[1] if x.stops or x.values]):
         return cohort
-    answers = "; ".join(f"{x.column or 'rows'}: {x.answers[0][0]}" for x in found)
+    answers = "; ".join({f"{x.column or 'rows'}: {x.answers[0][0]}": None for x in found})
     before = cohort.cautioned(f"These suggestions were accepted. {answers}.")
     after = reread(before, *(x.answers[0][1] for x in found))
     return cohort if after is before else accepted(after, use)
@@ -110,6 +110,8 @@ def _about_patients(cohort: Cohort, use: Use) -> Iterator[Suggestion]:
     for column in use.columns(cohort):
         is_diagnosis = column is outcome and not use.binary
         yield from classes.unknown_class(column, is_diagnosis, in_redcap and not column.entry.form)
+        if is_diagnosis and not use.events:
+            yield from classes.misspelt_classes(column)
         for found in values.about(column, column is outcome) if column is not cohort.centre else ():
             if not (use.scoring and values.are_declined(found, asked.get(column))):
                 yield found
@@ -118,7 +120,8 @@ def _about_patients(cohort: Cohort, use: Use) -> Iterator[Suggestion]:
             yield from classes.unclear_event(read, value, read is not outcome, use.censoring)
     if use.scoring:
         return
-    yield from [*people.repeated_person(cohort)] or copies.copied_rows(cohort)
+    blanks = [*people.blank_identifiers(cohort.identifier)]
+    yield from blanks or [*people.repeated_person(cohort)] or copies.copied_rows(cohort)
     follow_up = cohort.follow_up(use.follow_up) if use.follow_up else None
     others = [c for c in cohort.columns if c not in (outcome, follow_up, *asked)]
     others = [c for c in others if not (c.entry.role or c.entry.known)]

@@ -75,7 +75,7 @@ def _is_named_later(column: Column, follow_up: Column | None, baseline: str) -> 
     words = _FOLLOW_UP if follow_up is None else _LATER
     if follow_up and column.kind == "number" and len(column.cells.texts) > MOST_BANDS:
         words += f"|{_LATER_IF_MEASURED}"
-    if dated := re.search(rf"(^|_)({words})(_|$)", tokens(column.name)):
+    if dated := re.search(rf"(^|_)({words})(_|$)", tokens(f"{column.group} {column.name}")):
         return dated[2] not in baseline
     when = _parts(follow_up.name if follow_up else "") - _parts(baseline) - _NOT_A_TIME
     return bool(when) and when <= _parts(column.name)

@@ -1,5 +1,6 @@
 """Values that may not mean what they say: missing-value codes, mixed units, mangled answers."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -54,6 +55,7 @@ def are_declined(suggestion: Suggestion, question: Question | None) -> bool:
 def _missing_codes(column: Column, values: Floats, counts: Ints) -> Iterator[Suggestion]:
     entry, labels = column.entry, _labelled_codes(column)
     suspects = {*values[np.isin(values, [*labels])], *_outlying_codes(column.name, values, counts)}
+    suspects |= {*_codes_between_steps(values)}
     if not entry.form:  # the codebook's own limit accepts a value, or refuses it
         suspects = {x for x in suspects if (entry.maximum if x > 0 else entry.minimum) is None}
     if _zero_stands_apart(values, counts) and entry.minimum is None:
@@ -109,6 +111,14 @@ def _outlying_codes(name: str, values: Floats, counts: Ints) -> Floats:
     return np.concatenate([values[:bottom], values[top:]])
 
 
+def _codes_between_steps(values: Floats) -> Floats:
+    """Codes such as 99 or -1 in a measurement that goes in steps, as hearing does in fives."""
+    is_code = np.isin(values, CODES, assume_unique=True)
+    plain = values[~is_code]
+    step = math.gcd(*map(int, plain)) if 8 <= len(plain) <= SAMPLE and not (plain % 1).any() else 1
+    return values[is_code & (values % step > 0)] if step > 1 else values[:0]
+
+
 def _matters_little(code: float, values: Floats, counts: Ints) -> bool:
     """Whether it is a rare 0, or a single value that continues a thin tail and could be real."""
     if code == 0:
@@ -142,7 +152,8 @@ def _gains_in_percent(column: Column) -> list[Suggestion]:
     values = column.numbers.values[wrong].tolist()
     pairs = zip(only(column.answers.texts, wrong).to_pylist(), values, strict=True)
     ratios = {text: f"{x / 100:g}" if 10 <= x <= 150 else "" for text, x in pairs}
-    convert = "Percentages: convert them, and blank any other", declare(column.header, codes=ratios)
+    label = "Convert percentages, and blank any other" if any(ratios.values()) else "Blank them"
+    convert = label, declare(column.header, codes=ratios)
     reason, answers = " ".join(faults.gain_faults(column)), (convert, _dismiss(column, "gain"))
     return [Suggestion("gain", column.header, reason, answers, (*values,))]
 
@@ -202,7 +213,7 @@ def _bands_as_dates(column: Column) -> Iterator[Suggestion]:
 
 
 def _lists_of_choices(column: Column) -> Iterator[Suggestion]:
-    """Cells such as Spinning;Nausea, where other cells hold each of those choices alone."""
+    """Cells such as Spinning;Nausea, where other cells hold such a choice alone."""
     cells = column.cells
     for separator in ";|," if len(cells.texts) <= SAMPLE else ():
         lists = [[*filter(None, map(str.strip, text.split(separator)))] for text in cells.words]
@@ -211,7 +222,10 @@ def _lists_of_choices(column: Column) -> Iterator[Suggestion]:
         for parts, count in zip(lists, cells.counts.tolist(), strict=True):
             ticks.update(dict.fromkeys(parts, count))
         choices = sorted(x for x in ticks if ticks[x] >= FEWEST)
-        combined = [x for x in lists if len(x) > 1 and {*x} <= alone & {*choices}]
+        # A comma can be part of one answer, as in "BPPV, left", so it needs more evidence.
+        needed = all if separator == "," else any
+        combined = [x for x in lists if len(x) > 1 and {*x} <= {*choices}]
+        combined = [parts for parts in combined if needed(part in alone for part in parts)]
         is_short_list = sum(ticks[x] for x in choices) >= 0.8 * ticks.total()
         if combined and is_short_list and len(choices) <= MOST_CHOICES:
             example = quoted(separator.join(combined[0]))

@@ -56,10 +56,15 @@ def typed_options(form: Form, reading: TableView | None) -> dict[str, str]:
 
 
 def with_answers(codebook: Codebook, form: Form) -> Codebook:
-    """Each answer to a suggestion is sent as what it adds to the codebook."""
-    for name in form.fields:
-        if name.startswith("answer_"):
-            codebook = codebook.merged(decode(form.text(name), Codebook))
+    """Each answer to a suggestion is sent as what it adds to the codebook.
+
+    The first answer is ticked already, so it must not undo another that was given in a second tab.
+    """
+    for name in [name for name in form.fields if name.startswith("answer_")]:
+        chosen = decode(form.text(name), Codebook)
+        others = [decode(str(text), Codebook) for text in form.fields.getlist(f"other_{name}")]
+        if chosen in others or all(codebook.merged(other) != codebook for other in others):
+            codebook = codebook.merged(chosen)
     return codebook
 
 
