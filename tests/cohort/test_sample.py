@@ -8,6 +8,7 @@ from cohort.steps import for_study
 from cupula import InputError, check
 from cupula.cohort.outcome import event_indicator, outcome_classes
 from cupula.cohort.read import read_cohort
+from cupula.studies.disclosure import with_rare_texts_pooled
 from cupula.studies.sample import draw_sample
 
 ROWS = 60
@@ -127,6 +128,17 @@ def test_check_and_a_study_give_the_same_cautions(columns, said):
 def test_no_study_is_possible(columns, said):
     with pytest.raises(InputError, match=said):
         sample(**columns)
+
+
+def test_an_unreadable_cell_is_reported_even_where_patients_are_too_few():
+    with pytest.raises(InputError, match="row 2, column x"):
+        draw_sample(read_cohort(pd.DataFrame({"dx": [*"aab"], "x": [1, "<2", 3]})), "dx")
+
+
+def test_pooling_rare_answers_does_not_change_the_centre():
+    site = ["cerebellum", *cycle("inner", "outer")[1:]]
+    cohort = read_cohort(pd.DataFrame({"dx": CLASSES, "site": site, "centre": cycle("A", "B")}))
+    assert with_rare_texts_pooled(cohort, "dx", None, None).centre_names == ("A", "B")
 
 
 def test_codes_may_have_decimals_and_an_age_is_no_diagnosis():

@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import cupula
+from cupula.cohort.codebook import Codebook, CodebookEntry
 from cupula.cohort.read import read_cohort
 from cupula.cohort.suggest.settle import UnsettledError
 from cupula.evaluate.paired import auc_difference, brier_difference
@@ -199,10 +200,9 @@ def test_a_doubtful_outcome_stops_until_a_codebook_settles_it(model, event, othe
         with pytest.raises(UnsettledError) as stop:
             study()
         assert [x.code for x in stop.value.suggestions] == ["unclear_event"]
-    assert cupula.validate(named, table, "stroke", accept_suggestions=True).results.patients == 197
-    for (_, answer), count in zip(stop.value.suggestions[0].answers, (0, 0, 3), strict=True):
-        counts = cupula.validate(named, table, "stroke", codebook=answer).results.classes
-        assert counts[other] == (table.stroke == other).sum() + count
+    *_, absence = (answer for _, answer in stop.value.suggestions[0].answers)
+    counts = cupula.validate(named, table, "stroke", codebook=absence).results.classes
+    assert counts[other] == (table.stroke == other).sum() + 3
     for setting, patients in (
         (f'missing = ["{odd}"]', 197),
         (f'codes = {{ "{odd}" = "{event}" }}', 200),
@@ -211,6 +211,26 @@ def test_a_doubtful_outcome_stops_until_a_codebook_settles_it(model, event, othe
         results = cupula.validate(named, table, "stroke", codebook=codebook).results
         assert results.patients == patients
         assert results.classes[other] == (table.stroke == other).sum()
+
+
+def test_a_third_value_in_a_declared_yes_or_no_is_asked_about_and_never_shared():
+    table = emergency(200, 1)[0]
+    table.loc[0, "stroke"] = "ask Mrs Quill"
+    codebook = Codebook(columns={"stroke": CodebookEntry(type="yes_no")})
+    with pytest.raises(UnsettledError) as stop:
+        cupula.fit_risk(table, "stroke", codebook=codebook)
+    codebook = codebook.merged(stop.value.suggestions[0].answers[-1][1])
+    study = cupula.fit_risk(table, "stroke", codebook=codebook, resamples=5, sensitivity="95%")
+    assert (study.results.patients, study.results.sensitivity) == (200, 0.95)
+    assert "Quill" not in "".join(study.files().values())
+
+
+def test_accepting_keeps_the_lost_in_a_time_to_an_event():
+    table = emergency(200, 1)[0].assign(days=np.arange(200) * 7 % 90 + 1)
+    table.loc[:29, "stroke"] = "lost to follow-up"
+    asked = {"time": "days", "resamples": 5, "accept_suggestions": True}
+    assert cupula.fit_risk(table, "stroke", "yes", horizon=30, **asked).results.patients == 200
+    assert cupula.fit_risk(table, "stroke", "yes", window="0-99", **asked).results.patients == 170
 
 
 def test_other_diagnoses_count_as_absence_and_are_listed(model):

@@ -92,11 +92,11 @@ def _named_outcomes(
 
 
 def _rare_rows(column: Column, patients: Ints) -> Mask:
-    if column.kind == "yes_no":
-        return np.zeros(len(patients), bool)
     classes = column.classes()
     labels = column.labels(classes) + 1  # a blank is 0
-    is_own = [False, *(text not in column.declared_texts for text in classes)]
+    is_plain = [column.kind == "yes_no" and column.truth(text) is not None for text in classes]
+    public = {*column.declared_texts, *compress(classes, is_plain)}
+    is_own = [False, *(text not in public for text in classes)]
     is_rare = (patients_in(labels, patients, len(is_own)) < FEWEST) & is_own
     return np.asarray(is_rare[labels] & ~column.answers.per_row(column.unknown))
 
@@ -107,7 +107,7 @@ def _pooled(column: Column, rare: Mask, is_scale: bool) -> Column:
     texts = np.array(cells.words, object)
     texts[cells.index[rare]] = "" if is_scale else RARE
     entry = column.entry
-    if not is_scale:
+    if not is_scale and column.kind != "yes_no":
         levels = (*entry.levels, RARE) if entry.levels else ()
         entry = structs.replace(entry, type="unordered", levels=levels)
     return replace(column, cells=cells.respelled(to_texts(texts)), entry=entry)

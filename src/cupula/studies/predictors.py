@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from cupula import errors
-from cupula.cohort import faults, recognise, redcap_export
+from cupula.cohort import recognise, redcap_export
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
 from cupula.errors import InputError, listing
@@ -37,7 +37,7 @@ def choose_predictors(
     cohort: Cohort, outcome: Column, candidates: list[Column], rows: Ints, any_event: bool = False
 ) -> tuple[list[Column], tuple[tuple[str, str], ...]]:
     """The candidates that can predict, and each column that is not used with the reason."""
-    cohort.refuse([fault for column in candidates for fault in faults.cell_faults(column)])
+    cohort.require_readable(candidates)
     unused = unused_columns(cohort, candidates, rows, any_event)
     if not (predictors := [column for column in candidates if column.name not in unused]):
         reasons = listing([f"{name} is {reason}" for name, reason in unused.items()])

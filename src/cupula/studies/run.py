@@ -117,12 +117,23 @@ def run_study(
     progress("Reading the table", 0, 1)
     cohort = open_cohort(table, **reading)  # type: ignore[misc]
     cohort = with_recodings(cohort, model) if model else cohort
-    outcome, event, follow_up, time = asked.outcome, asked.event, asked.follow_up, asked.time
-    if model and outcome and event is None and (model.predicts_event or time):
-        event = value_for(cohort, outcome, model.classes, 1)
-    events = {name: str(x) for name, x in {outcome or "": event, **tests}.items() if x is not None}
-    questions = model.questions if model else ()
-    use = Use(outcome, binary, events, follow_up, time, predictors, (*also, *AGE, *SEX), questions)
+    outcome, event = asked.outcome, asked.event
+    events = {name: str(positive) for name, positive in tests.items() if positive is not None}
+    if outcome and (binary or tests or asked != Definition(outcome)):
+        if model and event is None:
+            event = value_for(cohort, outcome, model.classes, 1)
+        events[outcome] = "yes" if event is None else str(event)
+    use = Use(
+        outcome,
+        binary,
+        events,
+        asked.follow_up,
+        asked.time,
+        predictors,
+        also=(*also, *AGE, *SEX),
+        questions=model.questions if model else (),
+        censoring=asked.horizon is not None,
+    )
     cohort = settled(cohort, use, accept)
     recodings = {column.name: recoding_of(cohort, column) for column in use.columns(cohort)}
     cohort = with_rare_texts_pooled(cohort, outcome, event, model, [*tests])

@@ -4,6 +4,8 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
+from cupula.errors import InputError
+
 OptionKind = Literal[
     "column", "numeric column", "columns", "value", "whole number", "number", "text", "choice",
     "flag", "model",
@@ -71,7 +73,7 @@ def read_number(typed: str | float) -> float:
     except ValueError:
         number = math.nan
     if not math.isfinite(number):
-        raise ValueError(f"“{typed}” is not a number.")
+        raise InputError(f"“{typed}” is not a number.")
     return number
 
 

@@ -78,8 +78,7 @@ def read_event(cohort: Cohort, asked: Definition) -> Event:
         return _timed(cohort, _recovery(cohort, asked.follow_up, cut_off), asked)
     if asked.follow_up is not None or asked.outcome is None:
         raise InputError(
-            "Name the outcome in one way: --follow-up COL for a follow-up gain, or else "
-            "--outcome COL with --event VALUE."
+            "Name the outcome in one way: --follow-up COL, or --outcome COL with --event VALUE."
         )
     return _timed(cohort, event_in(cohort, asked.outcome, asked.event), asked)
 

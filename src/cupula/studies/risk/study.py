@@ -48,6 +48,7 @@ from cupula.studies.risk.effects import effects
 from cupula.studies.risk.patients import include
 from cupula.studies.risk.results import RiskResults, RiskSubgroup, Saved, ValidatedPoints
 from cupula.studies.run import Study, StudyOptions, run_study
+from cupula.studies.spec import read_number
 from cupula.studies.subgroups import subgroups
 from cupula.studies.wording import rule_in_words
 
@@ -86,7 +87,7 @@ def fit_risk(
     horizon: float | None = None,
     predictors: Sequence[str] = (),
     questions: int | None = None,
-    sensitivity: float | None = None,
+    sensitivity: float | str | None = None,
     follow_up: str | None = None,
     window: Window | None = None,
     cut_off: float | None = None,
@@ -119,7 +120,8 @@ def fit_risk(
         **options: `out`, `seed` and the others that every study takes.
     """
     saved = model_to_save(save, get_args(Saved))
-    choices = RiskOptions(Recipe(questions, knots, penalty), sensitivity, resamples, saved)
+    share = read_number(sensitivity) if isinstance(sensitivity, str) else sensitivity
+    choices = RiskOptions(Recipe(questions, knots, penalty), share, resamples, saved)
     named = [predictors] if isinstance(predictors, str) else list(predictors)
     asked = Definition(outcome, event, follow_up, cut_off, time, horizon, window)
 

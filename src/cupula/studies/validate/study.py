@@ -82,12 +82,13 @@ def validate(
         comparisons = tuple(comparison(cases, cohort, name, positive) for name in rivals)
         return _analyse(cases, cohort, settings, comparisons)
 
-    time = time or (loaded.horizon.column if loaded.horizon else None)
+    if loaded.horizon:
+        time, horizon = time or loaded.horizon.column, loaded.horizon.time
     return run_study(
         table,
         analyse,
         options,
-        Definition(outcome, event, follow_up, time=time),
+        Definition(outcome, event, follow_up, None, time, horizon, window),
         binary=loaded.predicts_event,
         model=loaded,
         model_source=model,
