@@ -128,7 +128,9 @@ def kind_of(
     if _OTHER_ID.fullmatch(name) or (is_named_so and could_number_rows):
         return "identifier"
     sample = texts[:SAMPLE]
-    if DATE_NAME.fullmatch(name) and _could_be_dates(sample, values):
+    # A date that is kept as a number is a year, or thousands of days.
+    is_dated = DATE_NAME.fullmatch(name) and not (values < 1_900).all()
+    if is_dated and matches(sample, r".*\d.*").any():
         return "date"
     if numeric.all():
         is_label = not MEASURE_NAME.fullmatch(name) and whole
@@ -165,11 +167,6 @@ def have_units(texts: Texts) -> bool:
     return bool(matches(texts[:SAMPLE], _WITH_UNIT).mean() > 0.9)
 
 
-def _could_be_dates(sample: Texts, values: Floats) -> bool:
-    """A date kept as a number is a year, or thousands of days."""
-    return not (values < 1_900).all() and bool(matches(sample, r".*\d.*").any())
-
-
 def _is_numbering(values: Floats, rows: int) -> bool:
     """Whether whole numbers repeat far less than any measurement over their range would."""
     span, repeats = np.ptp(values) + 1, rows - len(values)
@@ -184,20 +181,13 @@ def _is_numbering(values: Floats, rows: int) -> bool:
 def _kind_of_words(sample: Texts, counts: Ints) -> Literal["identifier", "text", "unordered"]:
     distinct, rows = len(counts), counts.sum()
     is_code = matches(sample, r"\S*\d\S*|\S+ \d+").all()
-    if (
-        not have_units(sample)
-        and distinct >= 0.9 * rows
-        and rows >= (5 if is_code else 20)
-        and (is_code or distinct == rows)
-    ):
+    are_distinct = distinct >= 0.9 * rows and rows >= 5 if is_code else distinct == rows >= 20
+    if are_distinct and not have_units(sample):
         return "identifier" if is_code or matches(sample, r"\S+").all() else "text"
     if distinct <= 10 * MOST_LEVELS:  # several spellings are one answer
         keys = np.unique([*map(words.answer_key, sample.to_pylist())], return_inverse=True)[1]
         counts = np.bincount(keys, counts).astype(np.intp)
         distinct = len(counts)
-    if has_many_rare_values(counts):
-        return "text"
     in_sentences = rows >= 3 and (lengths(sample) > 40).mean() > 0.5
-    if distinct > MOST_LEVELS or (2 * distinct > rows and (rows >= 20 or in_sentences)):
-        return "text"
-    return "unordered"
+    is_varied = distinct > MOST_LEVELS or (2 * distinct > rows and (rows >= 20 or in_sentences))
+    return "text" if is_varied or has_many_rare_values(counts) else "unordered"

@@ -24,14 +24,15 @@ _OPERAND = re.compile(r"""\[(\w+)(?:\(([^()]*)\))?\]|'([^']*)'|"([^"]*)"|(-?\d+\
 
 def with_boxes_read(columns: Sequence[Column], codebook: Codebook) -> list[Column]:
     """The columns, with a blank in each box that its patient never saw."""
-    ticked = {column: _ticked(column) for column in columns[1:] if _BOX.fullmatch(column.name)}
+    boxed = [column for column in columns[1:] if _BOX.fullmatch(column.name)]
+    read = {column: column for column in columns} | {box: _as_ticks(box) for box in boxed}
+    ticked = {box: _rows_where(read[box], words.yes_or_no) for box in boxed}
     by_name = {column.name: column for column in columns}
 
     def raw_values(name: str) -> Cells:
         column = by_name[name]
         return _as_codes(ticked[column]) if column in ticked else _raw(column, codebook)
 
-    read = {column: column for column in columns}
     for form in _forms(columns[1:]) if ticked else ():
         opened = _opened(form, ticked)
         fields: dict[str, list[Column]] = {}
@@ -49,8 +50,7 @@ def with_boxes_read(columns: Sequence[Column], codebook: Codebook) -> list[Colum
                 # "Don't know", where the form offers it, is an answer to its own box.
                 is_offered = box.entry.form and box in missing_boxes
                 unanswered = ~seen if is_offered else ~seen | is_missing
-                cells = _as_codes(ticked[box]) if _shows_labels(box) else box.cells
-                read[box] = replace(box, cells=cells.blanked(unanswered))
+                read[box] = replace(box, cells=read[box].cells.blanked(unanswered))
             if shown is None:
                 read[boxes[0]] = read[boxes[0]].cautioned(
                     f"Cupula cannot follow the branching logic of {field}, so rows with "
@@ -110,14 +110,11 @@ def _label(box: Column) -> str:
     return (named and named[3]) or ""
 
 
-def _shows_labels(box: Column) -> bool:
+def _as_ticks(box: Column) -> Column:
     """One kind of labelled export has the choice's label where it is ticked, and else nothing."""
     given = {*map(words.answer_key, box.cells.words)} - {""}
-    return given == {words.answer_key(_label(box))}
-
-
-def _ticked(box: Column) -> Mask:
-    return box.cells.filled if _shows_labels(box) else _rows_where(box, words.yes_or_no)
+    shows_label = given == {words.answer_key(_label(box))}
+    return replace(box, cells=_as_codes(box.cells.filled)) if shows_label else box
 
 
 def _rows_where(column: Column, test: Callable[[str], object]) -> Mask:

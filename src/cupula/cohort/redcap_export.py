@@ -54,9 +54,8 @@ def is_status(column: Column) -> bool:
 
 
 def is_export(columns: Sequence[Column]) -> bool:
-    return any(
-        c.entry.form or (is_system(c) and not c.name.endswith("_timestamp")) for c in columns
-    )
+    own = (column for column in columns if not column.name.endswith("_timestamp"))
+    return any(column.entry.form for column in columns) or any(map(is_system, own))
 
 
 def without_missing_codes(column: Column) -> Column:
@@ -70,8 +69,7 @@ def without_missing_codes(column: Column) -> Column:
 
 
 def has_events(columns: Sequence[Column]) -> bool:
-    names = (EVENT, INSTANCE)
-    return any(c.name.casefold() in names and c.cells.filled.any() for c in columns)
+    return any(c.name.casefold() in (EVENT, INSTANCE) and c.cells.filled.any() for c in columns)
 
 
 def one_row_per_record(
@@ -177,10 +175,7 @@ def _require_distinct(source: str, record: Column, keys: Ints, row_numbers: Ints
         "event. Remove the duplicate. If it is in two arms, export one arm at a time."
         for twice in np.flatnonzero(counts > 1)[:PROBLEMS_SHOWN]
     ]
-    if not record.cells.filled.all():
-        places = rows_phrase(row_numbers[~record.cells.filled])
-        problems.append(
-            f"In {places}, column {record.name} is empty. Every event needs its record."
-        )
+    if len(blank := row_numbers[~record.cells.filled]):
+        problems.append(f"In {rows_phrase(blank)}, {record.name} is empty. Every event needs it.")
     if problems:
         raise refusal(source, problems)

@@ -123,9 +123,8 @@ def _split(
     """The columns of the rows that have the usual width, and the other rows by their position."""
     quoted = b'"' in data
     if quoted:
-        data += (
-            ("" if data.endswith((b"\n", b"\r")) else "\n") + separator.join(END * width)
-        ).encode()
+        line_break = b"" if data.endswith((b"\n", b"\r")) else b"\n"
+        data += line_break + separator.join(END * width).encode()
     names = [str(position) for position in range(width)]
     ragged: dict[int, str] = {}
 

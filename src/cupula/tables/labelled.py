@@ -47,9 +47,7 @@ def read_labelled(data: bytes, source: str, suffix: str, encoding: str | None) -
 
 def _cells(values: list[Any], storage: str) -> Cells:
     if storage == "float":  # Stata's default, in which 0.53 is 0.5299999713897705
-        return Cells.of_values(
-            [float(str(np.float32(x))) if isinstance(x, float) else x for x in values]
-        )
+        values = [float(str(np.float32(x))) if isinstance(x, float) else x for x in values]
     return Cells.of_values(values)
 
 

@@ -60,9 +60,7 @@ def _checked_archive(data: bytes, source: str) -> ZipFile:
         raise BadZipFile("a part fails its checksum")
     sheets = archive.read(_ODS_CELLS) if _ODS_CELLS in archive.namelist() else b""
     if re.search(rb'rows-spanned="(?!1")', sheets):
-        raise InputError(
-            f"{source} has cells merged across rows. Save it as xlsx, or unmerge them."
-        )
+        raise InputError(f"{source} has cells merged across rows. Unmerge them, or save as xlsx.")
     for sheet in sheets.split(b"</table:table>"):  # calamine loads them all as it opens the file
         body = sheet[sheet.find(b"<table:table-row") :]
         columns = max(_ods_repeats(row, b"columns") for row in body.split(b"</table:table-row>"))

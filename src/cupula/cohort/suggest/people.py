@@ -96,11 +96,8 @@ def _is_person(column: Column, others: Sequence[Column], is_left_out: bool) -> b
         is_identifier &= is_varied or 2 * len(counts) > counts.sum()
     if is_identifier:
         return bool(patient_numbers(column).max() + 1 < len(column.cells))
-    if not (
-        is_varied
-        and 1 < counts.max() <= LARGEST_SHARE * counts.sum()
-        and _could_be_id(column, name)
-    ):
+    has_repeats = is_varied and 1 < counts.max() <= LARGEST_SHARE * counts.sum()
+    if not (has_repeats and _could_be_id(column, name)):
         return False
     if column.kind != "number" and not is_left_out and _is_underdispersed(counts):
         return True
@@ -113,10 +110,8 @@ def _could_be_id(column: Column, name: str) -> bool:
     if recognise.are_dates(texts):
         return bool(_BIRTH_NAME.search(name) or matches(texts[:SAMPLE], r".*19\d\d.*").mean() > 0.5)
     patterns = recognise.MEASURE_NAME, recognise.TEXT_NAME, recognise.DATE_NAME, _OUTCOME_NAME
-    has_fractions = (column.numbers.values > np.floor(column.numbers.values)).any()
-    return not (
-        any(x.fullmatch(name) for x in patterns) or has_fractions or recognise.have_units(texts)
-    )
+    is_measured = (column.numbers.values % 1 > 0).any() or recognise.have_units(texts)
+    return not (is_measured or any(pattern.fullmatch(name) for pattern in patterns))
 
 
 def _is_underdispersed(counts: Ints) -> bool:

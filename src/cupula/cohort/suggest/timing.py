@@ -60,9 +60,7 @@ def known_later(
             why = f"As it seems to be calculated from {follow_up.name}"
         else:
             continue
-        reason = (
-            f"{why}, {column.name} was not known at baseline. It would make a model look too good."
-        )
+        reason = f"{why}, {column.name} was not known at baseline. A model would look too good."
         answers = (
             ("It was known only at follow-up", declare(column.header, known="follow_up")),
             ("It was known at baseline", declare(column.header, known="baseline")),

@@ -140,10 +140,8 @@ def _zero_stands_apart(values: Floats, counts: Ints) -> bool:
 
 
 def _gains_in_percent(column: Column) -> list[Suggestion]:
-    if not recognise.names_a_gain(column.name) or column.entry.maximum is not None:
-        return []
-    wrong = faults.not_gains(column)
-    if not wrong.any():
+    is_gain = recognise.names_a_gain(column.name) and column.entry.maximum is None
+    if not is_gain or not (wrong := faults.not_gains(column)).any():
         return []
     if faults.mostly_not_gains(column):  # as one predictor among others, its scale does not matter
         reason = f"{column.name} seems to be in percent. A gain is a ratio, such as 0.53."
@@ -172,10 +170,7 @@ def _two_units(column: Column, values: Floats, counts: Ints) -> Iterator[Suggest
     low, high = np.exp([lower[1], upper[1]])
     is_unit_ratio = high > 8 * low or (34 < low < 41 and 93 < high < 106)
     if is_unit_ratio and 2.5 * (np.ptp(lower) + np.ptp(upper)) < upper[1] - lower[1] < 3 * gap:
-        reason = (
-            f"The values of {column.name} fall in two groups far apart, as if it mixed two units. "
-            "If it does, it is best to write them all in one."
-        )
+        reason = f"{column.name} has two groups of values far apart. Are they in two units?"
         leave_out = "Leave it out", Codebook(exclude=(column.header,))
         answers = leave_out, _dismiss(column, "two_units")
         yield Suggestion("two_units", column.header, reason, answers)
