@@ -200,9 +200,9 @@ def test_codes_between_the_steps_of_a_hearing_threshold():
 def test_an_identifier_that_is_written_only_on_a_patients_first_row():
     table = pd.DataFrame({"id": [x for n in range(6) for x in (f"P{n}", None)], "x": range(12)})
     assert suggested(table) == [("blank_id", "id")]
-    assert_array_equal(for_study(table, accept=True).patients, np.arange(12) // 2)
-    apart = Codebook(columns={"id": CodebookEntry(dismissed=("blank_id",))})
-    assert_array_equal(for_study(table, codebook=apart).patients, range(12))
+    assert_array_equal(for_study(table, accept=True).patients, range(12))
+    visits = table.assign(sex=[*"ffmm"] * 3)
+    assert_array_equal(for_study(visits, accept=True).patients, np.arange(12) // 2)
 
 
 def test_a_last_row_of_sums_and_rounded_means_with_no_label():

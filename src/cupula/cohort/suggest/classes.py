@@ -66,10 +66,7 @@ def unclear_event(
         is_unclear = text not in opposites if opposites else is_misspelt or is_lost
         if not is_unclear or text in column.entry.valid:
             continue
-        reason = (
-            f"It is not clear whether {quoted(text)} ({counts[text]:,}) in the column "
-            f"{column.name} should count as {quoted(meant)}, as its absence, or not at all."
-        )
+        reason = f"{column.name} holds {quoted(text)} ({counts[text]:,}). How should it count?"
         leave = "Leave those patients out", declare(column.header, missing=(text,))
         absent = f"Count it as not {quoted(meant)}", declare(column.header, valid=(text,))
         answers = [leave, _same(column, text, meant), absent]

@@ -55,18 +55,22 @@ def repeated_person(cohort: Cohort) -> Iterator[Suggestion]:
     yield Suggestion("repeated_patient", column.header, reason, answers)
 
 
-def blank_identifiers(column: Column | None) -> Iterator[Suggestion]:
+def blank_identifiers(cohort: Cohort) -> Iterator[Suggestion]:
     """A spreadsheet often has a patient's number on only the first of their rows."""
-    is_open = column and not column.entry.blank and "blank_id" not in column.entry.dismissed
-    if column and is_open and np.count_nonzero(~column.cells.filled) >= FEWEST:
-        reason = (
-            f"{column.name} is blank in {rows_phrase(column.row_numbers[~column.cells.filled])}. "
-            "If those patients have other rows, a model could be tested on a patient that it knows."
-        )
-        above = Codebook(id=column.header).merged(declare(column.header, blank="above"))
-        apart = "Each is a different patient", declare(column.header, dismissed=("blank_id",))
-        answers = ("Each belongs to the patient above it", above), apart
-        yield Suggestion("blank_id", column.header, reason, answers)
+    if not (column := cohort.identifier) or "blank_id" in column.entry.dismissed:
+        return
+    if column.entry.blank or len(rows := np.flatnonzero(~column.cells.filled)) < FEWEST:
+        return
+    reason = f"{column.name} is blank in {rows_phrase(column.row_numbers[rows])}. Whose are they?"
+    filled = Codebook(id=column.header).merged(declare(column.header, blank="above"))
+    above = "Each row belongs to the patient above it", filled
+    apart = "Each row is a different patient", declare(column.header, dismissed=("blank_id",))
+    # A patient's further rows repeat an answer such as their sex, or leave it blank.
+    cells = (other.cells for other in cohort.columns if other.question)
+    varied = [x for x in cells if x.counts.max() < 0.8 * cohort.rows]
+    repeat = any(((x.index[rows] == x.index[rows - 1]) | ~x.filled[rows]).all() for x in varied)
+    answers = (above, apart) if repeat else (apart, above)
+    yield Suggestion("blank_id", column.header, reason, answers)
 
 
 def some_of(columns: Sequence[Column]) -> list[Column]:
