@@ -5,7 +5,7 @@ large one is ruled out. Otherwise it is inconclusive. With a `follow_up`, rates 
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -20,7 +20,7 @@ from cupula.evaluate.newton import regress
 from cupula.evaluate.steps import Steps
 from cupula.evaluate.survival import censoring_weights, observed_rate, regression_weights
 from cupula.models.odds import Z, expit, log_hazard, log_odds, with_limits
-from cupula.models.splines import KNOT_SHARES, spline_columns
+from cupula.models.regression import KNOT_SHARES, spline_columns
 from cupula.records import Estimate, Floats, Ints, Record
 
 FEWEST_FOR_CURVE, FEWEST_FOR_FOUR_KNOTS = 10, 100
@@ -108,7 +108,7 @@ def calibration_by_class(
 ) -> Calibration:
     """Calibration must hold for every class. The bins are those of the predicted class."""
     judged = np.union1d(truth, np.flatnonzero(probabilities.sum(axis=0) >= 1)).tolist()
-    verdicts: Mapping[str, Verdict]
+    verdicts: dict[str, Verdict]
     if len(classes) == 2:  # each mirrors the other
         verdicts = dict.fromkeys(classes, judge(probabilities[:, 1], 1.0 * (truth == 1), patients))
     else:
@@ -125,7 +125,7 @@ def calibration_by_class(
         for at in judged
         if verdicts[classes[at]] == "fails"
     }
-    return replace(found, classes=dict(verdicts), failures=failures)
+    return replace(found, classes=verdicts, failures=failures)
 
 
 def judge(

@@ -12,7 +12,7 @@ from cupula.evaluate.discrimination import auc
 from cupula.evaluate.groups import count_patients
 from cupula.evaluate.intervals import effective_patients, proportion, wilson
 from cupula.evaluate.survival import censoring_weights
-from cupula.models.predictor import DECLINED
+from cupula.models.predictor import DECLINED, as_matrix
 from cupula.records import Estimate, Floats, Ints, Mask, Record
 
 Verdict = Literal["better", "labels only", "no evidence"]
@@ -145,7 +145,7 @@ def score_diagnoses(
         declined=float(1 - answered.mean()),
         brier=brier,
         calibration=reliability,
-        confusion=tuple(map(tuple, confusion.tolist())),
+        confusion=as_matrix(confusion),
         rates=tuple(class_rates(dataset, guesses, label) for label in range(len(counts))),
     )
 

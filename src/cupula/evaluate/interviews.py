@@ -69,13 +69,11 @@ def check_short_list(folds: Sequence[Interviews], classes: Mapping[int, str]) ->
     listed = np.concatenate([fold.listed for fold in folds])
     labels = np.concatenate([fold.labels for fold in folds])
     covered, unsure = 1.0 * np.concatenate([fold.covered for fold in folds]), listed > 1
+    members = {name: labels == label for label, name in classes.items()}
     return ShortListCheck(
         proportion(covered, patients),
         float(unsure.mean()),
         proportion(covered[unsure], patients[unsure]) if unsure.any() else None,
         float(listed[unsure].mean()) if unsure.any() else None,
-        {
-            name: proportion(covered[labels == label], patients[labels == label])
-            for label, name in classes.items()
-        },
+        {name: proportion(covered[rows], patients[rows]) for name, rows in members.items()},
     )

@@ -88,9 +88,8 @@ def free_line(chances: Floats, labels: Ints, weights: Floats | None = None) -> L
 
 def shifted_line(chances: Floats, labels: Ints, weights: Floats | None = None) -> Line:
     """The intercept alone, with the slope held at 1. Both outcomes must occur."""
-    (intercept,), variance = regress(
-        np.ones((len(chances), 1)), labels, weights, offset=log_odds(chances)
-    )
+    design = np.ones((len(chances), 1))
+    (intercept,), variance = regress(design, labels, weights, offset=log_odds(chances))
     return Line(float(intercept), 1.0, np.diag([variance.item(), 0.0]))
 
 

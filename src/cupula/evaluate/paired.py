@@ -36,8 +36,7 @@ def paired_difference(
     )
     patients = effective_patients(weights, dataset.patients)
     won, lost = ((share * patients + 1) / (patients + 2) for share in (wins, losses))
-    error = math.sqrt((won + lost - (won - lost) ** 2) / (patients + 2))
-    half = Z * error
+    half = Z * math.sqrt((won + lost - (won - lost) ** 2) / (patients + 2))
     low, high = max(-1.0, won - lost - half), min(1.0, won - lost + half)
     return Difference(Estimate(wins - losses, low, high), exceeds_noise=low > 0 or high < 0)
 

@@ -60,18 +60,14 @@ class Steps:
         return list(map(int, np.searchsorted(self.ordered, tops, side="right")))
 
     def _keep(self, wanted: Iterable[int]) -> list[int]:
-        """Add each cut that is far enough from those already made."""
-        kept = []
-        for cut in dict.fromkeys(wanted):
-            if 0 < cut < len(self.ordered):
-                at = bisect(self._cuts, cut)
-                below, above = self._cuts[at - 1 : at + 1]
-                if cut == below:
-                    kept.append(cut)
-                elif self._is_group(below, cut) and self._is_group(cut, above):
-                    self._cuts.insert(at, cut)
-                    kept.append(cut)
-        return kept
+        """Add each cut that is far enough from the others. Gives those wanted that are now made."""
+        inside = [cut for cut in dict.fromkeys(wanted) if 0 < cut < len(self.ordered)]
+        for cut in inside:
+            at = bisect(self._cuts, cut)
+            below, above = self._cuts[at - 1 : at + 1]
+            if cut != below and self._is_group(below, cut) and self._is_group(cut, above):
+                self._cuts.insert(at, cut)
+        return [cut for cut in inside if cut in self._cuts]
 
     def _is_group(self, low: int, high: int) -> bool:
         """Repeats of cross-validation give a patient several rows, and so fractions of patients."""

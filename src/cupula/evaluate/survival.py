@@ -81,9 +81,8 @@ def c_index(
         for rows in (np.flatnonzero(fold_of == fold) for fold in np.unique(fold_of)):
             ranks, own = np.unique(score[rows], return_inverse=True)[1], keys[rows]
             order, events = own.argsort(), follow_up.events[rows].astype(float)
-            tallies[:, rows] += events * outranked(
-                ranks, own, order[::-1].copy(), np.ones(len(rows))
-            )
+            latest_first = order[::-1].copy()
+            tallies[:, rows] += events * outranked(ranks, own, latest_first, np.ones(len(rows)))
             tallies[:, rows] += outranked(ranks.max() - ranks, own, order, events)
     concordant, pairs = tallies  # each pair is counted for both of its rows
     if not pairs.any():

@@ -1,7 +1,7 @@
 """Compiles the disorders' profiles, which a clinician can review, into an ordinary Bayes model."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -109,7 +109,8 @@ def _evidence(
         cell = profile.cells.get(question.name)
         try:
             rows.append(usual if cell is None else _row(cell, usual, answers, cuts, data, reported))
-            basis.append(_basis(cell, data.sources))
+            source = cell.get("source") if isinstance(cell, dict) else None
+            basis.append("assumed" if source is None else data.sources[str(source)])
         except KeyError as error:
             place = f"knowledge/disorders/{profile.diagnosis}.toml, {question.name}"
             raise ValueError(f"{place}: unknown or missing name {error}") from None
@@ -144,12 +145,6 @@ def _row(
     # An answer that a cell leaves out is no commoner than it is otherwise.
     floors = [min(floor, share) for share in usual] or [floor] * len(answers)
     return _shares([chances.get(answer, low) for answer, low in zip(answers, floors, strict=True)])
-
-
-def _basis(cell: Cell | None, sources: Mapping[str, str]) -> str:
-    if isinstance(cell, dict) and "source" in cell:
-        return sources[str(cell["source"])]
-    return "assumed"
 
 
 def _shares(weights: Sequence[float]) -> tuple[float, ...]:

@@ -186,7 +186,13 @@ class Model(Record, frozen=True, kw_only=True):
             part = self._predict_within_range(sheet.take(rows))
             whole.labels[rows], whole.notes[rows] = part.labels, part.notes
             whole.probabilities[rows] = part.probabilities
-        return self._recalibrated(whole)
+        if self.recalibration:
+            scored = ~np.isnan(whole.probabilities[:, 1])
+            chance = self.recalibration.apply(whole.probabilities[scored, 1])
+            whole.probabilities[scored] = np.column_stack([1 - chance, chance])
+            if not self.predictor.has_threshold:
+                whole.labels[scored] = chance > 0.5
+        return whole
 
     def next_question(self, answers: Answers) -> Question | None:
         """The question to ask next, or None when the model needs no more answers."""
@@ -228,13 +234,4 @@ class Model(Record, frozen=True, kw_only=True):
             predictions.add_notes(moved & ~predictions.declined[:, None], names, beyond_learned)
         predictions.decline(invalid.any(axis=1), "")
         predictions.add_notes(invalid, names, out_of_range)
-        return predictions
-
-    def _recalibrated(self, predictions: Predictions) -> Predictions:
-        if self.recalibration:
-            rows = ~np.isnan(predictions.probabilities[:, 1])
-            chance = self.recalibration.apply(predictions.probabilities[rows, 1])
-            predictions.probabilities[rows] = np.column_stack([1 - chance, chance])
-            if not self.predictor.has_threshold:
-                predictions.labels[rows] = chance > 0.5
         return predictions

@@ -9,10 +9,15 @@ from cupula.errors import listing
 from cupula.forms.questions import Question, Sheet
 from cupula.models.odds import cumulative_risk, expit, with_limits
 from cupula.models.predictor import Matrix, Predictions, Predictor, is_rising, is_square, require
-from cupula.models.splines import spline_columns
 from cupula.records import Floats, Mask, Probability, Record
 
 NUMBERS_AT_ONCE = 2**21
+KNOT_SHARES = {
+    3: (0.1, 0.5, 0.9),
+    4: (0.05, 0.35, 0.65, 0.95),
+    5: (0.05, 0.275, 0.5, 0.725, 0.95),
+}
+"""The usual quantiles for each number of a spline's knots."""
 
 
 class _Term(Record, frozen=True, kw_only=True, tag_field="kind", omit_defaults=True):
@@ -159,3 +164,17 @@ def fill_blanks(deviations: Floats, precision: Floats) -> Floats:
             among = precision[gaps[:, :, None], gaps[:, None, :]]
             filled[rows[:, None], gaps] = -np.linalg.solve(among, pull[..., None])[..., 0]
     return filled
+
+
+def spline_columns(values: Floats, knots: Floats) -> Floats:
+    """A restricted cubic spline, in Harrell's form: smooth between the knots and straight beyond.
+
+    The values themselves come first, then a nonlinear term for each knot but the last two.
+    """
+    if len(knots) < 3:
+        return values[:, None]
+    beyond = np.maximum(values[:, None] - knots, 0)
+    cubes = beyond * beyond * beyond
+    lean = (knots[-1] - knots[:-2]) / (knots[-1] - knots[-2])
+    bends = cubes[:, :-2] - cubes[:, -2:-1] * lean + cubes[:, -1:] * (lean - 1)
+    return np.column_stack([values, bends / (knots[-1] - knots[0]) ** 2])

@@ -17,8 +17,7 @@ from cupula.models.predictor import (
     is_square,
     require,
 )
-from cupula.models.regression import Term
-from cupula.models.splines import spline_columns
+from cupula.models.regression import Term, spline_columns
 from cupula.records import Floats, Mask, Record
 
 Direction = Literal["above", "below"]

@@ -43,7 +43,8 @@ def flow_boxes(flow: SharedFlow, patients: int, groups: Mapping[str, int | None]
     is_shown = sum(filter(None, groups.values())) == patients and len(groups) <= MOST_GROUPS
     counts = [f"{x.replace('_', ' ')} (n = {n:,})" for x, n in groups.items() if n and is_shown]
     least, most = (sum(x.patients or few for x in flow.left_out) for few in (1, FEWEST - 1))
-    contents = [(1, [f"{_between(flow.included + least, flow.included + most)} rows in the table"])]
+    up_to = "" if least == most else f" to {flow.included + most:,}"
+    contents = [(1, [f"{flow.included + least:,}{up_to} rows in the table"])]
     if flow.left_out:
         sizes = (f"= {x.patients:,}" if x.patients else f"< {FEWEST}" for x in flow.left_out)
         reasons = (f"{x.reason} (n {size})" for x, size in zip(flow.left_out, sizes, strict=True))
@@ -57,7 +58,3 @@ def flow_boxes(flow: SharedFlow, patients: int, groups: Mapping[str, int | None]
         boxes.append(box := Box(x, y, [line for wrapped in lines for line in wrapped]))
         y += box.height + GAP + (0 if flow.left_out else GAP)
     return boxes
-
-
-def _between(least: int, most: int) -> str:
-    return f"{least:,}" if least == most else f"{least:,} to {most:,}"

@@ -60,8 +60,7 @@ def percent(value: float | Estimate | None, digits: int = 0) -> str:
 
 def chance(value: float | Estimate) -> str:
     """A fitted chance is never 0% or 100%, so rounding must not make it so."""
-    text = percent(value)
-    return re.sub(r"^100%", ">99%", re.sub(r"^0%", "<1%", text))
+    return re.sub(r"^100%", ">99%", re.sub(r"^0%", "<1%", percent(value)))
 
 
 def decimal(value: float | Estimate | None, digits: int = 2) -> str:

@@ -45,16 +45,13 @@ def describe(
     members = [np.arange(len(groups)), *(np.flatnonzero(groups == g) for g in range(group_count))]
     for question, codes, missing in zip(shown.questions, shown.codes.T, blanks, strict=True):
         answers = [part[~np.isnan(part)] for part in (codes[group] for group in members)]
-        head = (question.name, question.text)
         if question.type == "number":
             skewed = _is_skewed(answers[0]) or any(map(_has_outlier, answers))
-            cells = tuple(_summary(part, skewed) for part in answers)
-            rows.append(Characteristic(*head, "", missing, cells))
-            continue
-        rows += [
-            Characteristic(*head, level, missing, cells)
-            for level, cells in _counts(question, answers)
-        ]
+            levels = [("", tuple(_summary(part, skewed) for part in answers))]
+        else:
+            levels = list(_counts(question, answers))
+        for level, cells in levels:
+            rows.append(Characteristic(question.name, question.text, level, missing, cells))
     return tuple(rows)
 
 
@@ -105,7 +102,7 @@ def _counts(
 
 
 def _is_skewed(answers: Floats) -> bool:
-    if not len(answers) or len(np.unique(answers)) <= MOST_LEVELS:  # too few values for a tail
+    if len(np.unique(answers)) <= MOST_LEVELS:  # too few values for a tail
         return False
     return bool(abs((((answers - answers.mean()) / answers.std()) ** 3).mean()) > MOST_SKEW)
 

@@ -305,11 +305,6 @@ def diagnosis_sample(cohort: Cohort, outcome: str) -> Sample:
     return dataclasses.replace(sample, dataset=dataset)
 
 
-def check_question_cap(questions: int | None) -> None:
-    if questions is not None and questions < 1:
-        raise InputError(f"The number of questions is {questions}. It must be 1 or more.")
-
-
 def how_often_chosen(choices: Sequence[Sequence[str]]) -> dict[str, float]:
     """The share of folds that chose each question, commonest first."""
     tally = Counter(name for chosen in choices for name in chosen)

@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from cupula import errors
 from cupula.cohort import recognise, redcap_export
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
-from cupula.errors import InputError, listing
+from cupula.errors import InputError, listing, quoted
 from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.groups import FEWEST, count_patients
 from cupula.forms import words
@@ -111,7 +110,7 @@ def tells_patients_apart(cohort: Cohort, column: Column) -> bool:
     return once_each.kind in ("identifier", "text")
 
 
-def predictor_cautions(cohort: Cohort, outcome: Column | None = None) -> list[str]:
+def predictor_cautions(cohort: Cohort, outcome: Column | None) -> list[str]:
     """The columns that are not predictors, although the user might expect them to be."""
     others = [c for c in cohort.columns if c is not outcome and c is not cohort.centre]
     cautions = [
@@ -164,7 +163,7 @@ def leak_cautions(
     glance = slice(None, None, max(_errors_by_guessing(labels) // FIRST_LOOK, 1))
     return [
         f"{column.name} alone predicts {outcome} almost perfectly. If it was recorded after the "
-        f"diagnosis or derived from it, leave it out with --exclude {errors.quoted(column.name)}."
+        f"diagnosis or derived from it, leave it out with --exclude {quoted(column.name)}."
         for column in predictors
         if _removed_by(column, rows[glance], labels[glance]) >= LEAK / 2
         and _removed_by(column, rows, labels) >= LEAK
@@ -175,14 +174,12 @@ def near_perfect_cautions(dataset: Dataset, score: float) -> list[str]:
     """`score` is a held-out balanced accuracy or AUC. A near-perfect one usually means a leak."""
     if not score >= NEAR_PERFECT:
         return []
-    sheet = dataset.sheet
-    telling = max(
-        sheet.questions, key=lambda q: _share_removed(sheet[q.name], q.type, dataset.labels)
-    )
+    sheet, labels = dataset.sheet, dataset.labels
+    telling = max(sheet.questions, key=lambda q: _share_removed(sheet[q.name], q.type, labels))
     return [
         f"The score is near perfect, and {telling.name} predicts the outcome best. Check "
         "that it was known beforehand and does not identify the patient. If in doubt, leave it out "
-        f"with --exclude {errors.quoted(telling.name)}."
+        f"with --exclude {quoted(telling.name)}."
     ]
 
 

@@ -146,9 +146,8 @@ def with_learned_range(question: Question, codes: Floats) -> Question:
 
 def with_edges(question: Question, low: float, high: float) -> Question:
     """Record that range. A gain also gets a valid range, so that 53 (a percentage) is refused."""
-    if names_a_gain(question.name) and PLAUSIBLE_GAINS[0] <= low <= high <= PLAUSIBLE_GAINS[1]:
-        least, most = PLAUSIBLE_GAINS
-        question = replace(
-            question, minimum=max(least, question.bounds[0]), maximum=min(most, question.bounds[1])
-        )
+    least, most = PLAUSIBLE_GAINS
+    if names_a_gain(question.name) and least <= low <= high <= most:
+        minimum, maximum = question.bounds
+        question = replace(question, minimum=max(least, minimum), maximum=min(most, maximum))
     return replace(question, learned=(max(low, question.bounds[0]), min(high, question.bounds[1])))

@@ -1,11 +1,13 @@
 """What a study asks of its user. Its command and its web form are both made from this."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
-from cupula.errors import InputError
+from cupula.errors import InputError, suggestion
 
+Name = TypeVar("Name", bound=str)
 OptionKind = Literal[
     "column", "numeric column", "columns", "value", "whole number", "number", "text", "choice",
     "flag", "model",
@@ -75,6 +77,19 @@ def read_number(typed: str | float) -> float:
     if not math.isfinite(number):
         raise InputError(f"“{typed}” is not a number.")
     return number
+
+
+def check_question_cap(questions: int | None) -> None:
+    if questions is not None and questions < 1:
+        raise InputError(f"The number of questions is {questions}. It must be 1 or more.")
+
+
+def model_to_save(name: str, allowed: Sequence[Name]) -> Name:
+    """The value of --save, in any case of letters."""
+    for each in allowed:
+        if each.casefold() == name.casefold():
+            return each
+    raise InputError(f"There is no model {name!r} to save. {suggestion(name.casefold(), allowed)}")
 
 
 OUTCOME = Option("outcome", "column", "Outcome", "The column of diagnoses.", required=True)

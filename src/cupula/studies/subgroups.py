@@ -42,12 +42,11 @@ def subgroups(cohort: Cohort, rows: Ints, events: Ints) -> Iterator[tuple[str, s
                 divisions[by] = (column.classes(), column.labels(column.classes()))
     if cohort.centres is not None:
         divisions["centre"] = (cohort.centre_names, cohort.centres)
+    patients = cohort.patients[rows]
     for by, (levels, positions) in divisions.items():
         groups = np.where(positions[rows] < 0, len(levels), positions[rows])
-        titles, groups = without_small_groups(
-            (*levels, NOT_RECORDED), groups, cohort.patients[rows]
-        )
+        titles, groups = without_small_groups((*levels, NOT_RECORDED), groups, patients)
         members = {titles[position]: groups == position for position in np.unique(groups)}
-        shown = showable([*members.values()], events, cohort.patients[rows])
+        shown = showable([*members.values()], events, patients)
         for (level, inside), is_shown in zip(members.items(), shown, strict=True):
             yield by, level, inside, is_shown

@@ -62,9 +62,8 @@ def is_useless(validation: BinaryValidation | DiagnosisValidation) -> bool:
     if isinstance(validation, BinaryValidation):
         return False
     margin = validation.balanced_accuracy.high - validation.baseline_balanced_accuracy
-    return margin < USEFUL_MARGIN and not (
-        validation.skill and validation.skill.high >= USEFUL_SKILL
-    )
+    may_have_skill = validation.skill and validation.skill.high >= USEFUL_SKILL
+    return margin < USEFUL_MARGIN and not may_have_skill
 
 
 def unproven(

@@ -11,8 +11,7 @@ from msgspec.structs import replace
 from cupula.evaluate.dataset import Dataset
 from cupula.evaluate.groups import FEWEST, count_patients, patients_in
 from cupula.forms.questions import Question
-from cupula.models.regression import Choice, Measure, Term
-from cupula.models.splines import KNOT_SHARES
+from cupula.models.regression import KNOT_SHARES, Choice, Measure, Term
 from cupula.records import Floats, Ints
 
 EVENTS_PER_PARAMETER = {4: 15, 3: 10}

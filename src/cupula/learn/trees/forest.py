@@ -13,7 +13,7 @@ from cupula.evaluate.plans import Seed, stream
 from cupula.evaluate.resample import resample
 from cupula.forms.questions import Sheet
 from cupula.learn.trees.binning import Binned, Binning
-from cupula.learn.trees.grower import Seeds, grow
+from cupula.learn.trees.grower import grow
 from cupula.learn.trees.nodes import LEAF, Trees, leaves_of
 from cupula.learn.trees.shuffling import accuracy_drops
 from cupula.learn.trees.splitting import Rules
@@ -40,13 +40,9 @@ class Importance:
 def permutation_importance(
     dataset: Dataset, seed: Seed, trees: int, progress: Progress = silent
 ) -> Importance:
-    sums = resample(
-        _batches(seed, trees, len(dataset)),
-        partial(_importance_sums, _Bagger.of(dataset)),
-        lambda fitted, _: fitted,
-        progress,
-        "Growing the forest",
-    )
+    fit = partial(_importance_sums, _Bagger.of(dataset))
+    batches = _batches(seed, trees, len(dataset))
+    sums = resample(batches, fit, lambda fitted, _: fitted, progress, "Growing the forest")
     drops, roots = (np.sum(part, axis=0) for part in zip(*sums.values, strict=True))
     return Importance(drops / trees, roots)
 
@@ -129,7 +125,7 @@ class _Bagger:
         self, copies: Ints, random: np.random.Generator, most_tries: int, random_cuts: bool = False
     ) -> Trees:
         rules = Rules(_tries(len(self.data.bins)), most_tries, random_cuts)
-        seeds: Seeds = random.integers(2**64, size=len(copies), dtype=np.uint64)
+        seeds = random.integers(2**64, size=len(copies), dtype=np.uint64)
         return grow(self.data, self.labels, copies, np.ones(self.classes), rules, seeds)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -81,19 +82,17 @@ def _answers(start: Model, cohort: Cohort, sample: Sample) -> tuple[Sheet, set[s
 
 
 def _cautions(start: Model, dataset: Dataset, outside: list[str]) -> Iterator[str]:
-    absent = [name for name, n in zip(dataset.classes, dataset.class_counts, strict=True) if n == 0]
-    blank = [name for name in start.predictor.asks if np.isnan(dataset.sheet[name]).all()]
     if added := dataset.classes[len(start.classes) :]:
         yield (
             f"New to the model, and learned from these patients alone: {listing(added)}. If that "
             f"is another name for one of its own ({listing(start.classes)}), rename it and refit."
         )
-    if absent:
+    if absent := [*compress(dataset.classes, dataset.class_counts == 0)]:
         yield (
             f"No patient here had {listing(absent, 'or')}. The model keeps what it knew of them, "
             "and has not been validated on them. It makes them rarer, unless they are dangerous."
         )
-    if blank:
+    if blank := [name for name in start.predictor.asks if np.isnan(dataset.sheet[name]).all()]:
         yield (
             f"The table has no answers to {len(blank)} of the model's questions "
             f"({listing(blank)}). The model keeps them, but asks them only as a last resort."

@@ -11,14 +11,8 @@ from msgspec.structs import replace
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.read import TableSource
 from cupula.consult.disorders import DISORDERS, is_dangerous
+from cupula.evaluate import interviews
 from cupula.evaluate.dataset import Dataset
-from cupula.evaluate.interviews import (
-    Interviews,
-    ShortListCheck,
-    check_short_list,
-    opening,
-    share_asked,
-)
 from cupula.evaluate.paired import Difference, paired_difference
 from cupula.evaluate.plans import Seed
 from cupula.learn.adaptive import fresh
@@ -36,7 +30,6 @@ from cupula.studies.diagnosis import (
     DiagnosisResults,
     DiagnosisStudy,
     Validated,
-    check_question_cap,
     diagnosis_sample,
     how_often_chosen,
 )
@@ -50,6 +43,7 @@ from cupula.studies.rivals import (
     questions_asked,
 )
 from cupula.studies.run import Study, StudyOptions, run_study
+from cupula.studies.spec import check_question_cap
 from cupula.studies.wording import conclusion, in_points
 
 POINTS_ON_CURVE = 8
@@ -85,7 +79,7 @@ class AdaptiveResults(DiagnosisResults, frozen=True, kw_only=True):
     curve: tuple[AccuracyAtCap, ...]
     rivals: dict[str, Rival]
     """tree and forest; after an update, also before (the old model) and afresh (without it)."""
-    short_list: ShortListCheck | None
+    short_list: interviews.ShortListCheck | None
     """None with two diagnoses, where a list would say nothing."""
     stated_coverage: float | None
     started_from: str | None
@@ -128,25 +122,22 @@ def _analyse(
     learn = partial(contenders, most=most, caps=caps, trees=trees, old=old)
     validated = study.validate(learn, _observe)
     own = validated["adaptive"]
-    interviews: list[Interviews] = own.observed
+    folds: list[interviews.Interviews] = own.observed
 
     settings.progress("Fitting the questionnaire", 0, 1)
     predictor = fit_questionnaire(study.training, study.final_seed, most, old, DANGEROUS)
     short_list = stated = None
     if predictor.short_list:
         classes = {at: study.dataset.classes[at] for at in np.unique(study.training.labels)}
-        short_list = check_short_list(interviews, classes)
+        short_list = interviews.check_short_list(folds, classes)
         stated = _rate_to_state(short_list)
         predictor = replace(predictor, short_list=replace(predictor.short_list, coverage=stated))
     settings.progress("Fitting the questionnaire", 1, 1)
 
     validated["tree"] = validated[f"tree {most}"]
-    rivals: dict[str, Rival] = {
-        name: _rival(study, own, validated[name])
-        for name in ("tree", "forest", "before", "afresh")
-        if name in validated
-    }
-    asked = mean_asked([fold.lengths for fold in interviews])
+    names = ("tree", "forest", "before", "afresh") if old else ("tree", "forest")
+    rivals = {name: _rival(study, own, validated[name]) for name in names}
+    asked = mean_asked([fold.lengths for fold in folds])
     subject = f"An adaptive questionnaire that asked {asked:.1f} questions on average"
     accuracy = {name: each.validation.accuracy for name, each in validated.items()}
     results = AdaptiveResults(
@@ -155,9 +146,9 @@ def _analyse(
         questions=predictor.asks,
         most_questions=most,
         questions_asked=asked,
-        opening=opening(predictor, study.dataset.sheet),
-        openings=how_often_chosen([[fold.opening] for fold in interviews]),
-        share_asked=share_asked(interviews),
+        opening=interviews.opening(predictor, study.dataset.sheet),
+        openings=how_often_chosen([[fold.opening] for fold in folds]),
+        share_asked=interviews.share_asked(folds),
         curve=tuple(
             AccuracyAtCap(n, accuracy[f"adaptive {n}"], accuracy[f"tree {n}"]) for n in caps
         ),
@@ -179,15 +170,13 @@ def _analyse(
 def contenders(
     train: Dataset, seed: Seed, most: int, caps: list[int], trees: int, old: Bayes | None
 ) -> dict[str, Predictor]:
-    interviewer = Interviewer(
-        fit_questionnaire(train, seed, most, old, DANGEROUS), max(*caps, most)
-    )
+    depths = sorted({*caps, most})
+    interviewer = Interviewer(fit_questionnaire(train, seed, most, old, DANGEROUS), depths[-1])
     answered = train.only([x for x in train.sheet.position if not np.isnan(train.sheet[x]).all()])
     found: dict[str, Predictor] = {
         "adaptive": Capped(interviewer, most),
         "forest": fit_forest(answered, seed, trees),
     }
-    depths = sorted({*caps, most})
     for cap, tree in zip(depths, fit_trees_by_depth(answered, seed, depths), strict=True):
         found[f"adaptive {cap}"] = Capped(interviewer, cap)
         found[f"tree {cap}"] = tree
@@ -203,12 +192,12 @@ def _caps(most: int, columns: int) -> list[int]:
     return sorted({*map(int, steps), min(most, columns)})
 
 
-def _observe(name: str, predictor: Predictor, test: Dataset) -> Interviews | Ints | None:
+def _observe(name: str, predictor: Predictor, test: Dataset) -> interviews.Interviews | Ints | None:
     if name == "adaptive":
         assert isinstance(predictor, Capped)
         chances = predictor.predict(test.sheet, test.classes).probabilities
         model, asked = predictor.interviewer.model, predictor.asked(test.sheet)
-        return Interviews.of(model, test, asked, chances)
+        return interviews.Interviews.of(model, test, asked, chances)
     return None if name.startswith("adaptive") else questions_asked(name, predictor, test)
 
 
@@ -221,7 +210,7 @@ def _rival(study: DiagnosisStudy, own: Validated, rival: Validated) -> Rival:
     )
 
 
-def _rate_to_state(check: ShortListCheck) -> float:
+def _rate_to_state(check: interviews.ShortListCheck) -> float:
     """The rate aimed at, or the lowest that was seen: overall, when unsure or in a diagnosis."""
     rates = (check.coverage, check.coverage_when_unsure, *check.by_diagnosis.values())
     seen = (each.estimate for each in rates if each)

@@ -21,12 +21,8 @@ from cupula.learn.trees.cart import fit_cart
 from cupula.learn.trees.forest import fit_forest
 from cupula.models.predictor import Predictor
 from cupula.records import Record
-from cupula.studies.diagnosis import (
-    DiagnosisResults,
-    Validated,
-    check_question_cap,
-    diagnosis_sample,
-)
+from cupula.studies import wording
+from cupula.studies.diagnosis import DiagnosisResults, Validated, diagnosis_sample
 from cupula.studies.results import Definition, Findings, Settings
 from cupula.studies.rivals import (
     Capped,
@@ -37,16 +33,7 @@ from cupula.studies.rivals import (
     questions_asked,
 )
 from cupula.studies.run import Study, StudyOptions, run_study
-from cupula.studies.wording import (
-    counted,
-    in_points,
-    in_words,
-    is_useless,
-    never_found,
-    reservations,
-    skill_in_words,
-    unproven,
-)
+from cupula.studies.spec import check_question_cap
 
 TITLES = {
     "tree": "the decision tree",
@@ -201,11 +188,11 @@ def _conclusion(
         return (
             "No model that can be saved was shown to beat guessing, so more patients are needed "
             f"before one is used.\nThe answers do tell the diagnoses apart: for {TITLES[best]}, "
-            f"{skill_in_words(leader.validation)}."
+            f"{wording.skill_in_words(leader.validation)}."
         )
-    promising = [name for name, each in learners.items() if not is_useless(each.validation)]
+    promising = [name for name, each in learners.items() if not wording.is_useless(each.validation)]
     if recommended is None and promising:
-        verdict = unproven(learners[promising[0]].validation)
+        verdict = wording.unproven(learners[promising[0]].validation)
         return f"Use none of them yet.\nThe most promising is {TITLES[promising[0]]}. {verdict}"
     if recommended is None:
         return (
@@ -216,14 +203,14 @@ def _conclusion(
     validation = learners[recommended].validation
     asked = round(learners[recommended].questions_asked)
     advice = (
-        f"Use {TITLES[recommended]}, which asks about {counted(asked, 'question')}: it was "
-        f"right for {in_words(validation.accuracy)} in cross-validation, against "
+        f"Use {TITLES[recommended]}, which asks about {wording.counted(asked, 'question')}: it was "
+        f"right for {wording.in_words(validation.accuracy)} in cross-validation, against "
         f"{validation.baseline_accuracy:.0%} for always guessing the commonest diagnosis"
-        f"{never_found(validation)}."
+        f"{wording.never_found(validation)}."
     )
-    skill = skill_in_words(validation)
+    skill = wording.skill_in_words(validation)
     why = f"I{skill[1:]}, and on that score {_margin(learners, recommended, saved)}."
-    return "\n".join([advice, why, *reservations(validation)])
+    return "\n".join([advice, why, *wording.reservations(validation)])
 
 
 def _margin(learners: Mapping[str, LearnerResult], recommended: str, saved: Collection[str]) -> str:
@@ -232,7 +219,7 @@ def _margin(learners: Mapping[str, LearnerResult], recommended: str, saved: Coll
     difference = learners[second if leads else recommended].against_best
     assert difference
     verdict = "more than noise" if difference.exceeds_noise else "within noise"
-    gap = f"by {in_points(difference.gap.estimate)}, which is {verdict}"
+    gap = f"by {wording.in_points(difference.gap.estimate)}, which is {verdict}"
     if abs(difference.gap.estimate) < LEVEL:
         return f"it was level with {TITLES[second if leads else best]}, to within noise"
     if leads:
@@ -256,8 +243,8 @@ def _cautions(
     if lead.exceeds_noise and len(dataset.classes) > 2:  # with two, a lower cut-off does the same
         yield (
             f"If the rarer diagnoses matter as much as the common ones, use {TITLES[fairest]} "
-            f"instead: its balanced accuracy was {in_points(lead.gap.estimate)} higher, which is "
-            "more than noise."
+            f"instead: its balanced accuracy was {wording.in_points(lead.gap.estimate)} higher, "
+            "which is more than noise."
         )
 
 

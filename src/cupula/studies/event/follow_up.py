@@ -1,7 +1,5 @@
 """How follow-up went: the Kaplan-Meier curve, and a sensitivity analysis for lost patients."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from msgspec.structs import asdict
 
@@ -91,7 +89,7 @@ def attrition(
 
 
 def time_to_event(
-    dataset: Dataset, column: str, p_value: float | None, changing: Mapping[str, float]
+    dataset: Dataset, column: str, p_value: float | None, changing: dict[str, float]
 ) -> TimeToEvent:
     follow_up = dataset.follow_up
     assert follow_up
@@ -101,7 +99,7 @@ def time_to_event(
     at_risk = FEWEST * (at_risk_at(follow_up, times) / FEWEST).round().astype(int)
     curve = tuple(map(RiskAt, times.tolist(), intervals, at_risk.tolist()))
     events = count_patients(dataset.patients[follow_up.events == 1])
-    return TimeToEvent(column, follow_up.horizon, events, curve, p_value, dict(changing))
+    return TimeToEvent(column, follow_up.horizon, events, curve, p_value, changing)
 
 
 def _curve_times(follow_up: FollowUp) -> Floats:

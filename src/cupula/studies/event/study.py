@@ -1,12 +1,11 @@
 """What the studies of one event share: cross-validation, common results, and the saved model."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
-from cupula.errors import InputError, suggestion
 from cupula.evaluate.binary import CentreChances, score_dataset
 from cupula.evaluate.crossvalidate import HeldOut, cross_validate, leave_out_centres
 from cupula.evaluate.dataset import Dataset
@@ -29,15 +28,6 @@ from cupula.studies.results import SOFTWARE, PatientFile, Settings, common_field
 
 FOLDS_STREAM, CENTRES_STREAM, BOOTSTRAP_STREAM, OTHER_STREAM = range(4)
 Fitted = TypeVar("Fitted")
-Name = TypeVar("Name", bound=str)
-
-
-def model_to_save(name: str, allowed: Sequence[Name]) -> Name:
-    """The value of --save, in any case of letters."""
-    for each in allowed:
-        if each.casefold() == name.casefold():
-            return each
-    raise InputError(f"There is no model {name!r} to save. {suggestion(name.casefold(), allowed)}")
 
 
 def cross_validate_event(

@@ -3,23 +3,13 @@
 from collections.abc import Iterator, Mapping
 
 from cupula.errors import listing
+from cupula.studies import wording
 from cupula.studies.event.follow_up import Attrition, TimeToEvent
 from cupula.studies.event.outcome import Event
 from cupula.studies.event.patients import Patients
 from cupula.studies.event.results import EventResults
 from cupula.studies.lost import few_lost
 from cupula.studies.predictors import near_perfect_cautions
-from cupula.studies.wording import (
-    CENTRES_LEFT_OUT,
-    SIGNIFICANT,
-    UNPROVEN,
-    calibration_in_words,
-    counted,
-    discrimination,
-    measures_in_words,
-    p_in_words,
-    unproven,
-)
 
 MEANINGFUL_RISE = 0.05
 """The smallest mean rise in gain that counts as recovery. It is our assumption, and no standard."""
@@ -32,21 +22,22 @@ def event_conclusion(
     """`claim` is what holds if the model beats guessing: "gain predicts recovery". `if_so` may
     replace it as the verdict. `model` is the word for the model after it: "it" or "this model"."""
     lead = results.headline
-    figure = f"{discrimination(lead)} in cross-validation"
+    figure = f"{wording.discrimination(lead)} in cross-validation"
     if results.started_low:
         figure += f" among the {results.started_below:,} who started below {results.cut_off:.2f}"
     doubt = _without_recovery(results)
     if doubt or lead.verdict != "better":
-        yield doubt or unproven(lead, claim, model)
+        yield doubt or wording.unproven(lead, claim, model)
         yield f"The model had {figure}."
     else:
         yield f"{if_so or claim[0].upper() + claim[1:]}, with {figure}."
-        yield calibration_in_words(lead.calibration)
+        yield wording.calibration_in_words(lead.calibration)
         yield from _failed_centres(results)
     if results.started_low:
         yield (
-            f"In everyone it had {discrimination(results.validation)}, which is inflated by those "
-            f"who started at {results.cut_off:.2f} or above and so “recover” without changing."
+            f"In everyone it had {wording.discrimination(results.validation)}, which is inflated "
+            f"by those who started at {results.cut_off:.2f} or above and so “recover” without "
+            "changing."
         )
     if results.lost and results.lost.is_notable:
         yield lost_in_words(results.lost, results.event, results.time_to_event is not None)
@@ -100,7 +91,7 @@ def model_cautions(results: EventResults) -> Iterator[str]:
     if _without_recovery(results):
         yield "Its own study did not show that the gains rose, so do not act on it."
     elif results.headline.verdict != "better":
-        yield UNPROVEN
+        yield wording.UNPROVEN
     yield from _failed_centres(results)
 
 
@@ -113,10 +104,10 @@ def intended_use(results: EventResults, event: Event) -> str:
 
 
 def track_record(results: EventResults) -> str:
-    who = counted(results.headline.patients, "patient", results.cohort)
+    who = wording.counted(results.headline.patients, "patient", results.cohort)
     if results.started_low:
         who += f" who started below {results.cut_off:.2f}"
-    found = f"In cross-validation among {who} it had {discrimination(results.headline)}."
+    found = f"In cross-validation among {who} it had {wording.discrimination(results.headline)}."
     return " ".join([found, *model_cautions(results), "Not validated externally."])
 
 
@@ -158,12 +149,12 @@ def follow_up_cautions(
             f"{lost.share:.0%} of the patients were lost to follow-up. If that depended on how "
             "they were doing, every figure is biased, and their baseline values cannot show it."
         )
-    if times and (p := times.proportional_hazards) is not None and p < SIGNIFICANT:
-        names = [name for name, own in times.changing.items() if own < SIGNIFICANT]
+    if times and (p := times.proportional_hazards) is not None and p < wording.SIGNIFICANT:
+        names = [name for name, own in times.changing.items() if own < wording.SIGNIFICANT]
         notably = f", notably for {listing(names)}" if names else ""
         yield (
-            f"The hazards are not proportional ({p_in_words(p)}){notably}. Read each effect as an "
-            "average over the follow-up, and judge the chances by their calibration."
+            f"The hazards are not proportional ({wording.p_in_words(p)}){notably}. Read each "
+            "effect as an average over the follow-up, and judge the chances by their calibration."
         )
 
 
@@ -206,9 +197,9 @@ def event_methods(
     counts, is_timed = results.resampling, results.time_to_event is not None
     items = follow_up_methods(patients.event, results.lost is not None) | {
         "12a": f"Performance was estimated by stratified {counts.folds}-fold cross-validation, run "
-        f"{counted(counts.repeats, 'time')}, with each patient's rows kept together and the "
-        "whole fit repeated in each fold.",
-        "12e": f"{measures_in_words(is_timed)} Discrimination compared only "
+        f"{wording.counted(counts.repeats, 'time')}, with each patient's rows kept together and "
+        "the whole fit repeated in each fold.",
+        "12e": f"{wording.measures_in_words(is_timed)} Discrimination compared only "
         "patients of the same fold.",
         "13": "The outcomes were not rebalanced.",
     }
@@ -219,5 +210,5 @@ def event_methods(
             f"At the cross-validated AUC, Riley's criteria ask for {size.needed:,} patients."
         )
     if results.by_centre:
-        items["12d"] = CENTRES_LEFT_OUT
+        items["12d"] = wording.CENTRES_LEFT_OUT
     return {**own} | {item: f"{text} {own.get(item, '')}".strip() for item, text in items.items()}

@@ -9,10 +9,11 @@ from cupula.evaluate.plans import Seed
 from cupula.learn import logistic
 from cupula.learn.selection import with_top_questions
 from cupula.models.svm import Multinomial
-from cupula.studies.diagnosis import DiagnosisResults, check_question_cap, diagnosis_sample
+from cupula.studies.diagnosis import DiagnosisResults, diagnosis_sample
 from cupula.studies.results import Definition, Findings, Settings
 from cupula.studies.rivals import comparison_study
 from cupula.studies.run import Study, StudyOptions, run_study
+from cupula.studies.spec import check_question_cap
 from cupula.studies.wording import conclusion, counted
 
 

@@ -8,7 +8,7 @@ from cupula.compiled import kernel
 from cupula.errors import FitError
 from cupula.evaluate.binary import chance_interval
 from cupula.evaluate.discrimination import concordance
-from cupula.evaluate.plans import Bootstrap, Seed, stream
+from cupula.evaluate.plans import Bootstrap, Seed, Split, stream
 from cupula.evaluate.resample import resample
 from cupula.learn.bands import A, BandLearner, Candidates
 from cupula.progress import Progress, silent
@@ -48,17 +48,12 @@ def bootstrap(
 ) -> RecoveryBootstrap:
     everyone = learner.counts()
 
-    def measure(drawn: tuple[Candidates, Ints], _: object) -> tuple[Candidates, Floats]:
-        fitted, counts = drawn
+    def refit(split: Split) -> tuple[Candidates, Floats]:
+        fitted = learner.fit(counts := learner.counts(split.train))
         return fitted, scores_in(learner, fitted, counts, everyone)
 
-    resampled = resample(
-        Bootstrap(patients, seed, resamples),
-        lambda split: (learner.fit(counts := learner.counts(split.train)), counts),
-        measure,
-        progress,
-        "Repeating the search in each resample",
-    )
+    plan, stage = Bootstrap(patients, seed, resamples), "Repeating the search in each resample"
+    resampled = resample(plan, refit, lambda found, _: found, progress, stage)
     if not resampled.values:
         raise FitError("No resample could be fitted. Ask for more of them with --resamples.")
     fits, scores = zip(*resampled.values, strict=True)

@@ -17,7 +17,6 @@ from cupula.studies.event.study import (
     OTHER_STREAM,
     EventStudy,
     cross_validate_event,
-    model_to_save,
 )
 from cupula.studies.patient_level import patient_table
 from cupula.studies.recovery import wording
@@ -28,6 +27,7 @@ from cupula.studies.recovery.selection import CHOSEN, CandidateSelector, simples
 from cupula.studies.recovery.summaries import PARAMETERS, Summaries
 from cupula.studies.results import Definition, Findings, PatientFile, Settings, Window
 from cupula.studies.run import Study, StudyOptions, run_study
+from cupula.studies.spec import model_to_save
 from cupula.tables.cells import Cells
 
 

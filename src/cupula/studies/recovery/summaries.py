@@ -147,9 +147,7 @@ class Summaries:
         courses = (
             GainGroup(float(before[x].mean()), mean_interval(after[x])) for x in self._neighbours
         )
-        among_those = (
-            common["validation"] if self.patients.started_low.all() else common["started_low"]
-        )
+        among_those = common["validation" if self.patients.started_low.all() else "started_low"]
         return GainChange(common["rise"], tuple(courses), common["started_below"], among_those)
 
     def threshold_spread(self) -> Iterator[ThresholdSpread]:

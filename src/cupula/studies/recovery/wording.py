@@ -30,12 +30,9 @@ def with_text(
     has_no_trend = results.saved == "B" and _largest_turn(results) > NOTABLE_TURN
     trend = "" if has_no_trend else f"A {way} {name} meant a higher chance of {results.event}"
     claim = f"the value of {name} predicts {results.event}"
+    verdict = event_conclusion(results, claim, "this model", trend)
     return results.with_text(
-        [
-            *event_conclusion(results, claim, "this model", trend),
-            _bands(results),
-            saved_model(results),
-        ],
+        [*verdict, _bands(results), saved_model(results)],
         [*_cautions(results, patients, band_of), *event_cautions(results, patients)],
         event_methods(results, patients, _methods(results, patients, decimals)),
     )
@@ -102,11 +99,9 @@ def _methods(results: RecoveryResults, patients: RecoveryPatients, decimals: int
         f"(“{patients.handicap}”) of {MILD_HANDICAP} or less"
     )
     fate = "left out" if patients.outliers_dropped else "kept"
-    found = (
-        f"Those found ({shown(results.outliers_found)}) were {fate}."
-        if results.outliers_found
-        else "None was found."
-    )
+    found = "None was found."
+    if results.outliers_found:
+        found = f"Those found ({shown(results.outliers_found)}) were {fate}."
     choice = (
         f"Model {results.saved} was specified in advance."
         if results.requested
@@ -141,9 +136,8 @@ def _methods(results: RecoveryResults, patients: RecoveryPatients, decimals: int
 
 
 def _bands(results: RecoveryResults) -> str:
-    if results.bands_p_value is None:
+    if (p := results.bands_p_value) is None:
         return "The patients could not be divided into three bands."
-    p = results.bands_p_value
     test = p_in_words(p)
     at = " and ".join(f"{threshold:.12g}" for threshold in results.thresholds)
     if p < SIGNIFICANT:

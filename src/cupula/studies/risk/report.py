@@ -12,16 +12,7 @@ from cupula.models.model import Model
 from cupula.models.points import Item, Points
 from cupula.models.regression import Choice, Measure
 from cupula.records import Estimate
-from cupula.reports.figures import (
-    DASHED,
-    as_svg,
-    band,
-    decision_plot,
-    panel_grid,
-    percent_axes,
-    short,
-    square_axes,
-)
+from cupula.reports import figures
 from cupula.reports.page import Report, chance, render, short_number
 from cupula.studies.event.figures import event_figures, flow_groups
 from cupula.studies.risk.results import PredictorEffect, Ratio, RiskResults, Stability
@@ -30,17 +21,17 @@ MOST_CURVES = 24
 
 
 def draw(results: RiskResults, model: Model | None) -> Report:
-    figures = {
+    svgs = {
         **event_figures(results.headline, results.time_to_event),
-        "decision": decision_plot({results.event: results.decision}),
+        "decision": figures.decision_plot({results.event: results.decision}),
     }
     if curved := [effect for effect in results.effects if effect.curve]:
-        figures["curves"] = _curves(curved[:MOST_CURVES])
+        svgs["curves"] = _curves(curved[:MOST_CURVES])
     if results.stability:
-        figures["stability"] = _stability(results.stability)
+        svgs["stability"] = _stability(results.stability)
     return render(
         __package__,
-        figures,
+        svgs,
         results,
         model,
         groups=flow_groups(results.patients, results.time_to_event),
@@ -52,42 +43,38 @@ def draw(results: RiskResults, model: Model | None) -> Report:
     )
 
 
-@as_svg
+@figures.as_svg
 def _curves(effects: Sequence[PredictorEffect]) -> Figure:
     """The panels share one scale, so that a weak predictor looks weak."""
-    rows, columns = panel_grid(len(effects))
+    rows, columns = figures.panel_grid(len(effects))
     figure = Figure(figsize=(0.6 + 2.07 * max(columns, 1.8), 0.1 + 2.0 * rows))
     top = min(1.0, 1.05 * max(point.chance.high for each in effects for point in each.curve))
     for index, effect in enumerate(effects):
         axes, question = figure.add_subplot(rows, columns, index + 1), effect.question
-        band(axes, [point.at for point in effect.curve], [point.chance for point in effect.curve])
-        axes.set(ylim=(0, top), xlabel=short(_with_unit(question), 30))
+        figures.band(axes, [x.at for x in effect.curve], [x.chance for x in effect.curve])
+        unit = "" if question.unit in question.text else f" ({question.unit})"
+        axes.set(ylim=(0, top), xlabel=figures.short(question.text + unit, 30))
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         if index % columns:
             axes.tick_params(labelleft=False)
         else:
             axes.set_ylabel("Chance")
-            percent_axes(axes, "y")
+            figures.percent_axes(axes, "y")
     return figure
 
 
-@as_svg
+@figures.as_svg
 def _stability(stability: Stability) -> Figure:
-    figure, axes = square_axes()
-    chances = [each.chance for each in stability.bands]
-    band(axes, chances, [Estimate(each.chance, each.low, each.high) for each in stability.bands])
+    figure, axes = figures.square_axes()
+    ranges = [Estimate(each.chance, each.low, each.high) for each in stability.bands]
+    figures.band(axes, [each.chance for each in stability.bands], ranges)
     top = min(1.0, 1.1 * max(each.high for each in stability.bands))
-    axes.plot([0, top], [0, top], zorder=0, **DASHED)
+    axes.plot([0, top], [0, top], zorder=0, **figures.DASHED)
     axes.set(xlim=(0, top), ylim=(0, top), xlabel="Chance from this model")
     axes.set_ylabel("Chance from a model of another sample")
-    percent_axes(axes)
+    figures.percent_axes(axes)
     return figure
-
-
-def _with_unit(question: Question) -> str:
-    unsaid = question.unit and question.unit not in question.text
-    return f"{question.text} ({question.unit})" if unsaid else question.text
 
 
 def _answers(question: Question, term: Choice, group: int | None) -> str:

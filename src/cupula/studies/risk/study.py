@@ -24,16 +24,10 @@ from cupula.models.predictor import Predictions
 from cupula.models.regression import Measure, Term
 from cupula.records import Ints
 from cupula.studies.describe import outcome_groups
-from cupula.studies.diagnosis import check_question_cap
 from cupula.studies.event.follow_up import TimeToEvent, time_to_event
 from cupula.studies.event.outcome import read_event
 from cupula.studies.event.patients import Patients
-from cupula.studies.event.study import (
-    BOOTSTRAP_STREAM,
-    EventStudy,
-    cross_validate_event,
-    model_to_save,
-)
+from cupula.studies.event.study import BOOTSTRAP_STREAM, EventStudy, cross_validate_event
 from cupula.studies.results import (
     Definition,
     Findings,
@@ -48,7 +42,7 @@ from cupula.studies.risk.effects import effects
 from cupula.studies.risk.patients import include
 from cupula.studies.risk.results import RiskResults, RiskSubgroup, Saved, ValidatedPoints
 from cupula.studies.run import Study, StudyOptions, run_study
-from cupula.studies.spec import read_number
+from cupula.studies.spec import check_question_cap, model_to_save, read_number
 from cupula.studies.subgroups import subgroups
 from cupula.studies.wording import rule_in_words
 

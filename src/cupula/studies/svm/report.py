@@ -14,15 +14,7 @@ from cupula.evaluate.dataset import Dataset
 from cupula.learn.maps import PatientMap
 from cupula.models.model import Model
 from cupula.records import Floats
-from cupula.reports.figures import (
-    COLOURS,
-    MARKERS,
-    as_svg,
-    diagnosis_figures,
-    new_axes,
-    question_bars,
-    short,
-)
+from cupula.reports import figures
 from cupula.reports.page import Report, render
 from cupula.studies.svm.study import SvmResults
 
@@ -33,19 +25,19 @@ HALF_WITHIN = 1.1774  # half of a bivariate normal distribution lies within this
 def draw(results: SvmResults, model: Model | None) -> Report:
     by_size = sorted(results.classes, key=lambda name: -(results.classes[name] or 0))
     maps = {"pca": results.pca, "pca-most-confused": results.pca_of_most_confused}
-    bars = partial(question_bars, results.wording, results.key_questions)
-    figures = {
+    bars = partial(figures.question_bars, results.wording, results.key_questions)
+    svgs = {
         **{name: _clouds_plot(each, by_size) for name, each in maps.items() if each},
         "ranking": bars(results.ranking, "Share of the importance (%)"),
         "stability": bars(results.stability, "Folds that chose it (%)"),
-        **diagnosis_figures(results.validation),
+        **figures.diagnosis_figures(results.validation),
     }
-    return render(__package__, figures, results, model, featured=list(results.ranking)[:10])
+    return render(__package__, svgs, results, model, featured=list(results.ranking)[:10])
 
 
-@as_svg
+@figures.as_svg
 def _clouds_plot(patients: PatientMap, classes: Sequence[str]) -> Figure:
-    figure, axes = new_axes(6.4, 3.7)
+    figure, axes = figures.new_axes(6.4, 3.7)
     marks: dict[str, Artist] = {}
     for index, name in enumerate(classes):
         if cloud := patients.clouds.get(name):
@@ -60,9 +52,9 @@ def _clouds_plot(patients: PatientMap, classes: Sequence[str]) -> Figure:
     return _labelled(figure, axes, marks, patients)
 
 
-@as_svg
+@figures.as_svg
 def points_plot(points: Floats, dataset: Dataset, pca: PatientMap | None) -> Figure:
-    figure, axes = new_axes(6.4, 3.7)
+    figure, axes = figures.new_axes(6.4, 3.7)
     size, marks = 3.5 if len(points) > 300 else 5.5, dict[str, Artist]()
     for index, label in enumerate(np.argsort(-dataset.class_counts, kind="stable")):
         if len(own := points[dataset.labels == label]):
@@ -72,7 +64,8 @@ def points_plot(points: Floats, dataset: Dataset, pca: PatientMap | None) -> Fig
 
 
 def _look(index: int) -> dict[str, Any]:
-    marker, colour = MARKERS[index % len(MARKERS)], COLOURS[index % len(COLOURS)]
+    marker = figures.MARKERS[index % len(figures.MARKERS)]
+    colour = figures.COLOURS[index % len(figures.COLOURS)]
     return {"linestyle": "", "marker": marker, "color": colour, "markeredgewidth": 0}
 
 
@@ -85,6 +78,6 @@ def _labelled(
     else:
         axes.set(xticks=[], yticks=[])
     shown = list(marks)[:MOST_IN_LEGEND]
-    names = [short(name.replace("_", " "), 28, 1) for name in shown]
+    names = [figures.short(name.replace("_", " "), 28, 1) for name in shown]
     figure.legend([marks[name] for name in shown], names, loc="outside right upper", fontsize=8)
     return figure

@@ -21,12 +21,12 @@ from cupula.studies.diagnosis import (
     DiagnosisResults,
     DiagnosisStudy,
     Validated,
-    check_question_cap,
     diagnosis_sample,
     how_often_chosen,
 )
 from cupula.studies.results import Definition, Findings, PatientFile, Settings
 from cupula.studies.run import Study, StudyOptions, run_study
+from cupula.studies.spec import check_question_cap
 from cupula.studies.wording import conclusion, counted
 
 PAPERS_QUESTIONS = 3
@@ -79,9 +79,8 @@ def fit_svm(
     saved = f"{'short' if questions else 'full'}_{'kernel' if kernel else 'linear'}"
 
     def analyse(cohort: Cohort, settings: Settings) -> Findings[SvmResults]:
-        study = DiagnosisStudy(
-            diagnosis_sample(cohort, outcome).in_standard_order(), settings, FOLDS
-        )
+        sample = diagnosis_sample(cohort, outcome).in_standard_order()
+        study = DiagnosisStudy(sample, settings, FOLDS)
         ranking = rank_questions(study.training, stream(study.final_seed, 0))
         key_questions = ranking.top(top)
         chosen = study.training.only(key_questions) if questions else study.training
@@ -92,11 +91,10 @@ def fit_svm(
         validation, pca = validated[saved].validation, pca_map(study.training)
         subject = f"An SVM on {counted(len(predictor.asks), 'question')}"
         methods = _methods(len(study.dataset), top)
+        comparison = _comparison(validated, key_questions, saved)
         results = SvmResults(
             study="svm",
-            conclusion=conclusion(
-                subject, validation, _comparison(validated, key_questions, saved)
-            ),
+            conclusion=conclusion(subject, validation, comparison),
             questions=predictor.asks,
             saved=saved,
             variants={name: _variant(study, each) for name, each in validated.items()},

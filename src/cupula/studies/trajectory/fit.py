@@ -11,8 +11,7 @@ from cupula.evaluate.groups import FEWEST
 from cupula.forms.questions import Question
 from cupula.learn.mixed import fit_mixed
 from cupula.models.predictor import as_matrix
-from cupula.models.regression import Choice, Measure, Term
-from cupula.models.splines import KNOT_SHARES
+from cupula.models.regression import KNOT_SHARES, Choice, Measure, Term
 from cupula.models.trajectory import Goal, Shape, Trajectory
 from cupula.records import Floats
 from cupula.studies.disclosure import few_differ, quantiles

@@ -9,39 +9,26 @@ from matplotlib.lines import Line2D
 from cupula.models.model import Model
 from cupula.models.regression import Measure
 from cupula.models.trajectory import Trajectory
-from cupula.reports.figures import (
-    ACCENT,
-    DOTTED,
-    LINES,
-    MARKERS,
-    MUTED,
-    WARM,
-    as_svg,
-    band,
-    calibration_plot,
-    new_axes,
-    percent_axes,
-    short,
-)
+from cupula.reports import figures
 from cupula.reports.page import Report, render
 from cupula.studies.trajectory.results import EstimateAt, TrajectoryResults, Treatment
 
-ARM_COLOURS = (ACCENT, WARM)
+ARM_COLOURS = (figures.ACCENT, figures.WARM)
 
 
 def draw(results: TrajectoryResults, model: Model | None) -> Report:
     assert model and isinstance(model.predictor, Trajectory)
-    figures = {"course": _course(results)}
+    svgs = {"course": _course(results)}
     if treatment := results.treatment:
-        figures["overlap"] = _overlap(treatment)
+        svgs["overlap"] = _overlap(treatment)
         if model.predictor.shape.varying > 1:
-            figures["difference"] = _difference(results, treatment)
+            svgs["difference"] = _difference(results, treatment)
     if results.prediction.chance and results.goal.cut_off is not None:
         axes = ("Predicted chance", "Observed proportion")
-        figures["calibration"] = calibration_plot(results.prediction.chance.calibration, *axes)
+        svgs["calibration"] = figures.calibration_plot(results.prediction.chance.calibration, *axes)
     return render(
         __package__,
-        figures,
+        svgs,
         results,
         model,
         groups=results.arms if treatment else {},
@@ -56,10 +43,10 @@ def _line(axes: Axes, points: tuple[EstimateAt, ...], arm: int) -> Line2D:
     if len(points) == 1:  # a band of no width would not show
         axes.vlines(times, values[0].low, values[0].high, color=colour, alpha=0.3, linewidth=6)
         marker = "_"
-    return band(axes, times, values, colour, linestyle=LINES[arm], marker=marker)
+    return figures.band(axes, times, values, colour, linestyle=figures.LINES[arm], marker=marker)
 
 
-@as_svg
+@figures.as_svg
 def _course(results: TrajectoryResults) -> Figure:
     """Arms get two panels, since confounding can put their plain means in the other order."""
     figure = Figure(figsize=(6.4 if results.treatment else 5.6, 3.4))
@@ -67,39 +54,41 @@ def _course(results: TrajectoryResults) -> Figure:
     lines = []
     for arm, course in enumerate(results.courses):
         times, means = [x.time for x in course.observed], [x.mean for x in course.observed]
-        style = MARKERS[arm] + (LINES[arm] if results.treatment else "")
+        style = figures.MARKERS[arm] + (figures.LINES[arm] if results.treatment else "")
         panels[0].plot(times, means, style, color=ARM_COLOURS[arm], markersize=4.5, linewidth=0.8)
         lines.append(_line(panels[-1], course.fitted, arm))
     for axes, title in zip(panels, ("As observed", "Adjusted"), strict=False):
         if results.goal.cut_off is not None:
-            axes.axhline(results.goal.cut_off, **DOTTED)
-        axes.set(xlabel=short(results.time, 30), title=title if results.treatment else "")
-    panels[0].set_ylabel(short(results.outcome, 30))
+            axes.axhline(results.goal.cut_off, **figures.DOTTED)
+        axes.set(xlabel=figures.short(results.time, 30), title=title if results.treatment else "")
+    panels[0].set_ylabel(figures.short(results.outcome, 30))
     if results.treatment:
-        names = [short(course.arm or "", 28, 1) for course in results.courses]
+        names = [figures.short(course.arm or "", 28, 1) for course in results.courses]
         figure.legend(lines, names, loc="outside upper right", ncols=2)
     return figure
 
 
-@as_svg
+@figures.as_svg
 def _difference(results: TrajectoryResults, treatment: Treatment) -> Figure:
-    figure, axes = new_axes(5.6, 2.8)
+    figure, axes = figures.new_axes(5.6, 2.8)
     _line(axes, treatment.by_time, 0)
-    axes.axhline(0, color=MUTED, linewidth=0.8)
-    axes.set(xlabel=short(results.time), ylabel=short(f"Difference in {results.outcome}", 30))
+    axes.axhline(0, color=figures.MUTED, linewidth=0.8)
+    axes.set_xlabel(figures.short(results.time))
+    axes.set_ylabel(figures.short(f"Difference in {results.outcome}", 30))
     return figure
 
 
-@as_svg
+@figures.as_svg
 def _overlap(treatment: Treatment) -> Figure:
-    figure, axes = new_axes(5.6, 1.6)
+    figure, axes = figures.new_axes(5.6, 1.6)
     for arm, (first, lower, median, upper, last) in enumerate(treatment.overlap.quantiles):
         axes.hlines(arm, first, last, color=ARM_COLOURS[arm], linewidth=1.2)
         axes.hlines(arm, lower, upper, color=ARM_COLOURS[arm], linewidth=8)
         axes.plot(median, arm, "o", color="white", markeredgecolor=ARM_COLOURS[arm])
-    axes.set_yticks((0, 1), [short(x, 16) for x in (treatment.untreated, treatment.treated)])
+    arms = (treatment.untreated, treatment.treated)
+    axes.set_yticks((0, 1), [figures.short(name, 16) for name in arms])
     axes.set(xlim=(0, 1), ylim=(1.6, -0.6), xlabel="Chance of being treated, given the baseline")
-    percent_axes(axes, "x")
+    figures.percent_axes(axes, "x")
     return figure
 
 

@@ -45,9 +45,8 @@ class Schedule:
 
     @property
     def grid(self) -> Floats:
-        return np.unique(
-            [*np.linspace(*self.span, 41).round(6), *self.planned, *self.landmarks.values()]
-        )
+        even = np.linspace(*self.span, 41).round(6)
+        return np.unique([*even, *self.planned, *self.landmarks.values()])
 
 
 def planned_times(visits: Visits) -> tuple[float, ...]:

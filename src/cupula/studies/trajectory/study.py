@@ -165,12 +165,8 @@ def _goal(visits: Visits, cut_off: float | None, direction: str | None, is_gain:
     has_risen = is_gain or visits.values.mean() >= visits.sheet.codes[:, 0].mean()
     direction = direction or ("above" if has_risen else "below")
     marks = np.append(visits.values, visits.sheet.codes[:, 0] if cut_off is None else cut_off)
-    step = next((step for step in STEPS if _are_multiples(marks, step)), 0)
-    return Goal(cut_off, cast(Direction, direction), step)
-
-
-def _are_multiples(values: Floats, step: float) -> bool:
-    return bool(np.allclose(values / step, (values / step).round(), rtol=0, atol=1e-4))
+    steps = (x for x in STEPS if np.allclose(marks / x, (marks / x).round(), rtol=0, atol=1e-4))
+    return Goal(cut_off, cast(Direction, direction), next(steps, 0))
 
 
 def _scale(visits: Visits) -> tuple[float | None, float | None]:

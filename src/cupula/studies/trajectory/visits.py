@@ -184,9 +184,8 @@ def _agreed(cohort: Cohort, name: str, codes: Floats, rows: Mask, at_baseline: b
     answers = _greatest(given, people)
     if len(clashes := np.flatnonzero(given < answers[people])):
         own = np.flatnonzero(~np.isnan(given) & (people == people[clashes[0]]))
-        places = listing(
-            [cohort.place(own[at]) for at in (given[own].argmin(), given[own].argmax())]
-        )
+        lowest, highest = own[given[own].argmin()], own[given[own].argmax()]
+        places = listing([cohort.place(lowest), cohort.place(highest)])
         raise InputError(
             f"One patient has two baselines with different {name}, in {places}. Keep one. If they "
             "are two ears, keep the affected one."

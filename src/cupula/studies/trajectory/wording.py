@@ -152,11 +152,9 @@ def _methods(
 ) -> dict[str, str]:
     shape = model.shape
     curved = [x.question for x in shape.terms if isinstance(x, Measure) and x.knots]
-    numbers = (
-        f"Among the numbers, {listing(curved)} entered as restricted cubic splines."
-        if curved
-        else "Numbers entered as straight lines."
-    )
+    numbers = "Numbers entered as straight lines."
+    if curved:
+        numbers = f"Among the numbers, {listing(curved)} entered as restricted cubic splines."
     lost = (
         " A patient counted as lost if they had no follow-up at or after "
         f"{needed_until(schedule):g}. In a sensitivity analysis the values of the lost were "
@@ -164,9 +162,8 @@ def _methods(
     )
     baseline = "a patient's earliest row" if included.has_baseline_rows else f"“{model.question}”"
     first, last = schedule.window
-    visit = (
-        f"at {first:g}" if first == last else f"nearest {schedule.at:g}, from {first:g} to {last:g}"
-    )
+    nearest = f"nearest {schedule.at:g}, from {first:g} to {last:g}"
+    visit = f"at {first:g}" if first == last else nearest
     return {
         "8a": f"The outcome was “{results.outcome}” at each follow-up visit, and the baseline was "
         f"{baseline}. Time was “{results.time}”.",

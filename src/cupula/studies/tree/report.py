@@ -8,15 +8,7 @@ from matplotlib.ticker import LogLocator
 
 from cupula import knowledge
 from cupula.models.model import Model
-from cupula.reports.figures import (
-    QUESTIONS_SHOWN,
-    WARM,
-    as_svg,
-    diagnosis_figures,
-    new_axes,
-    percent_axes,
-    question_bars,
-)
+from cupula.reports import figures
 from cupula.reports.page import Report, render
 from cupula.studies.tree.drawing import draw_tree
 from cupula.studies.tree.study import TreeResults
@@ -29,20 +21,20 @@ def draw(results: TreeResults, model: Model | None) -> Report:
     parts = draw_tree(model)
     names = ["tree", *(f"tree-part-{number}" for number in range(2, MOST_PARTS + 1))]
     drawings = dict(zip(names, parts, strict=False))
-    leading = dict(islice(results.importance.items(), QUESTIONS_SHOWN))
+    leading = dict(islice(results.importance.items(), figures.QUESTIONS_SHOWN))
     drops = {name: each.accuracy_drop for name, each in leading.items()}
-    bars = partial(question_bars, results.wording, results.questions)
-    figures = {
+    bars = partial(figures.question_bars, results.wording, results.questions)
+    svgs = {
         **drawings,
         "pruning": _pruning_plot(results),
         "importance": bars(drops, "Accuracy lost when shuffled (points)"),
-        **diagnosis_figures(results.validation),
+        **figures.diagnosis_figures(results.validation),
     }
     if results.stability:
-        figures["stability"] = bars(results.stability, "Folds that chose it (%)")
+        svgs["stability"] = bars(results.stability, "Folds that chose it (%)")
     return render(
         __package__,
-        figures,
+        svgs,
         results,
         model,
         drawings=list(drawings),
@@ -64,14 +56,14 @@ def history_coverage(linked: set[str]) -> dict[str, tuple[list[str], list[str]]]
     }
 
 
-@as_svg
+@figures.as_svg
 def _pruning_plot(results: TreeResults) -> Figure:
-    figure, axes = new_axes(5.2, 2.6)
+    figure, axes = figures.new_axes(5.2, 2.6)
     sizes, scores = [s.leaves for s in results.pruning], [s.score for s in results.pruning]
     axes.semilogx(sizes, scores, linewidth=1.5)
-    axes.plot(results.leaves, scores[sizes.index(results.leaves)], "o", color=WARM)
+    axes.plot(results.leaves, scores[sizes.index(results.leaves)], "o", color=figures.WARM)
     axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
     axes.minorticks_off()
     axes.set(xlabel="Leaves", ylabel="Balanced accuracy" if results.weighted else "Accuracy")
-    percent_axes(axes, "y")
+    figures.percent_axes(axes, "y")
     return figure

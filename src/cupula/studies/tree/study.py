@@ -19,12 +19,12 @@ from cupula.studies.diagnosis import (
     OTHER_STREAM,
     DiagnosisResults,
     DiagnosisStudy,
-    check_question_cap,
     diagnosis_sample,
     how_often_chosen,
 )
 from cupula.studies.results import Definition, Findings, Settings
 from cupula.studies.run import Study, StudyOptions, run_study
+from cupula.studies.spec import check_question_cap
 from cupula.studies.subgroups import AGE, SEX, background
 from cupula.studies.wording import conclusion, counted
 

@@ -61,15 +61,16 @@ def outcomes(cases: Cases) -> Iterator[Outcome]:
         acted_on = np.where(predictions.labels == label, 1.0, -1.0)
         acted_on[rows] = chances
         everyone = cases.against_the_rest(label, judged)[1]
-        has_both, weights = scored.class_counts.all(), _weights(everyone)
+        has_both = scored.class_counts.all()
         steps = Steps(chances, scored.labels, scored.patients) if gives_chances else None
+        decision = None
+        if everyone.class_counts.all():
+            decision = decision_curve(acted_on[judged], everyone.labels, _weights(everyone), steps)
         yield Outcome(
             cases.model.classes[label],
             score_dataset(chances, scored) if gives_chances else None,
             roc(chances, scored.labels, scored.patients, _weights(scored)) if has_both else None,
-            decision_curve(acted_on[judged], everyone.labels, weights=weights, steps=steps)
-            if everyone.class_counts.all()
-            else None,
+            decision,
         )
 
 
