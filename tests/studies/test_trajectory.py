@@ -247,6 +247,17 @@ def test_a_model_of_a_score_is_never_fed_the_gain():
     assert outlook.measurement == "Handicap 95"
 
 
+def test_validating_a_model_of_a_score_refuses_a_gain():
+    table = visits(60).assign(handicap=lambda x: (130 - 80 * x.gain).round())
+    model = fit(table, value="handicap", cut_off=70).model
+    assert (model.task, model.baseline_gain) == ("course", None)
+
+    patients = table.drop_duplicates("id").drop(columns="day").assign(improved=["yes", "no"] * 30)
+    assert cupula.validate(model, patients, "improved").results.patients == 60
+    with pytest.raises(cupula.InputError, match=r"`gain`.*course model"):
+        cupula.validate(model, patients, "improved", gain="gain")
+
+
 @pytest.mark.parametrize(
     ("options", "task", "recovered_at"),
     [
