@@ -6,7 +6,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from cupula.consult import dangers, examination, interview, local, medicines, safety
+from cupula.consult import dangers, examination, interview, local, medicines, results, safety
 from cupula.consult.contradictions import contradictions
 from cupula.consult.decision import UNDECIDED, Decision
 from cupula.consult.differential import differential, disagreements, doubt, track_record
@@ -15,16 +15,6 @@ from cupula.consult.opinions import QUESTIONNAIRES, risk_of, second_opinion
 from cupula.consult.prognosis import GATE, Withheld, measured, own_questions, prognosis_of
 from cupula.consult.ranking import CauseRanking, Ranker, bundled_ranker
 from cupula.consult.reading import MODEL_PREFIX, as_name, read_answers
-from cupula.consult.results import (
-    Assessment,
-    Contradiction,
-    Examination,
-    Finding,
-    Origin,
-    Prognosis,
-    Safety,
-    Step,
-)
 from cupula.consult.scores import scores
 from cupula.consult.treatment import course, sides
 from cupula.forms import units
@@ -73,7 +63,7 @@ class Consultation:
     def label(self, name: str) -> str:
         return ENTRIES[name].label if name in ENTRIES else self.questions[name].text
 
-    def finding(self, name: str, answer: Answer) -> Finding:
+    def finding(self, name: str, answer: Answer) -> results.Finding:
         question = self.questions[name]
         if answer is None:
             words = "Not known"
@@ -83,16 +73,16 @@ class Consultation:
             words = units.in_words(question, float(answer))
         else:
             words = question.describe(question.encode(answer))
-        return Finding(name, self.label(name), words, answer)
+        return results.Finding(name, self.label(name), words, answer)
 
     def step(
         self, answers: Answers, decision: Decision = UNDECIDED, *, by_patient: bool = False
-    ) -> Step:
+    ) -> results.Step:
         """`by_patient` is for a patient's own form. It skips the questions that need a clinician,
         and raises an alarm at once, without waiting for an examination."""
         case = _Case(self, answers, decision, by_patient)
         name = case.next_question()
-        return Step(
+        return results.Step(
             safety=case.safety,
             contradictions=tuple(contradictions(case.given, case.answers)),
             examination=case.examination,
@@ -100,10 +90,10 @@ class Consultation:
             is_final=safety.is_final(case.safety, case.answers),
         )
 
-    def triage(self, answers: Answers, decision: Decision = UNDECIDED) -> Safety:
+    def triage(self, answers: Answers, decision: Decision = UNDECIDED) -> results.Safety:
         return _Case(self, answers, decision).safety
 
-    def assess(self, answers: Answers, decision: Decision = UNDECIDED) -> Assessment:
+    def assess(self, answers: Answers, decision: Decision = UNDECIDED) -> results.Assessment:
         case, model = _Case(self, answers, decision), self.ranker.model
         facts, ranking, urgency = case.facts, case.ranking, case.safety.urgency
         if case.safety.escalated and ranking.short_list:  # its coverage could falsely reassure
@@ -115,10 +105,10 @@ class Consultation:
         )
         diagnoses = case.decision.diagnoses or ([ranking.leader] if ranking.leader else [])
         disputed = sides.disputed(case.answers, case.decision, diagnoses)
-        wrong_sides = (Contradiction(why, ()) for why in disputed.values())
+        wrong_sides = (results.Contradiction(why, ()) for why in disputed.values())
         recorded = {name: case.answers[name] for name in self.questions if name in case.answers}
         others = (name for name in QUESTIONNAIRES if name != self.model.name)
-        return Assessment(
+        return results.Assessment(
             urgency=urgency,
             safety=case.safety,
             examination=case.examination,
@@ -152,11 +142,11 @@ class Consultation:
             simulated=answers.get("simulated") is True,
         )
 
-    def _origins(self) -> tuple[Origin, ...]:
+    def _origins(self) -> tuple[results.Origin, ...]:
         model, source = self.model, self.model.provenance
         if model in (self.bundled.model, bundled_ranker("recovery").model):
             return ()
-        return (Origin(model.task, model.title, source.cohort, source.patients),)
+        return (results.Origin(model.task, model.title, source.cohort, source.patients),)
 
 
 class _Case:
@@ -186,7 +176,7 @@ class _Case:
         return self.consultation.ranker.rank(self.for_model)
 
     @cached_property
-    def safety(self) -> Safety:
+    def safety(self) -> results.Safety:
         causes = dangers.rules(self._shares(), self.decision.diagnoses or ())
         return safety.triage(self.answers, causes, may_wait=not self.by_patient)
 
@@ -201,11 +191,11 @@ class _Case:
         return shares
 
     @cached_property
-    def examination(self) -> Examination:
+    def examination(self) -> results.Examination:
         return examination.examination(self.facts, self.safety.escalations + self.safety.unresolved)
 
     @cached_property
-    def outlook(self) -> Prognosis | Withheld:
+    def outlook(self) -> results.Prognosis | Withheld:
         answers, recovery = self.answers, self.consultation.recovery
         diagnoses = self.decision.diagnoses
         if diagnoses is not None:  # the clinician's diagnosis overrides the ranking
@@ -263,7 +253,7 @@ class _Case:
         ours = (name for name in ranker.names.values() if name in QUESTIONS)
         return {name: None for name in ours if not applies(name, self.answers)} | {**self.facts}
 
-    def evidence(self, name: str) -> Finding:
+    def evidence(self, name: str) -> results.Finding:
         """An answer that the model used, marked if it was implied and not given."""
         given = name if name in self.for_model else as_name(name.removeprefix(MODEL_PREFIX))
         finding = self.consultation.finding(given, self.for_model[given])

@@ -13,6 +13,7 @@ from cupula.consult.results import URGENCIES, Assessment, Urgency
 from cupula.consult.translation import ENGLISH
 from cupula.errors import InputError
 from cupula.forms.catalogue import QUESTIONS, in_group, that_count
+from cupula.registry import tables
 from cupula.registry.content import (
     ABSENT,
     ANSWER,
@@ -27,23 +28,14 @@ from cupula.registry.content import (
 )
 from cupula.registry.database import Transaction
 from cupula.registry.ledger import Ledger
-from cupula.registry.tables import (
-    ENDED,
-    Action,
-    Link,
-    Patient,
-    State,
-    StoredRanking,
-    Visit,
-    VisitEntry,
-)
+from cupula.registry.tables import ENDED, Link, Patient, Visit
 
 CONCLUSIONS = ("clinician_diagnosis", "confirmed_vestibulopathy")
 """The answers that state a diagnosis."""
 ONE_ATTENDANCE, FOR_A_HISTORY = timedelta(hours=12), timedelta(days=2)
 LONGEST_REASON = 500
 SENT_LATE = "Entered on a page that was opened before the visit was signed"
-MOVES: dict[Action, tuple[State, str]] = {
+MOVES: dict[tables.Action, tuple[tables.State, str]] = {
     "signed": ("signed", "signed the visit"),
     "closed": ("closed", "closed the visit unsigned"),
     "reopened": ("open", "reopened the visit"),
@@ -150,7 +142,7 @@ def append(tx: Transaction, visit: Visit, changes: Parts, shown: Ledger) -> None
     tx.log("changed the visit", visit, often=True)
 
 
-def move(tx: Transaction, visit: Visit, action: Action, note: str = "") -> None:
+def move(tx: Transaction, visit: Visit, action: tables.Action, note: str = "") -> None:
     """Change the visit's state. When it leaves the worklist, its links end permanently."""
     is_amendment = (visit.state, action) == ("amending", "signed")
     visit.state, line = MOVES[action]
@@ -210,7 +202,7 @@ def keep_ranking(tx: Transaction, visit: Visit) -> None:
         consultation.read(answers), Decision(attempts=content.decision.attempts)
     )
     ranked = sorted((each.rank, each.diagnosis) for each in found.differential if each.rank)
-    visit.ranked = StoredRanking(
+    visit.ranked = tables.StoredRanking(
         first_three=tuple(name for _, name in ranked[:3]) if found.leader else (),
         urgency=found.urgency,
         escalation=safety.gravest(alert.urgency for alert in found.safety.escalations),
@@ -220,7 +212,7 @@ def keep_ranking(tx: Transaction, visit: Visit) -> None:
 
 
 def _add(tx: Transaction, visit: Visit, **fields: Any) -> None:
-    tx.add(VisitEntry(visit_id=visit.id, at=tx.now, **{"who": tx.who} | fields))
+    tx.add(tables.VisitEntry(visit_id=visit.id, at=tx.now, **{"who": tx.who} | fields))
     tx.db.expire(visit, ["entries"])
 
 

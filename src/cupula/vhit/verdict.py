@@ -4,19 +4,12 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from cupula.vhit import results
 from cupula.vhit.cutoffs import CUTOFF
 from cupula.vhit.measure import measure_sides
 from cupula.vhit.pattern import PATTERN_WORDS, as_shown, classify
 from cupula.vhit.recording import Recording
-from cupula.vhit.results import (
-    Asymmetry,
-    ConsultationGains,
-    GainSource,
-    GainVerdict,
-    Side,
-    Sides,
-    Test,
-)
+from cupula.vhit.results import ConsultationGains, GainSource, Side, Sides, Test
 
 Gains = tuple[float, float]  # left, then right
 
@@ -39,7 +32,7 @@ def interpret(recording: Recording, file: str) -> Test:
         side_assumed=recording.side_assumed,
         sides=sides,
         asymmetry=_asymmetry(sides),
-        verdict=GainVerdict(None, None, other_test or _too_few(sides)),
+        verdict=results.GainVerdict(None, None, other_test or _too_few(sides)),
         cautions=(*recording.cautions, *([] if other_test else _calibration_cautions(sides))),
         consultation=None,
     )
@@ -108,14 +101,14 @@ def _too_few(sides: Sides) -> str:
     )
 
 
-def _asymmetry(sides: Sides) -> Asymmetry | None:
+def _asymmetry(sides: Sides) -> results.Asymmetry | None:
     left, right = gain_from("traces", sides.left), gain_from("traces", sides.right)
     if len(sides.trusted) < 2 or left + right == 0:
         return None
-    return Asymmetry(round(100 * abs(right - left) / (right + left), 1), ASYMMETRY_FORMULA)
+    return results.Asymmetry(round(100 * abs(right - left) / (right + left), 1), ASYMMETRY_FORMULA)
 
 
-def _verdict_cautions(verdict: GainVerdict, gains: Gains, ours: Gains) -> list[str]:
+def _verdict_cautions(verdict: results.GainVerdict, gains: Gains, ours: Gains) -> list[str]:
     left, right = map(as_shown, gains)
     cautions = [STROKE_PATTERN] if min(left, right) >= CUTOFF["one_sided_gain"] else []
     margin = CUTOFF["gain_margin"]

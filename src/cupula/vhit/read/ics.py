@@ -18,15 +18,8 @@ from lxml import etree
 
 from cupula.errors import InputError, listing
 from cupula.records import Floats
-from cupula.vhit.recording import (
-    SIDES,
-    DeviceFigures,
-    Recording,
-    SideName,
-    one_plane,
-    paradigm_named,
-    planes_named,
-)
+from cupula.vhit import recording
+from cupula.vhit.recording import SIDES, DeviceFigures, Recording, SideName
 
 TESTS = ("{*}HITest", "{*}VW_HITest", "{*}VW_SHIMPTest")
 IMPULSES = ("{*}HIImpulse", "{*}VW_HIImpulse", "{*}VW_SHIMPImpulse")
@@ -94,8 +87,8 @@ def _recording(test: Element, number: int, unnamed: str) -> Recording:
     description, rate = _field(test, "TestType"), _number(_field(test, "AvgFrameRate"))
     return Recording(
         name=str(number),
-        paradigm=paradigm_named(f"{test.tag.rpartition('}')[2]} {description}"),
-        plane=one_plane(planes_named(description)),
+        paradigm=recording.paradigm_named(f"{test.tag.rpartition('}')[2]} {description}"),
+        plane=recording.one_plane(recording.planes_named(description)),
         ids=ids,
         sides=sides,
         start_ms=np.zeros(len(impulses)),

@@ -8,16 +8,8 @@ from starlette.responses import Response
 from cupula.consult.translation import ENGLISH, languages, translator
 from cupula.errors import InputError
 from cupula.records import to_json
-from cupula.registry import (
-    alarms,
-    head_impulses,
-    links,
-    measurements,
-    patients,
-    timeline,
-    visits,
-    worklist,
-)
+from cupula.registry import alarms, head_impulses, links, patients, timeline, visits, worklist
+from cupula.registry.measurements import PANELS
 from cupula.registry.tables import HeadImpulseTest, Link, Observation, Patient, Visit
 from cupula.vhit.recording import Reading
 from cupula.web.clinic.chart import chart
@@ -41,7 +33,7 @@ def show(staff: StaffRequest) -> Response:
         tasks=[task for task in worklist.tasks_of(tx, patient.id) if task.outcome is None],
         observations=observations,
         alarms=alarms.of(tx, patient.id),
-        panels=measurements.PANELS,
+        panels=PANELS,
         chart=chart([row for row in observations if not row.struck_by]),
         tests=head_impulses.of(tx, patient.id),
         links=links.live(tx, patient.id),

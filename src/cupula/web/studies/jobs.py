@@ -12,15 +12,7 @@ from starlette.exceptions import HTTPException
 from cupula.cohort.suggest.suggestion import Suggestion
 from cupula.files import MEGABYTE
 from cupula.web.log import log
-from cupula.web.studies.messages import (
-    Crashed,
-    Event,
-    Finished,
-    JobProgress,
-    Refused,
-    TableView,
-    Task,
-)
+from cupula.web.studies import messages
 
 MOST_WAITING = 4
 LONGEST_MESSAGE = 1000 * MEGABYTE
@@ -31,11 +23,11 @@ FAULT = "The work stopped unexpectedly. The window that runs Cupula may show whe
 @dataclass
 class Job:
     state: Literal["waiting", "running", "done", "failed", "cancelled"] = "waiting"
-    progress: JobProgress = field(default_factory=lambda: JobProgress("Starting"))
+    progress: messages.JobProgress = field(default_factory=lambda: messages.JobProgress("Starting"))
     error: str = ""
     suggestions: tuple[Suggestion, ...] = ()
     """The unsettled suggestions that stopped it."""
-    result: TableView | Finished | None = None
+    result: messages.TableView | messages.Finished | None = None
     ended: asyncio.Future[None] = field(init=False)
 
     @property
@@ -47,16 +39,16 @@ class Job:
             self.state = "cancelled"
             self.ended.cancel()
 
-    def receive(self, event: Event) -> None:
+    def receive(self, event: messages.Event) -> None:
         match event:
-            case JobProgress():
+            case messages.JobProgress():
                 self.progress = event
-            case TableView() | Finished():
+            case messages.TableView() | messages.Finished():
                 self.state, self.result = "done", event
-            case Refused():
+            case messages.Refused():
                 self.state, self.error = "failed", event.message
                 self.suggestions = event.suggestions
-            case Crashed():
+            case messages.Crashed():
                 log.error("%s", event.traceback)
 
 
@@ -67,7 +59,7 @@ class JobQueue:
         self._turn = asyncio.Lock()
         self._jobs: dict[asyncio.Future[None], Job] = {}
 
-    def submit(self, task: Task) -> Job:
+    def submit(self, task: messages.Task) -> Job:
         if sum(job.busy for job in self._jobs.values()) > MOST_WAITING:
             raise HTTPException(
                 503, f"{MOST_WAITING} jobs are waiting already. Try again when one has finished."
@@ -83,7 +75,7 @@ class JobQueue:
             job.cancel()
         await asyncio.gather(*self._jobs, return_exceptions=True)
 
-    async def _run(self, job: Job, task: Task) -> None:
+    async def _run(self, job: Job, task: messages.Task) -> None:
         async with self._turn:
             job.state = "running"
             try:
@@ -93,7 +85,7 @@ class JobQueue:
                     job.state, job.error = "failed", FAULT
 
 
-async def _run_in_child(job: Job, task: Task) -> None:
+async def _run_in_child(job: Job, task: messages.Task) -> None:
     child = await asyncio.create_subprocess_exec(
         *WORKER,
         stdin=asyncio.subprocess.PIPE,
@@ -107,7 +99,7 @@ async def _run_in_child(job: Job, task: Task) -> None:
         child.stdin.write(b"\n")
         while job.busy and (line := await child.stdout.readline()).endswith(b"\n"):
             if line.strip():  # an empty line only checks that the server is still there
-                job.receive(msgspec.json.decode(line, type=Event))
+                job.receive(msgspec.json.decode(line, type=messages.Event))
     finally:
         with contextlib.suppress(ProcessLookupError):
             child.kill()

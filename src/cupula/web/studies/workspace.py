@@ -13,16 +13,8 @@ from starlette.requests import Request
 from cupula.cohort.codebook import Codebook
 from cupula.studies.folder import MODEL
 from cupula.web.forms import Upload
+from cupula.web.studies import messages
 from cupula.web.studies.jobs import Job, JobQueue
-from cupula.web.studies.messages import (
-    Finished,
-    Options,
-    ReadTask,
-    StudyTask,
-    TableSource,
-    TableView,
-    WarmUpTask,
-)
 from cupula.web.visitors import StoredItem, VisitorStore
 
 MOST_RUNS, UNFINISHED_KEPT = 100, 6
@@ -33,7 +25,7 @@ class StudyRequest:
     """A requested study. The same request and codebook give the same result."""
 
     function: str
-    options: Options
+    options: messages.Options
     models: dict[str, Upload | str]
     title: str = field(compare=False)
     summary: str = field(compare=False)
@@ -50,7 +42,7 @@ class StudyRun:
 
     @property
     def files(self) -> dict[str, str]:
-        return self.job.result.files if isinstance(self.job.result, Finished) else {}
+        return self.job.result.files if isinstance(self.job.result, messages.Finished) else {}
 
     @property
     def model(self) -> Upload | None:
@@ -65,16 +57,16 @@ class StudyRun:
     def has_lost_files(self) -> bool:
         """Whether its files of patient data were dropped when its table expired."""
         result = self.job.result
-        return isinstance(result, Finished) and not result.files.keys() >= {*result.private}
+        return isinstance(result, messages.Finished) and bool(result.private - result.files.keys())
 
 
 @dataclass
 class OpenTable(StoredItem):
-    source: TableSource
+    source: messages.TableSource
     fingerprint: bytes
     name: str
     """Its file's name, numbered if another of the visitor's tables has that too."""
-    reading: TableView | None = None
+    reading: messages.TableView | None = None
     error: str = ""
     """Why there is no reading."""
     runs: dict[int, StudyRun] = field(default_factory=dict)
@@ -114,7 +106,7 @@ class OpenTable(StoredItem):
         self.reading, self.error, self.retired = None, "", True
         self.runs = {number: run for number, run in self.runs.items() if not run.has_no_result}
         for run in self.runs.values():
-            if isinstance(result := run.job.result, Finished):
+            if isinstance(result := run.job.result, messages.Finished):
                 kept = {name: x for name, x in result.files.items() if name not in result.private}
                 run.job.result = replace(result, files=kept)
         return bool(self.runs) or self.codebook != Codebook()
@@ -128,7 +120,7 @@ class Workspace:
         self._readings, self._studies, self._background = JobQueue(), JobQueue(), JobQueue()
         self._needs_warm_up = warm_up
 
-    async def open(self, request: Request, source: TableSource) -> tuple[OpenTable, str]:
+    async def open(self, request: Request, source: messages.TableSource) -> tuple[OpenTable, str]:
         """The table, which the visitor may have open already, and any error."""
         fingerprint = await asyncio.to_thread(_fingerprint, source.file)
         table = next((t for t in self.tables.owned(request) if t.fingerprint == fingerprint), None)
@@ -160,15 +152,15 @@ class Workspace:
         """
         added = table.source.added if added is None else added
         source = replace(table.source, codebook=codebook, added=added)
-        job = self._readings.submit(ReadTask(source, typed or {}))
+        job = self._readings.submit(messages.ReadTask(source, typed or {}))
         await asyncio.wait([job.ended])
-        if isinstance(reading := job.result, TableView):
+        if isinstance(reading := job.result, messages.TableView):
             table.source = replace(source, codebook=reading.codebook, added=())
             table.reading, table.error = reading, ""
             table.simulated, table.codebook_file = reading.simulated, reading.codebook_file
             if self._needs_warm_up:
                 self._needs_warm_up = False
-                self._background.submit(WarmUpTask())
+                self._background.submit(messages.WarmUpTask())
         elif table.reading is None:
             table.source, table.error = source, job.error
         return job.error
@@ -184,7 +176,7 @@ class Workspace:
         if len(table.runs) >= MOST_RUNS:
             raise HTTPException(503, f"This table has {MOST_RUNS} studies. Remove one of them.")
         job = self._studies.submit(
-            StudyTask(table.source, order.function, order.options, order.models)
+            messages.StudyTask(table.source, order.function, order.options, order.models)
         )
         job.ended.add_done_callback(lambda _: self.tables.renew(table))
         table.runs_started += 1
