@@ -78,8 +78,7 @@ def assess(
         (fhir, lambda: to_json(risk_assessment(assessment, subject))),
     )
     contents = {Path(path): view() for path, view in views if path is not None}
-    is_checked = force or interviewer is not None
-    write_files(contents, (answers, model), force=is_checked)
+    write_files(contents, (answers, model), force=force or interviewer is not None)
     return assessment
 
 

@@ -8,15 +8,6 @@ import click
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
-    def decorate(function: F) -> F:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return decorate
-
-
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON value only.")
 force = click.option("--force", is_flag=True, help="Replace a file that would otherwise be kept.")
 language = click.option(
@@ -26,7 +17,7 @@ language = click.option(
     help="en, de, es, fr or it: the language of what the patient reads.",
 )
 
-table = _together(
+_TABLE = (
     click.argument("table"),
     click.option("--codebook", metavar="FILE", help="A codebook or a REDCap data dictionary."),
     click.option("--id", metavar="COL", help="The column that identifies a patient."),
@@ -36,3 +27,9 @@ table = _together(
     click.option("--encoding", metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252."),
     click.option("--accept-suggestions", is_flag=True, help="Take each suggestion's first answer."),
 )
+
+
+def table(command: F) -> F:
+    for decorator in reversed(_TABLE):
+        command = decorator(command)
+    return command

@@ -1,5 +1,3 @@
-"""`cupula vhit`"""
-
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

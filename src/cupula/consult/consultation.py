@@ -120,7 +120,7 @@ class Consultation:
             track_record=track_record(model),
             doubt=doubt(model, ranking),
             short_list=ranking.short_list,
-            disagreements=disagreements(candidates, facts, urgency),
+            disagreements=tuple(disagreements(candidates, facts, urgency)),
             second_opinions=tuple(second_opinion(name, facts, urgency) for name in others),
             repositioning=repositioning,
             repositioning_withheld=withheld,

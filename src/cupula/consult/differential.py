@@ -1,6 +1,6 @@
 """The ranking beside each disorder's criteria and care, and where the two disagree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
@@ -147,19 +147,16 @@ def _with_guidance(
 
 def disagreements(
     candidates: tuple[Candidate, ...], facts: Answers, urgency: Urgency
-) -> tuple[str, ...]:
+) -> Iterator[str]:
     """Where the ranking says one thing, and the criteria or the rules another."""
     first = candidates[0]
-    remarks = []
     if first.rank and first.criteria == "not_met":
-        why = first.criteria_summary
-        remarks.append(f"{first.title} ranks first, but its criteria are not met. {why}")
+        yield f"{first.title} ranks first, but its criteria are not met. {first.criteria_summary}"
     if first.rank and first.dangerous and urgency == "routine":
-        remarks.append(f"{first.title} ranks first, though no rule applies. {first.bedside_test}")
+        yield f"{first.title} ranks first, though no rule applies. {first.bedside_test}"
     places = {candidate.diagnosis: candidate.rank for candidate in candidates}
     for diagnosis, disorder in DISORDERS.items():
         met = next((item.title for item in disorder.criteria if item.is_met(facts)), None)
         if met and (rank := places.get(diagnosis)) != 1:
             place = f"it ranks number {rank}" if rank else "this model does not rank it"
-            remarks.append(f"{met}: the criteria are met, but {place}.")
-    return tuple(remarks)
+            yield f"{met}: the criteria are met, but {place}."

@@ -82,7 +82,8 @@ def examination(facts: Answers, alerts: Iterable[Alert]) -> Examination:
             questions = tuple(q for q in test.questions if q not in listed and applies(q, facts))
             listed.update(questions)
             if questions:
-                normal = {} if test.by_hand else _normal(questions)
+                signs = (q for q in questions if q in BOOK.normal and QUESTIONS[q].type != "number")
+                normal = {} if test.by_hand else {sign: BOOK.normal[sign] for sign in signs}
                 tests.append(BedsideTest(name, test.title, test.why, questions, normal))
     syndrome = next(n for n, s in BOOK.syndromes.items() if s.when.holds(facts))
     return Examination(syndrome, BOOK.syndromes[syndrome].title, tuple(tests))
@@ -98,8 +99,3 @@ def is_asked(name: str, answers: Answers) -> bool:
     """A side is asked only once its sign has been found."""
     sign = ENTRIES[name].qualifies
     return not sign or answers.get(sign) is not None
-
-
-def _normal(questions: Iterable[str]) -> dict[str, Answer]:
-    signs = (name for name in questions if QUESTIONS[name].type != "number")
-    return {name: BOOK.normal[name] for name in signs if name in BOOK.normal}

@@ -224,10 +224,9 @@ def _from_probit(model: Model, gain: float, in_time: bool) -> Prognosis:
     outlook = _prognosis(model, gain, outcome, probability, interval, band.stated, severity)
     if outlook.chance:
         return outlook
+    why = f"The study gives no figure below a gain of {probit.numbers_from}."
     if not in_time:
         why = f"No figure: the model covers gains measured within {LATEST_DAY} days of onset."
-    else:
-        why = f"The study gives no figure below a gain of {probit.numbers_from}."
     return replace(outlook, summary=why)
 
 

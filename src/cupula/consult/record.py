@@ -1,5 +1,6 @@
 """The conclusions of a visit. The note, letters and handouts only put this record into words."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from cupula.consult import dangers
@@ -61,7 +62,7 @@ def record(assessment: Assessment) -> CaseRecord:
         assessment=assessment,
         plan=planned,
         is_decided=is_decided,
-        diagnoses=_diagnoses(names, assessment, planned),
+        diagnoses=tuple(_diagnoses(names, assessment, planned)),
         alternatives=() if is_decided else _alternatives(names, assessment, planned),
         symptom_codes=_codes(NONE_OF_THESE, assessment),
         lapsed=tuple(
@@ -91,12 +92,11 @@ def _alternatives(named: tuple[str, ...], assessment: Assessment, planned: Plan)
 
 def _diagnoses(
     names: tuple[str, ...], assessment: Assessment, planned: Plan
-) -> tuple[Diagnosis, ...]:
+) -> Iterator[Diagnosis]:
     answers, decision = assessment.answers, assessment.decision
     candidates = {each.diagnosis: each for each in assessment.differential}
     given = {n: decision.sides[n] for n in sides.with_side(names) if n in decision.sides}
     ears, disputed = sides.shown(answers, names) | given, sides.disputed(answers, decision, names)
-    found = []
     for name in names:
         candidate, side = candidates.get(name), ears.get(name)
         certainty = _certainty(candidate, planned)
@@ -110,19 +110,16 @@ def _diagnoses(
         )
         # In an emergency, a benign diagnosis could make the patient delay.
         is_told = is_sure and (planned.urgency != "emergency" or is_dangerous(name))
-        found.append(
-            Diagnosis(
-                name=name,
-                certainty=certainty,
-                side=side,
-                is_side_disputed=name in disputed,
-                canals=tuple((canal.variant, canal.side) for canal in canals),
-                codes=_codes(NONE_OF_THESE if certainty == "best_fit" else name, assessment),
-                percentage=candidate.percentage if candidate else "",
-                is_for_patient=is_told and name != NONE_OF_THESE,
-            )
+        yield Diagnosis(
+            name=name,
+            certainty=certainty,
+            side=side,
+            is_side_disputed=name in disputed,
+            canals=tuple((canal.variant, canal.side) for canal in canals),
+            codes=_codes(NONE_OF_THESE if certainty == "best_fit" else name, assessment),
+            percentage=candidate.percentage if candidate else "",
+            is_for_patient=is_told and name != NONE_OF_THESE,
         )
-    return tuple(found)
 
 
 def _certainty(candidate: Candidate | None, planned: Plan) -> Certainty:

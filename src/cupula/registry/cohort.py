@@ -116,10 +116,9 @@ def save(table: bytes, codebook: str, out: PathLike, clinic: Path, force: bool) 
     path = Path(out)
     if path.suffix.lower() != ".csv":
         raise InputError(f"The table is CSV, so give {out} a name that ends in .csv.")
-    beside = path.with_suffix(".codebook.toml")
-    files: dict[Path, str | bytes] = {path: table, beside: codebook}
+    files: dict[Path, str | bytes] = {path: table, path.with_suffix(".codebook.toml"): codebook}
     write_files(files, [clinic], force=force, private=True)
-    return [path, beside]
+    return list(files)
 
 
 def _cell(name: str, answer: Answer) -> object:

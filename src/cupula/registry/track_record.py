@@ -1,7 +1,7 @@
 """Cupula's accuracy in this clinic: its rankings and prognoses against the outcomes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import sqlalchemy as sa
@@ -75,7 +75,7 @@ def track_record(tx: Transaction) -> TrackRecord:
         by_model={name: _agreement(group) for name, group in models.items()},
         dangerous_escalated=_share(escalated[True]),
         others_escalated=_share(escalated[False]),
-        recovery=_recovery(tx),
+        recovery=tuple(_recovery(tx)),
         lost_diagnoses=_lost(tx, "diagnosis"),
         lost_gains=_lost(tx, "gain"),
     )
@@ -107,7 +107,7 @@ def _agreement(verdicts: Sequence[Verdict]) -> Agreement:
     return Agreement(within(1), within(3))
 
 
-def _recovery(tx: Transaction) -> tuple[Recovery, ...]:
+def _recovery(tx: Transaction) -> Iterator[Recovery]:
     """One prediction for each ear and outcome: the first, where a return visit repeated it."""
     query = sa.select(Visit.patient_id, Visit.forecast, Visit.later_gain).order_by(Visit.id)
     first: dict[object, tuple[int, RecoveryForecast, bool]] = {}
@@ -115,13 +115,11 @@ def _recovery(tx: Transaction) -> tuple[Recovery, ...]:
         assert forecast and gain is not None
         recovered = as_shown(gain) >= RECOVERED
         first.setdefault((patient, forecast.side, gain), (patient, forecast, recovered))
-    bands = []
     for severity in (*SEVERITY_WORDS, None):
         if band := [row for row in first.values() if row[1].severity == severity]:
             chances = [each.chance for _, each, _ in band if each.chance is not None]
             predicted = float(np.mean(chances)) if len(chances) == len(band) else None
-            bands.append(Recovery(severity, predicted, _share([(who, x) for who, _, x in band])))
-    return tuple(bands)
+            yield Recovery(severity, predicted, _share([(who, x) for who, _, x in band]))
 
 
 def _lost(tx: Transaction, duty: Duty) -> Share:

@@ -28,12 +28,8 @@ def forms_of(tx: Transaction, visits: Iterable[Visit]) -> dict[int | None, Link]
 def authors_of(tx: Transaction, visits: Iterable[Visit]) -> dict[int, set[str]]:
     """Who has saved anything in each visit."""
     authors: dict[int, set[str]] = {visit.id: set() for visit in visits}
-    query = (
-        sa.select(VisitEntry.visit_id, VisitEntry.who)
-        .where(VisitEntry.visit_id.in_(authors))
-        .distinct()
-    )
-    for visit_id, who in tx.db.execute(query.where(VisitEntry.action.is_(None))):
+    query = sa.select(VisitEntry.visit_id, VisitEntry.who).filter_by(action=None).distinct()
+    for visit_id, who in tx.db.execute(query.where(VisitEntry.visit_id.in_(authors))):
         authors[visit_id].add(who)
     return authors
 

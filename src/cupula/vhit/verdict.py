@@ -1,6 +1,6 @@
 """A test's verdict and cautions, or the reason why it has no verdict."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -108,39 +108,33 @@ def _asymmetry(sides: Sides) -> results.Asymmetry | None:
     return results.Asymmetry(round(100 * abs(right - left) / (right + left), 1), ASYMMETRY_FORMULA)
 
 
-def _verdict_cautions(verdict: results.GainVerdict, gains: Gains, ours: Gains) -> list[str]:
+def _verdict_cautions(verdict: results.GainVerdict, gains: Gains, ours: Gains) -> Iterator[str]:
     left, right = map(as_shown, gains)
-    cautions = [STROKE_PATTERN] if min(left, right) >= CUTOFF["one_sided_gain"] else []
+    if min(left, right) >= CUTOFF["one_sided_gain"]:
+        yield STROKE_PATTERN
     margin = CUTOFF["gain_margin"]
     shifts = ((margin, 0), (-margin, 0), (0, margin), (0, -margin))
     if any(classify(left + a, right + b).pattern != verdict.pattern for a, b in shifts):
-        cautions.append(f"Borderline: moving one gain by {margin:.2f} would change the verdict.")
+        yield f"Borderline: moving one gain by {margin:.2f} would change the verdict."
     other = classify(*ours)
     is_far = max(abs(a - b) for a, b in zip(gains, ours, strict=True)) > margin
     if is_far and (other.pattern, other.affected_side) != (verdict.pattern, verdict.affected_side):
-        cautions.append(
-            f"Our gains from the traces would read as {PATTERN_WORDS[other.pattern].lower()}. "
-            "Look at the traces."
-        )
-    return cautions
+        reading = PATTERN_WORDS[other.pattern].lower()
+        yield f"Our gains from the traces would read as {reading}. Look at the traces."
 
 
-def _calibration_cautions(sides: Sides) -> list[str]:
-    cautions = []
+def _calibration_cautions(sides: Sides) -> Iterator[str]:
     for name, side in sides.trusted.items():
         gain, has_saccades = side.gain or 0.0, side.covert.share or side.overt.share
         if side.device_gain is not None and abs(gain - side.device_gain) > CUTOFF["device_gap"]:
-            cautions.append(f"Our {name} gain is far from the device's. Look at the traces.")
+            yield f"Our {name} gain is far from the device's. Look at the traces."
         if as_shown(gain) > CUTOFF["suspect_gain"]:
-            cautions.append(
+            yield (
                 f"The {name} gain is over {CUTOFF['suspect_gain']}. Check the calibration, the "
                 "goggles' fit and the distance to the target."
             )
         elif as_shown(gain) < CUTOFF["reduced_gain"] and not has_saccades:
-            cautions.append(
-                f"The {name} gain is low, yet no saccade corrects it. Check the calibration."
-            )
-    return cautions
+            yield f"The {name} gain is low, yet no saccade corrects it. Check the calibration."
 
 
 def _consultation_gains(sides: Sides, cautions: tuple[str, ...]) -> ConsultationGains | None:

@@ -75,10 +75,7 @@ class PlannedReferral(Record, frozen=True):
 
 
 def referrals(
-    causes: Sequence[str],
-    alerts: Sequence[Alert],
-    facts: Answers,
-    own: Mapping[str, Referral],
+    causes: Sequence[str], alerts: Sequence[Alert], facts: Answers, own: Mapping[str, Referral]
 ) -> list[PlannedReferral]:
     """The soonest first. `alerts` are those not overruled, and `own` the clinician's changes."""
     called_for = [*_for_causes(causes, alerts, facts)]

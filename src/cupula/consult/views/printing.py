@@ -36,10 +36,10 @@ def paper_html(paper: Paper) -> str:
     return str(_macros().paper(paper))
 
 
-def as_document(handouts: Iterable[Handout], name: str = "", date: str = "") -> str:
+def as_document(handouts: Iterable[Handout]) -> str:
     """A whole page, which needs no other file."""
     sheets = list(handouts)
-    articles = [as_html(sheet, name, date) for sheet in sheets]
+    articles = [as_html(sheet) for sheet in sheets]
     return str(_macros().document(sheets[0], articles, STYLESHEET.read_text(encoding="utf-8")))
 
 

@@ -1,7 +1,7 @@
 """The conclusion, treatment and plan in a clinician's sentences, which the papers share."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from cupula.consult import dangers
@@ -70,25 +70,21 @@ def conclusion(case: CaseRecord) -> list[str]:
     ]
 
 
-def outlook(case: CaseRecord) -> list[str]:
-    found, prognosis, risk = [], case.assessment.prognosis, case.assessment.risk
-    if prognosis and prognosis.chance:
-        opening = "Prognosis, from a small study:" if prognosis.published else "Prognosis:"
-        found.append(sentence([f"{prognosis.chance} reach {prognosis.outcome}"], opening))
-    if prognosis:
-        found.append(prognosis.course_text)
-    if risk:
-        found.append(sentence([risk.summary], f"{risk.title}:"))
-    return found
+def outlook(case: CaseRecord) -> Iterator[str]:
+    if prognosis := case.assessment.prognosis:
+        if prognosis.chance:
+            opening = "Prognosis, from a small study:" if prognosis.published else "Prognosis:"
+            yield sentence([f"{prognosis.chance} reach {prognosis.outcome}"], opening)
+        yield prognosis.course_text
+    if risk := case.assessment.risk:
+        yield sentence([risk.summary], f"{risk.title}:")
 
 
-def origins(case: CaseRecord) -> list[str]:
+def origins(case: CaseRecord) -> Iterator[str]:
     """Where each model other than Cupula's own came from."""
-    lines = []
     for each in case.assessment.origins:
         fitted = COHORTS.get(each.cohort, f"fitted to {each.patients or 'real'} patients")
-        lines.append(f"{TASKS[each.task]} is from the model “{each.title}”, {fitted}.")
-    return lines
+        yield f"{TASKS[each.task]} is from the model “{each.title}”, {fitted}."
 
 
 def treatment(case: CaseRecord) -> str:

@@ -8,12 +8,10 @@ from cupula.consult.views import audiogram, drugs, findings, prose
 from cupula.consult.views.editing import Paper, paper
 from cupula.consult.views.text import BLANK, bullets, capital, headed, page, paragraph, sentence
 
-OPEN_LETTER = "letter.open"
 
-
-def referral(assessment: Assessment, patient: str = "", date: str = "") -> str:
+def referral(assessment: Assessment) -> str:
     """Every letter, each on a page of its own."""
-    return "\f\n".join(letter.text for letter in letters(record(assessment), patient, date))
+    return "\f\n".join(letter.text for letter in letters(record(assessment)))
 
 
 def letters(case: CaseRecord, patient: str = "", date: str = "") -> list[Paper]:
@@ -56,6 +54,6 @@ def _letter(case: CaseRecord, asked: PlannedReferral | None, patient: str, date:
     to = capital(asked.to.removeprefix("a ")) if asked else BLANK
     head = f"To: {to}\nPatient: {patient or BLANK}\nDate: {date or BLANK}\n\n"
     figure = audiogram.drawing(hearing) if hearing else ""
-    name = f"letter.{asked.service}" if asked else OPEN_LETTER
+    name = f"letter.{asked.service}" if asked else "letter.open"
     title = f"Letter to {asked.to}" if asked else "Referral letter"
     return paper(case, name, title, body.rstrip(), head, figure)

@@ -41,8 +41,7 @@ def read_trace_table(table: bytes | Any, reading: Reading, file: str = "") -> li
     of_test, doubts = table_columns.of_test(grid, file)
     labels = [*of_test, table_columns.sides(grid), table_columns.labels(grid, "impulse", "1")]
     impulses = _groups([index for _, index in labels], samples[0])
-    broken_off = _is_broken_off(impulses, is_cut)
-    if broken_off:
+    if broken_off := _is_broken_off(impulses, is_cut):
         impulses.pop()
 
     tests: dict[tuple[Any, ...], list[Trace]] = defaultdict(list)

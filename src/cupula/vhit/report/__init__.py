@@ -58,10 +58,8 @@ class VhitView:
         self.headline, self.gains = headline(test), deciding_gains(test)
         self.measures = _measures(test.sides.left, test.sides.right)
         self.asymmetry = ""
-        if test.asymmetry:
-            self.asymmetry = (
-                f"Asymmetry {test.asymmetry.percent:.0f}%, as {test.asymmetry.formula}."
-            )
+        if found := test.asymmetry:
+            self.asymmetry = f"Asymmetry {found.percent:.0f}%, as {found.formula}."
         self.change = _change(test.change) if test.change else ""
         self.cautions = (SIMULATED, *test.cautions) if test.simulated else test.cautions
         self.unused = _unused(test)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
 
@@ -86,8 +85,5 @@ def _route(
 get, post = partial(_route, "GET"), partial(_route, "POST")
 
 
-def _moment(at: datetime) -> str:
-    return f"{day_in_words(at)}, {at:%H:%M}"
-
-
-templates.filters.update(day=day_in_words, moment=_moment, diagnosis=title_of)
+templates.filters.update(day=day_in_words, diagnosis=title_of)
+templates.filters["moment"] = lambda at: f"{day_in_words(at)}, {at:%H:%M}"

@@ -1,6 +1,5 @@
 """The worklist, and reception's two jobs: finding a patient, and checking one in."""
 
-from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.routing import Route
 
@@ -12,7 +11,7 @@ from cupula.web.clinic.gate import ALARMS, WATCH_LASTS, count_alarms, set_cookie
 from cupula.web.clinic.patient import give_link, language_of
 from cupula.web.clinic.routing import StaffRequest, get, post
 from cupula.web.forms import whole_number
-from cupula.web.pages import redirect
+from cupula.web.pages import or_404, redirect
 
 DUTIES: dict[Duty, str] = {
     "worse": "Feeling worse",
@@ -52,11 +51,10 @@ def show(staff: StaffRequest) -> Response:
 
 
 def all_due(staff: StaffRequest) -> Response:
-    if (duty := staff.request.path_params["duty"]) not in DUTIES:
-        raise HTTPException(404)
+    title = or_404(DUTIES.get(duty := staff.request.path_params["duty"]))
     staff.tx.log("saw the worklist", often=True)
     tasks = worklist.due(staff.tx, duty, page := staff.number("page"))
-    return staff.render("due", title=DUTIES[duty], tasks=tasks, page=page, size=patients.PAGE)
+    return staff.render("due", title=title, tasks=tasks, page=page, size=patients.PAGE)
 
 
 def search(staff: StaffRequest) -> Response:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from starlette.responses import Response
 
+from cupula.consult.translation import translator
 from cupula.errors import InputError
 from cupula.web.consultation import asking, concluding, examining, papers, planning, treating
 from cupula.web.consultation.visit import DraftVisit
@@ -61,7 +62,8 @@ PAGES = PAGES_TO_READ | {
 def advance(visit: DraftVisit, form: Form) -> str:
     """Record the form, whichever button sent it, and name the page to show."""
     here, go = form.text("page"), form.text("go") or form.text("then")
-    papers.record_language(visit, form)
+    if language := form.text("language"):
+        visit.decide(language=translator(language).language)
     if visit.host.read_only:
         return here if go == "live" else go.removeprefix("back:")
     visit.record(form)

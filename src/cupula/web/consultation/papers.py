@@ -8,7 +8,6 @@ from cupula.consult.answers_file import answers_json
 from cupula.consult.decision import PAPER_LIMIT, Edit
 from cupula.consult.disorders import short_name
 from cupula.consult.record import record
-from cupula.consult.translation import translator
 from cupula.consult.views import handout
 from cupula.consult.views.detail import detail
 from cupula.consult.views.editing import Paper
@@ -102,11 +101,6 @@ def fhir(visit: DraftVisit, _: str) -> Response:
 
 def answers_download(draft: Draft) -> Response:
     return download(answers_json(draft.answers, draft.decision), "answers.json", "application/json")
-
-
-def record_language(visit: DraftVisit, form: Form) -> None:
-    if language := form.text("language"):
-        visit.decide(language=translator(language).language)
 
 
 def sheets_of(visit: DraftVisit) -> dict[str, Handout]:

@@ -16,7 +16,7 @@ from cupula.web.consultation.papers import answers_download
 from cupula.web.consultation.visit import Draft, DraftVisit
 from cupula.web.forms import Upload, read_form
 from cupula.web.models import consultation_for
-from cupula.web.pages import render
+from cupula.web.pages import or_404, render
 
 
 async def home(request: Request) -> Response:
@@ -33,14 +33,12 @@ async def start(request: Request) -> Response:
 
 
 async def start_tool(request: Request) -> Response:
-    if (name := request.path_params["name"]) not in TOOLS:
-        raise HTTPException(404)
-    return show(DraftVisit(consultation_for(request), Draft(TOOLS[name].presumes, tool=name)))
+    tool = or_404(TOOLS.get(name := request.path_params["name"]))
+    return show(DraftVisit(consultation_for(request), Draft(tool.presumes, tool=name)))
 
 
 async def example(request: Request) -> Response:
-    if not (patient := PATIENTS.get(request.path_params["name"])):
-        raise HTTPException(404)
+    patient = or_404(PATIENTS.get(request.path_params["name"]))
     visit = DraftVisit(consultation_for(request), Draft(patient.answers))
     return result(visit, story=patient.story)
 

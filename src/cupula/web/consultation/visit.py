@@ -87,11 +87,8 @@ class Host:
 class DraftVisit:
     """A draft and its results, which are worked out once, and again after each `change`."""
 
-    def __init__(
-        self, consultation: Consultation, draft: Draft | None = None, host: Host | None = None
-    ) -> None:
-        self.consultation, self.host = consultation, host or Host()
-        self._draft = draft = draft or Draft()
+    def __init__(self, consultation: Consultation, draft: Draft, host: Host | None = None) -> None:
+        self.consultation, self.host, self._draft = consultation, host or Host(), draft
         if draft.decision != UNDECIDED:
             read_decision(draft.decision)
         self.answers = consultation.read(draft.answers)

@@ -57,7 +57,8 @@ class StudyRun:
     def has_lost_files(self) -> bool:
         """Whether its files of patient data were dropped when its table expired."""
         result = self.job.result
-        return isinstance(result, messages.Finished) and bool(result.private - result.files.keys())
+        private = result.private if isinstance(result, messages.Finished) else ()
+        return any(name not in self.files for name in private)
 
 
 @dataclass
