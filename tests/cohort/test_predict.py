@@ -10,9 +10,10 @@ from numpy.testing import assert_array_equal
 
 from cupula import load_model, predict
 from cupula.cohort.codebook import Codebook, CodebookEntry
-from cupula.cohort.match import labels_for, match_cautions, sheet_for
+from cupula.cohort.match import match_cautions, sheet_for
 from cupula.cohort.read import read_cohort
 from cupula.forms.questions import Question
+from cupula.studies.outcome import labels_for
 from cupula.tables.write import to_csv
 
 SICK = Question("sick", "yes_no", "Have you vomited?")

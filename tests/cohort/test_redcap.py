@@ -9,10 +9,10 @@ from numpy.testing import assert_array_equal
 from cupula import InputError, check, predict
 from cupula.cohort.codebook import Codebook, CodebookEntry
 from cupula.cohort.match import sheet_for
-from cupula.cohort.outcome import event_indicator
 from cupula.cohort.read import read_cohort, reread
 from cupula.cohort.suggest.settle import Use, review, settled
 from cupula.forms.questions import Question
+from cupula.studies.outcome import event_indicator
 from cupula.tables.read import NamedBytes
 
 GAIN = Question("gain", "number", "Gain")

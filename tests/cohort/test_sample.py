@@ -6,9 +6,9 @@ from numpy.testing import assert_array_equal
 
 from cohort.steps import for_study
 from cupula import InputError, check
-from cupula.cohort.outcome import event_indicator, outcome_classes
 from cupula.cohort.read import read_cohort
 from cupula.studies.disclosure import with_rare_texts_pooled
+from cupula.studies.outcome import event_indicator, outcome_classes
 from cupula.studies.sample import draw_sample
 
 ROWS = 60

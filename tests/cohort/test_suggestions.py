@@ -9,11 +9,11 @@ from numpy.testing import assert_array_equal
 import cupula
 from cohort.steps import for_study, suggested
 from cupula.cohort.codebook import Codebook, CodebookEntry
-from cupula.cohort.outcome import event_indicator
 from cupula.cohort.read import read_cohort
 from cupula.cohort.suggest.settle import UnsettledError, Use
 from cupula.records import to_json
 from cupula.simulate.recovery import recovery_cohort
+from cupula.studies.outcome import event_indicator
 from cupula.studies.predictors import unused_columns
 from cupula.tables.read import NamedBytes
 

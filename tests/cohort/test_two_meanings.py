@@ -12,10 +12,10 @@ from cohort.steps import for_study, suggested
 from cupula import InputError, check
 from cupula.cohort.codebook import Codebook, CodebookEntry
 from cupula.cohort.match import sheet_for
-from cupula.cohort.outcome import event_indicator
 from cupula.cohort.read import read_cohort
 from cupula.cohort.suggest.settle import Use
 from cupula.forms.questions import UNRECOGNISED, Question
+from cupula.studies.outcome import event_indicator
 from cupula.studies.sample import draw_sample
 from cupula.tables.read import NamedBytes
 

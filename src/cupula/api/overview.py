@@ -7,12 +7,12 @@ from cupula.cohort import recognise
 from cupula.cohort.codebook_file import codebook_text
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column, ColumnKind
-from cupula.cohort.outcome import event_indicator
 from cupula.cohort.suggest.settle import Use, review
 from cupula.cohort.suggest.suggestion import Suggestion
 from cupula.errors import InputError
 from cupula.forms.words import OUTCOME_NAMES
 from cupula.records import Record
+from cupula.studies.outcome import event_indicator
 from cupula.studies.predictors import predictor_cautions, unused_columns
 from cupula.studies.sample import without_answers
 

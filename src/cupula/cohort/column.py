@@ -208,6 +208,13 @@ class Column:
         declared = {self.key(level): level for level in self._declared}
         return sorted((declared.get(self.key(x), x) for x in given), key=words.natural_order)
 
+    def class_named(self, name: str) -> str | None:
+        """One of its `classes()`, by its code, its label or another spelling of yes or no."""
+        meaning = {words.answer_key(code): label for code, label in self.entry.codes.items()}
+        by_key = {self.key(text): text for text in self.classes()}
+        label = meaning.get(words.answer_key(name), "")
+        return by_key.get(self.key(name)) or by_key.get(self.key(label))
+
     def labels(self, classes: Sequence[str]) -> Ints:
         """Each row's position among its own `classes()`, or -1."""
         position = {self.key(name): at for at, name in enumerate(classes)}

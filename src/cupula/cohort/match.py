@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,15 +12,15 @@ from cupula.cohort import faults
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
 from cupula.errors import InputError, listing
+from cupula.evaluate.edges import edge_cautions
 from cupula.evaluate.groups import FEWEST
 from cupula.forms import units, words
 from cupula.forms.answers import read_codes
 from cupula.forms.questions import UNANSWERED, UNRECOGNISED, Question, Sheet
 from cupula.forms.words import name_key
-from cupula.records import Floats, Ints, Mask
+from cupula.records import Floats, Mask
 from cupula.tables.cells import only
 
-BLANK, UNKNOWN = -1, -2
 RARE = "other (rare)"
 """What a study calls the answers that too few patients share."""
 
@@ -80,34 +80,6 @@ def match_cautions(cohort: Cohort, sheet: Sheet, quote_cells: bool = False) -> l
     return cautions + edge_cautions(sheet)
 
 
-def edge_cautions(sheet: Sheet) -> list[str]:
-    """Which numbers a model will score at the edge of what it learned."""
-    cautions = [
-        "Most values of {} lie beyond the {:g} to {:g} that the model learned from. Check that "
-        "they are in its unit.".format(name, *sheet.question(name).span)
-        for name in mostly_beyond(sheet)
-    ]
-    if names := [name for name, beyond in _beyond(sheet) if beyond.any()]:
-        cautions.append(
-            f"Some values of {listing(names)} lie beyond what the model learned from, and were "
-            "scored at its edge. The true chance may be more extreme."
-        )
-    return cautions
-
-
-def mostly_beyond(sheet: Sheet) -> list[str]:
-    """The numbers that lie so far from what a model learned that their unit is in doubt."""
-    return [name for name, x in _beyond(sheet) if x.sum() >= FEWEST and x.mean() > 0.5]
-
-
-def _beyond(sheet: Sheet) -> Iterator[tuple[str, Mask]]:
-    """For each number, which of its valid answers are outside the range that was learned."""
-    for question, codes in zip(sheet.questions, sheet.codes.T, strict=True):
-        if question.learned:
-            valid = codes[~np.isnan(codes) & ~question.is_invalid(codes)]
-            yield question.name, valid != np.clip(valid, *question.learned)
-
-
 def columns_for(cohort: Cohort, questions: Sequence[Question]) -> dict[str, Column]:
     """By question: the column with its name, else with its name in REDCap, else its wording.
 
@@ -153,20 +125,6 @@ def _only_later(cohort: Cohort, names: Sequence[str]) -> list[str]:
         for column in cohort.occasions(name)[:1]
         if (when := column.occasion)
     ]
-
-
-def labels_for(cohort: Cohort, outcome: str, classes: Sequence[str]) -> Ints:
-    """Each row's position among a model's classes, or BLANK, or UNKNOWN if it is none of them."""
-    question = Question(outcome, "unordered", outcome, tuple(classes))
-    codes = answers_to(question, cohort.named(outcome))
-    return np.nan_to_num(codes, nan=BLANK, posinf=UNKNOWN).astype(np.intp)
-
-
-def value_for(cohort: Cohort, name: str, classes: Sequence[str], label: int) -> str | None:
-    """What a column calls one of a model's classes: its commonest spelling, if it has several."""
-    column, meant = cohort.named(name), labels_for(cohort, name, classes) == label
-    own = column.classes()
-    return own[np.bincount(column.labels(own)[meant]).argmax()] if meant.any() else None
 
 
 def answers_to(question: Question, column: Column) -> Floats:

@@ -23,8 +23,7 @@ from msgspec import structs
 from cupula.cohort import faults
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
-from cupula.cohort.match import RARE, columns_for, labels_for
-from cupula.cohort.outcome import event_indicator, outcome_classes
+from cupula.cohort.match import RARE, columns_for
 from cupula.errors import InputError, listing
 from cupula.evaluate.binary import CentreChances
 from cupula.evaluate.dataset import Dataset, Sample
@@ -33,6 +32,7 @@ from cupula.forms import words
 from cupula.forms.questions import Sheet
 from cupula.models.model import Model
 from cupula.records import Floats, Ints, Mask
+from cupula.studies.outcome import event_indicator, labels_for, outcome_classes
 from cupula.studies.predictors import tells_patients_apart
 from cupula.tables.cells import to_texts
 

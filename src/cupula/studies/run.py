@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.match import value_for
 from cupula.cohort.read import ReadOptions, TableSource, open_cohort
 from cupula.cohort.recodings import recoding_of, with_recodings
 from cupula.cohort.suggest.settle import Use, settled
@@ -23,6 +22,7 @@ from cupula.reports.page import Report
 from cupula.studies import folder
 from cupula.studies.disclosure import with_rare_texts_pooled
 from cupula.studies.gate import shared_model, shared_results
+from cupula.studies.outcome import value_for
 from cupula.studies.results import Definition, Findings, PatientFile, R, Settings
 from cupula.studies.subgroups import AGE, SEX
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
-from cupula.cohort.outcome import outcome_classes
 from cupula.errors import InputError, listing
 from cupula.evaluate.dataset import Dataset, Flow, Sample
 from cupula.forms.questions import Sheet
 from cupula.records import Ints
+from cupula.studies.outcome import outcome_classes
 from cupula.studies.predictors import (
     FEWEST_PATIENTS,
     SMALL_CLASS,

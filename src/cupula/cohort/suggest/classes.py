@@ -7,7 +7,6 @@ from difflib import SequenceMatcher
 import numpy as np
 
 from cupula.cohort.column import Column
-from cupula.cohort.outcome import event_class
 from cupula.cohort.recognise import MOST_LEVELS
 from cupula.cohort.suggest.suggestion import Choice, Suggestion, declare, missing_or_valid
 from cupula.errors import listing
@@ -54,7 +53,7 @@ def unclear_event(
     column: Column, event: str, is_test: bool, censoring: bool
 ) -> Iterator[Suggestion]:
     """The values that would count as the absence of an event, but may not mean that."""
-    if not (counts := _counts(column)) or not (meant := event_class(column, event)):
+    if not (counts := _counts(column)) or not (meant := column.class_named(event)):
         return
     others = [text for text in counts if text != meant and not words.means_unknown(text)]
     # A study of a test counts its indeterminate results apart.

@@ -9,13 +9,13 @@ import numpy as np
 
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
-from cupula.cohort.outcome import event_indicator, outcome_classes
 from cupula.cohort.recognise import names_a_gain
 from cupula.errors import InputError, listing
 from cupula.evaluate.groups import FEWEST, patients_in
 from cupula.forms import words
 from cupula.records import Floats, Ints, Mask
 from cupula.studies.event.outcome import DECIMALS
+from cupula.studies.outcome import event_indicator, outcome_classes
 from cupula.studies.spec import read_number
 
 CUT_OFF = re.compile(r"(>=|<=|≥|≤|>|<)?\s*(.+)")

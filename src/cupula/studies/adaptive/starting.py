@@ -7,13 +7,14 @@ from itertools import compress
 import numpy as np
 
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.match import answers_to, columns_for, labels_for
+from cupula.cohort.match import answers_to, columns_for
 from cupula.errors import InputError, listing
 from cupula.evaluate.dataset import Dataset, Sample
 from cupula.forms.questions import UNANSWERED, Sheet
 from cupula.models.bayes import Bayes
 from cupula.models.model import Model
 from cupula.records import Ints
+from cupula.studies.outcome import labels_for
 
 
 def predictor_to_update(start: Model) -> Bayes:

@@ -12,7 +12,6 @@ import numpy as np
 from cupula import knowledge
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.faults import PLAUSIBLE_GAINS
-from cupula.cohort.outcome import event_indicator, outcome_classes
 from cupula.cohort.recognise import names_a_gain
 from cupula.errors import InputError, listing
 from cupula.evaluate.dataset import FollowUp
@@ -20,6 +19,7 @@ from cupula.evaluate.groups import patients_in
 from cupula.models.model import Horizon
 from cupula.records import Floats, Ints, Mask
 from cupula.studies.disclosure import is_small
+from cupula.studies.outcome import event_indicator, outcome_classes
 from cupula.studies.results import Definition, Window
 from cupula.studies.time_units import DAYS_IN, duration, unit_in
 

@@ -8,11 +8,11 @@ import numpy as np
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
 from cupula.cohort.match import RARE
-from cupula.cohort.outcome import outcome_classes
 from cupula.errors import InputError, listing
 from cupula.forms import words
 from cupula.forms.questions import Question, Sheet
 from cupula.records import Floats
+from cupula.studies.outcome import outcome_classes
 
 CONTROL = re.compile(
     r"controls?( group)?|ctrl|placebo|sham|none|untreated|not treated|no \w+|tau|soc|observation"

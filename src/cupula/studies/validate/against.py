@@ -3,8 +3,6 @@
 import numpy as np
 
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.match import value_for
-from cupula.cohort.outcome import event_indicator
 from cupula.errors import InputError, listing
 from cupula.evaluate.binary import score_chances
 from cupula.evaluate.diagnosis import Guesses, class_rates
@@ -12,6 +10,7 @@ from cupula.evaluate.discrimination import auc, roc
 from cupula.evaluate.groups import FEWEST, count_patients, patients_in
 from cupula.evaluate.paired import auc_difference, brier_difference
 from cupula.records import Floats, Ints
+from cupula.studies.outcome import event_indicator, value_for
 from cupula.studies.validate.cases import Cases
 from cupula.studies.validate.results import ColumnComparison
 

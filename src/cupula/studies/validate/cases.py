@@ -7,19 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.match import (
-    BLANK,
-    UNKNOWN,
-    columns_for,
-    edge_cautions,
-    labels_for,
-    match_cautions,
-    sheet_for,
-    value_for,
-)
-from cupula.cohort.outcome import outcome_classes
+from cupula.cohort.match import columns_for, match_cautions, sheet_for
 from cupula.errors import InputError, listing
 from cupula.evaluate.dataset import Dataset, Flow, Sample
+from cupula.evaluate.edges import edge_cautions
 from cupula.evaluate.groups import FEWEST, count_patients
 from cupula.forms.questions import UNANSWERED, Sheet
 from cupula.models.model import Model
@@ -28,6 +19,7 @@ from cupula.records import Floats, Ints, Mask
 from cupula.studies.disclosure import is_few, without_lone_diagnoses
 from cupula.studies.event.outcome import read_baseline, read_event, time_column
 from cupula.studies.event.patients import Patients, require_horizon, select
+from cupula.studies.outcome import BLANK, UNKNOWN, labels_for, outcome_classes, value_for
 from cupula.studies.results import Definition
 from cupula.studies.sample import dataset_of
 from cupula.studies.time_units import DAYS_IN, duration, unit_in

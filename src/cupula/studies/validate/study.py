@@ -7,10 +7,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.match import mostly_beyond
 from cupula.cohort.read import TableSource
 from cupula.evaluate.binary import BinaryValidation
 from cupula.evaluate.diagnosis import class_rates
+from cupula.evaluate.edges import mostly_beyond
 from cupula.models.storage import ModelSource, load_model
 from cupula.studies.describe import describe, means, outcome_groups
 from cupula.studies.patient_level import held_out_predictions

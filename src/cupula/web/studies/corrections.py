@@ -99,7 +99,7 @@ def with_column_changes(codebook: Codebook, column: ColumnView, form: Form) -> C
     changes = _changes(form, list(shown_of_column(codebook, column)))
     if form.text("forget"):
         entry = codebook.entry(column.header)
-        entry = replace(entry, role=None, known=None, valid=(), dismissed=())
+        entry = replace(entry, role=None, known=None, blank=None, valid=(), dismissed=())
         entry = replace(entry, separator="", levels=()) if entry.separator else entry
         codebook = codebook.with_entry(column.header, entry)
     if "left_out" in changes:

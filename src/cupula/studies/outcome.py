@@ -1,14 +1,18 @@
-"""A column as an outcome: classes, or an event."""
+"""A column as a study's outcome: its own classes, a model's classes, or an event."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from cupula.cohort import faults, recognise
 from cupula.cohort.cohort import Cohort
-from cupula.cohort.column import Column
+from cupula.cohort.match import answers_to
 from cupula.errors import InputError, listing
 from cupula.evaluate.dataset import MOST_CLASSES
-from cupula.forms import words
+from cupula.forms.questions import Question
 from cupula.records import Floats, Ints
+
+BLANK, UNKNOWN = -1, -2
 
 
 def outcome_classes(cohort: Cohort, outcome: str) -> tuple[tuple[str, ...], Ints]:
@@ -29,21 +33,27 @@ def outcome_classes(cohort: Cohort, outcome: str) -> tuple[tuple[str, ...], Ints
     return tuple(classes), column.labels(classes)
 
 
-def event_class(column: Column, event: str) -> str | None:
-    """The class that `event` names, by its code, its label or another spelling of yes or no."""
-    meaning = {words.answer_key(code): label for code, label in column.entry.codes.items()}
-    by_key = {column.key(name): name for name in column.classes()}
-    label = meaning.get(words.answer_key(event), "")
-    return by_key.get(column.key(event)) or by_key.get(column.key(label))
-
-
 def event_indicator(cohort: Cohort, outcome: str, event: str) -> Floats:
     """1 where the outcome is `event`, 0 where it is anything else, NaN where it is not known."""
     column, (classes, labels) = cohort.named(outcome), outcome_classes(cohort, outcome)
-    if (found := event_class(column, str(event))) is None:
+    if (found := column.class_named(str(event))) is None:
         raise InputError(
             f"No patient has {event!r} in the column {column.name}. It holds "
             f"{listing(classes) or 'nothing'}."
         )
     happened = labels == classes.index(found)
     return np.where(column.answers.per_row(column.unknown) & ~happened, np.nan, happened)
+
+
+def labels_for(cohort: Cohort, outcome: str, classes: Sequence[str]) -> Ints:
+    """Each row's position among a model's classes, or BLANK, or UNKNOWN if it is none of them."""
+    question = Question(outcome, "unordered", outcome, tuple(classes))
+    codes = answers_to(question, cohort.named(outcome))
+    return np.nan_to_num(codes, nan=BLANK, posinf=UNKNOWN).astype(np.intp)
+
+
+def value_for(cohort: Cohort, name: str, classes: Sequence[str], label: int) -> str | None:
+    """What a column calls one of a model's classes: its commonest spelling, if it has several."""
+    column, meant = cohort.named(name), labels_for(cohort, name, classes) == label
+    own = column.classes()
+    return own[np.bincount(column.labels(own)[meant]).argmax()] if meant.any() else None
