@@ -13,8 +13,8 @@ import cupula
 from clinic.steps import CLINICIAN, seen
 from cupula.consult.decision import Attempt
 from cupula.consult.treatment.manoeuvres import MANOEUVRES, described
+from cupula.files import NamedBytes
 from cupula.registry import follow_up, signing, timeline, visits
-from cupula.tables.read import NamedBytes
 
 NEURITIS = ("neuritis", "unilateral_vestibulopathy")
 

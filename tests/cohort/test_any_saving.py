@@ -13,8 +13,8 @@ from numpy.testing import assert_array_equal
 
 from cupula import InputError, check
 from cupula.cohort.read import read_cohort
+from cupula.files import NamedBytes
 from cupula.studies.sample import draw_sample
-from cupula.tables.read import NamedBytes
 
 PATIENT = st.fixed_dictionaries(
     {

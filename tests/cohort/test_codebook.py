@@ -11,10 +11,10 @@ from cupula import check, knowledge
 from cupula.cohort.codebook import Codebook, CodebookEntry
 from cupula.cohort.codebook_file import codebook_text, load_codebook
 from cupula.cohort.read import read_cohort
+from cupula.files import NamedBytes
 from cupula.forms.questions import Question
 from cupula.studies.sample import draw_sample
 from cupula.studies.tree.report import history_coverage
-from cupula.tables.read import NamedBytes
 
 FIRST_RELEASE = Path(__file__).with_name("codebook-version-1.toml")
 TABLE = "Nr,Klinik,Bett,Dauer (Arzt),Dauer (Patient),Alter,Diagnose,Kasse\n" + "".join(

@@ -7,8 +7,8 @@ from numpy.testing import assert_array_equal
 
 from cupula import check
 from cupula.cohort.read import read_cohort
+from cupula.files import NamedBytes
 from cupula.tables import limits
-from cupula.tables.read import NamedBytes
 
 CLEAN = "id,dx,gain\n1,Menière,0.53\n2,BPPV,0.9\n3,BPPV,\n"
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")

@@ -8,10 +8,11 @@ import cupula
 from cupula.cohort.match import sheet_for
 from cupula.cohort.read import read_cohort
 from cupula.errors import InputError
+from cupula.files import NamedBytes
 from cupula.forms.questions import Question
 from cupula.forms.redcap import data_dictionary
 from cupula.studies.sample import draw_sample
-from cupula.tables.read import NamedBytes, read_grid
+from cupula.tables.read import read_grid
 
 ROWS = 60
 RANDOM = np.random.default_rng(0)

@@ -11,9 +11,9 @@ from cupula.cohort.codebook import Codebook, CodebookEntry
 from cupula.cohort.match import sheet_for
 from cupula.cohort.read import read_cohort, reread
 from cupula.cohort.suggest.settle import Use, review, settled
+from cupula.files import NamedBytes
 from cupula.forms.questions import Question
 from cupula.studies.outcome import event_indicator
-from cupula.tables.read import NamedBytes
 
 GAIN = Question("gain", "number", "Gain")
 DICTIONARY = """\ufeff\

@@ -11,11 +11,11 @@ from cohort.steps import for_study, suggested
 from cupula.cohort.codebook import Codebook, CodebookEntry
 from cupula.cohort.read import read_cohort
 from cupula.cohort.suggest.settle import UnsettledError, Use
+from cupula.files import NamedBytes
 from cupula.records import to_json
 from cupula.simulate.recovery import recovery_cohort
 from cupula.studies.outcome import event_indicator
 from cupula.studies.predictors import unused_columns
-from cupula.tables.read import NamedBytes
 
 RECOVERY = Use(follow_up="gain_10_weeks", binary=True)
 
@@ -162,7 +162,7 @@ def test_dates_that_a_spreadsheet_saved_as_numbers_are_no_predictor():
         ("moved away", nan),
         ("recovered?", nan),
         ("recovered*", 1),
-        ("recoverd", 1),
+        ("recoverd", nan),
     ],
 )
 def test_a_third_value_beside_an_event_and_its_opposite(odd, counted):
@@ -200,9 +200,9 @@ def test_codes_between_the_steps_of_a_hearing_threshold():
 def test_an_identifier_that_is_written_only_on_a_patients_first_row():
     table = pd.DataFrame({"id": [x for n in range(6) for x in (f"P{n}", None)], "x": range(12)})
     assert suggested(table) == [("blank_id", "id")]
-    assert_array_equal(for_study(table, accept=True).patients, range(12))
-    visits = table.assign(sex=[*"ffmm"] * 3)
-    assert_array_equal(for_study(visits, accept=True).patients, np.arange(12) // 2)
+    assert_array_equal(for_study(table, accept=True).patients, np.arange(12) // 2)
+    forgotten = pd.DataFrame({"id": [f"P{n}" if n % 5 else None for n in range(1, 31)], "x": 1})
+    assert_array_equal(for_study(forgotten, accept=True).patients, range(30))
 
 
 def test_a_last_row_of_sums_and_rounded_means_with_no_label():
@@ -223,3 +223,36 @@ def test_a_heading_over_several_columns_names_them_and_says_when_they_were_known
 def test_a_choice_that_is_never_ticked_alone():
     assert suggested(pd.DataFrame({"x": ["Spinning", "Spinning;Nausea"] * 5})) == [("choices", "x")]
     assert not suggested(pd.DataFrame({"x": ["BPPV", "BPPV, left"] * 5}))
+
+
+@pytest.mark.parametrize(
+    "pair", [("gain ↑", "gain ↓"), ("1.5", "1-5"), ("withdrawal syndrome", "BPPV")]
+)
+def test_diagnoses_that_only_look_alike_or_lost(pair):
+    assert not suggested(pd.DataFrame({"dx": [*pair, "VM"] * 6}), Use("dx"))
+
+
+def test_a_spelling_that_one_patient_repeats_is_not_quoted():
+    table = pd.DataFrame({"id": [*"aaaaaab"], "dx": ["Zed syndrome"] * 5 + ["Zed-syndrome", "VM"]})
+    assert not suggested(table, Use("dx"), id="id")
+
+
+@pytest.mark.parametrize("other", ["atypical angina", "typical angina (ruled out)"])
+def test_accepting_never_turns_another_diagnosis_into_the_event(other):
+    table = pd.DataFrame({"dx": ["typical angina", "none"] * 10 + [other]})
+    cohort = for_study(table, Use("dx", True, {"dx": "typical angina"}), accept=True)
+    assert np.nansum(event_indicator(cohort, "dx", "typical angina")) == 10
+
+
+@pytest.mark.parametrize("above", [",,A follow-up study,", ",Acute,Acute,Acute"])
+def test_a_title_or_a_full_row_of_headings_changes_nothing(save, above):
+    rows = "".join(f"{n},0.{30 + n},{'fm'[n % 2]},{n % 3 % 2}\n" for n in range(12))
+    table = save(f"{above}\nID,gain,sex,ill\n{rows}")
+    assert [*cupula.check(table).columns] == ["ID", "gain", "sex", "ill"]
+    assert not suggested(table, Use("ill", binary=True))
+
+
+def test_a_threshold_of_minus_five_among_tens_and_a_small_rounded_mean():
+    assert not suggested(pd.DataFrame({"threshold": [-5, -5, *range(0, 100, 10)]}))
+    table = pd.DataFrame({"id": [*"abcdef", None], "falls": [0, 1, 0, 1, 0, 2, 0.7]})
+    assert suggested(table) == [("totals_row", "")]

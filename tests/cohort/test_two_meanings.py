@@ -14,10 +14,10 @@ from cupula.cohort.codebook import Codebook, CodebookEntry
 from cupula.cohort.match import sheet_for
 from cupula.cohort.read import read_cohort
 from cupula.cohort.suggest.settle import Use
+from cupula.files import NamedBytes
 from cupula.forms.questions import UNRECOGNISED, Question
 from cupula.studies.outcome import event_indicator
 from cupula.studies.sample import draw_sample
-from cupula.tables.read import NamedBytes
 
 SEEDS = st.integers(0, 10**6)
 MEASURES = {

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from cupula.cohort.match import sheet_for
 from cupula.cohort.read import read_cohort
 from cupula.errors import InputError
+from cupula.files import NamedBytes
 from cupula.forms import units
 from cupula.forms.answers import read_answer
 from cupula.forms.conditions import Language
 from cupula.forms.questions import Question
-from cupula.tables.read import NamedBytes
 
 
 def number(name, unit, low, high, **others):

@@ -15,11 +15,11 @@ import cupula
 from cupula.cohort.match import sheet_for
 from cupula.cohort.read import read_cohort
 from cupula.consult.translation import translator
+from cupula.files import NamedBytes
 from cupula.forms.fhir import questionnaire
 from cupula.forms.questions import Question
 from cupula.forms.redcap import data_dictionary
 from cupula.models.storage import BUNDLED
-from cupula.tables.read import NamedBytes
 from cupula.tables.write import to_csv
 
 AWKWARD = (

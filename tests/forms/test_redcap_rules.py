@@ -15,10 +15,10 @@ from numpy.testing import assert_array_equal
 
 import cupula
 from cupula.cohort.read import read_cohort
+from cupula.files import NamedBytes
 from cupula.forms.questions import Question
 from cupula.forms.redcap import data_dictionary
 from cupula.models.storage import BUNDLED
-from cupula.tables.read import NamedBytes
 from cupula.tables.write import to_csv
 
 HEADER = (

@@ -15,6 +15,7 @@ from cupula.cohort.codebook import Codebook, CodebookEntry
 from cupula.cohort.read import read_cohort
 from cupula.cohort.suggest.settle import UnsettledError
 from cupula.evaluate.paired import auc_difference, brier_difference
+from cupula.files import NamedBytes
 from cupula.models.model import Provenance, Recalibration
 from cupula.models.probit import Band, Curve, Probit
 from cupula.studies.describe import means
@@ -23,7 +24,6 @@ from cupula.studies.validate.cases import gather
 from cupula.studies.validate.measures import outcomes
 from cupula.studies.validate.overlap import overlaps
 from cupula.studies.validate.update import recalibrate
-from cupula.tables.read import NamedBytes
 from datasets import from_table
 from risks import emergency
 

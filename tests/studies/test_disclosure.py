@@ -12,8 +12,8 @@ from sklearn.metrics import roc_auc_score
 import cupula
 from cupula.cohort.match import RARE
 from cupula.evaluate.groups import without_small_groups
+from cupula.files import NamedBytes
 from cupula.studies.disclosure import event_ranges, withheld
-from cupula.tables.read import NamedBytes
 
 pytestmark = pytest.mark.usefixtures("one_repeat")
 ROWS = 90

@@ -17,11 +17,11 @@ from starlette.testclient import TestClient
 
 import cupula
 from cupula.api.example import EXAMPLES
+from cupula.files import NamedBytes
 from cupula.models.model import Task
 from cupula.records import to_json
 from cupula.simulate.recovery import recovery_cohort
 from cupula.studies import specs
-from cupula.tables.read import NamedBytes
 from cupula.web.app import create_app
 from cupula.web.forms import Upload
 from cupula.web.studies import jobs

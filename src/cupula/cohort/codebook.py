@@ -6,7 +6,7 @@ from typing import Literal, Self
 from msgspec.structs import asdict, replace
 
 from cupula.forms.words import answer_key, name_key
-from cupula.records import Record, to_json
+from cupula.records import Record
 
 ColumnType = Literal[
     "yes_no", "ordered", "unordered", "number", "identifier", "text", "date", "ignore"
@@ -79,10 +79,6 @@ class Codebook(Record, frozen=True, omit_defaults=True, kw_only=True):
     dismissed: tuple[str, ...] = ()
     columns: dict[str, CodebookEntry] = {}  # noqa: RUF012
     """By the column's header in the table."""
-
-    @property
-    def as_json(self) -> str:
-        return to_json(self)
 
     def entry(self, header: str) -> CodebookEntry:
         return self.columns.get(self._key(header)) or CodebookEntry()

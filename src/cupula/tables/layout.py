@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from cupula.errors import InputError
+from cupula.forms.words import means_unknown
 from cupula.records import Ints, Mask
 from cupula.tables.cells import Cells, in_threads, to_numpy, to_texts
 from cupula.tables.grid import Grid, Labelling
@@ -68,10 +69,8 @@ def _header_row(page: Sequence[Cells], top: Ints) -> int:
     """The first filled row, unless it is a title: then a wider row of names comes below it."""
     rows = [*zip(*(cells.tolist(top) for cells in page), strict=True)]
     sizes = [sum(map(bool, row)) for row in rows]
-    numeric = {cell for cell in set().union(*rows) if FIGURE.fullmatch(cell)}
+    numeric = {x for x in set().union(*rows) if x and (FIGURE.fullmatch(x) or means_unknown(x))}
     figures = [sum(map(numeric.__contains__, row)) for row in rows] + [0]
-    if not rows[0][0] and sizes[0] == len(page) - 1 > 1:  # R and pandas leave the first name out
-        return int(top[0])
     for at in range(len(rows) - 1, 0, -1):
         above, after_gap = max(sizes[:at]), top[at] - top[at - 1] > 1
         over_figures = figures[at] == 0 and figures[at + 1] > 0
@@ -93,7 +92,7 @@ def _header_row(page: Sequence[Cells], top: Ints) -> int:
 def _names(page: Sequence[Cells], header: int) -> tuple[list[str], list[str]]:
     """Each column's name, and any heading that spans it in the row above, such as "Week 10"."""
     above, names = ([" ".join(x[at].split()) for x in page] for at in (max(header - 1, 0), header))
-    if not header or not any(above[2:]):  # a comma may split a title in two
+    if not header or sum(map(bool, above[1:])) < 2:  # one cell is a title
         return names, [""] * len(names)
     groups, uses = above.copy(), Counter(names)
     for at, name in enumerate(names):

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from cupula.errors import InputError
-from cupula.files import NamedBytes as NamedBytes
-from cupula.files import PathLike
+from cupula.files import NamedBytes, PathLike
 from cupula.tables import limits
 from cupula.tables.delimited import read_delimited
 from cupula.tables.grid import Grid

@@ -16,6 +16,7 @@ from cupula.consult.prognosis import LATEST_DAY, RECOVERED, curve
 from cupula.consult.results import VERDICT_WORDS
 from cupula.consult.views import audiogram, medicines
 from cupula.forms.catalogue import labels
+from cupula.records import to_json
 from cupula.version import VERSION
 
 T = TypeVar("T")
@@ -58,7 +59,7 @@ templates.globals.update(
 )
 templates.globals.update(viewer=viewer.get, local_knowledge=local.current, recovered_gain=RECOVERED)
 templates.globals.update(is_offline=False)  # the offline app has no studies and no vHIT
-templates.filters.update(zip=zip, labels=labels, thousands="{:,}".format)
+templates.filters.update(zip=zip, labels=labels, thousands="{:,}".format, json=to_json)
 templates.filters.update(audiogram_drawing=audiogram.drawing, audiogram_summary=audiogram.summary)
 templates.filters.update(medicine_kinds=medicines.kinds, medicine_fault=medicines.fault)
 

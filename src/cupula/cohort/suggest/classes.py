@@ -4,27 +4,27 @@ import re
 from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
 
-import numpy as np
-
 from cupula.cohort.column import Column
 from cupula.cohort.recognise import MOST_LEVELS
 from cupula.cohort.suggest.suggestion import Choice, Suggestion, declare, missing_or_valid
 from cupula.errors import listing
-from cupula.evaluate.groups import FEWEST
+from cupula.evaluate.groups import FEWEST, patients_in
 from cupula.forms import words
+from cupula.records import Ints
 from cupula.tables.problems import quoted
 
 _NOT_FOLLOWED = re.compile(
-    r"lost$|lost_to_f|ltfu?$|withdr[ae]wn?|drop(ped)?_?out|pending|no_show|did_not_attend"
-    r"|nicht_erschienen"
+    r"lost$|lost_to_f|ltfu?$|withdr[ae]wn?(_|$)|withdrawal(_of|$)|drop(ped)?_?out|pending"
+    r"|no_show|did_not_attend|nicht_erschienen"
 )
 _CODE = re.compile(r"(-\d+|9+[78]?|77+|88+)$")
+_NOT_A_LETTER = re.compile(r"[\s'’_*\u0300-\u036f]|(?<=\D)-(?=\D)")
 _NOT = re.compile("^(not|no|non|nicht|keine?)_")
 
 
 def unknown_class(column: Column, is_diagnosis: bool, in_redcap: bool) -> Iterator[Suggestion]:
     """A diagnosis such as "missing". MSK is a diagnosis, but in REDCap it can also be "masked"."""
-    classes = _counts(column) if is_diagnosis or in_redcap else {}
+    classes = _classes(column) if is_diagnosis or in_redcap else []
 
     def is_unknown(text: str) -> bool:
         if text == "MSK":
@@ -37,23 +37,23 @@ def unknown_class(column: Column, is_diagnosis: bool, in_redcap: bool) -> Iterat
         yield Suggestion("unknown_class", column.header, reason, answers)
 
 
-def misspelt_classes(column: Column) -> Iterator[Suggestion]:
-    """A diagnosis that differs from a commoner one only by an accent or a mark."""
-    counts, commonest = _counts(column), dict[str, str]()
+def misspelt_classes(column: Column, patients: Ints) -> Iterator[Suggestion]:
+    """A diagnosis that differs from a commoner one only by an accent, a hyphen or a space."""
+    counts, commonest = _counts(column, patients), dict[str, str]()
     for text in sorted(counts, key=lambda text: -counts[text]):
-        meant = commonest.setdefault(words.wording_key(text), text)
+        meant = commonest.setdefault(_letters(text), text)
         is_declared = text in column.declared_texts or text in column.entry.valid
-        if text != meant and counts[meant] >= FEWEST and not is_declared and "?" not in text:
+        if text != meant and counts[meant] >= FEWEST and not is_declared:
             reason = f"In {column.name}, {quoted(text)} may be another spelling of {quoted(meant)}."
             own = "It is a class of its own", declare(column.header, valid=(text,))
             yield Suggestion("spelling", column.header, reason, (_same(column, text, meant), own))
 
 
 def unclear_event(
-    column: Column, event: str, is_test: bool, censoring: bool
+    column: Column, patients: Ints, event: str, is_test: bool, censoring: bool
 ) -> Iterator[Suggestion]:
     """The values that would count as the absence of an event, but may not mean that."""
-    if not (counts := _counts(column)) or not (meant := column.class_named(event)):
+    if not (counts := _counts(column, patients)) or not (meant := column.class_named(event)):
         return
     others = [text for text in counts if text != meant and not words.means_unknown(text)]
     # A study of a test counts its indeterminate results apart.
@@ -69,17 +69,25 @@ def unclear_event(
         leave = "Leave those patients out", declare(column.header, missing=(text,))
         absent = f"Count it as not {quoted(meant)}", declare(column.header, valid=(text,))
         answers = [leave, _same(column, text, meant), absent]
-        if is_misspelt and "?" not in text:
+        if _letters(text) == _letters(meant):  # one more letter can mean the opposite
             answers.insert(0, answers.pop(1))
         elif is_lost and censoring:  # they had no event until they were lost
             answers.reverse()
         yield Suggestion("unclear_event", column.header, reason, tuple(answers))
 
 
-def _counts(column: Column) -> dict[str, int]:
-    classes = column.classes() if len(column.answers.texts) <= 10 * MOST_LEVELS else []
-    sizes = np.bincount(column.labels(classes) + 1, minlength=len(classes) + 1) if classes else [0]
-    return dict(zip(classes, map(int, sizes[1:]), strict=True))
+def _classes(column: Column) -> list[str]:
+    return column.classes() if len(column.answers.texts) <= 10 * MOST_LEVELS else []
+
+
+def _counts(column: Column, patients: Ints) -> dict[str, int]:
+    classes = _classes(column)
+    sizes = patients_in(column.labels(classes) + 1, patients, len(classes) + 1)
+    return dict(zip(classes, sizes[1:].tolist(), strict=True))
+
+
+def _letters(text: str) -> str:
+    return _NOT_A_LETTER.sub("", words.normalised("NFKD", text.casefold()))
 
 
 def _is_lost(text: str, classes: Collection[str]) -> bool:

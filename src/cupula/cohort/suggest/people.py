@@ -65,11 +65,8 @@ def blank_identifiers(cohort: Cohort) -> Iterator[Suggestion]:
     filled = Codebook(id=column.header).merged(declare(column.header, blank="above"))
     above = "Each row belongs to the patient above it", filled
     apart = "Each row is a different patient", declare(column.header, dismissed=("blank_id",))
-    # A patient's further rows repeat an answer such as their sex, or leave it blank.
-    cells = (other.cells for other in cohort.columns if other.question)
-    varied = [x for x in cells if x.counts.max() < 0.8 * cohort.rows]
-    repeat = any(((x.index[rows] == x.index[rows - 1]) | ~x.filled[rows]).all() for x in varied)
-    answers = (above, apart) if repeat else (apart, above)
+    follow_most = 2 * column.cells.filled[rows - 1].sum() > column.cells.filled.sum()
+    answers = (above, apart) if follow_most else (apart, above)
     yield Suggestion("blank_id", column.header, reason, answers)
 
 

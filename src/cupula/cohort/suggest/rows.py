@@ -90,7 +90,7 @@ def _is_summary(grid: Grid, row: int) -> bool:
 
 
 def _ends_in_totals(grid: Grid) -> bool:
-    """Whether each number in the last row is its column's sum or, with no label, its mean."""
+    """Whether each number in the last row is its column's sum or, if unlabelled, about its mean."""
     filled = [cells for cells in grid.columns if cells[-1]]
     lacks_id = grid.columns[0].filled[:-1].all() and not grid.columns[0][-1]
     is_new = [cells.counts[cells.index[-1]] == 1 for cells in filled]
@@ -102,7 +102,7 @@ def _ends_in_totals(grid: Grid) -> bool:
         above, last = values[:-1][~np.isnan(values[:-1])], values[-1]
         if np.count_nonzero(above) < 3:
             return False
-        is_mean = lacks_id and math.isclose(above.mean(), last, rel_tol=0.02)  # it may be rounded
+        is_mean = lacks_id and math.isclose(above.mean(), last, rel_tol=0.02, abs_tol=0.05)
         return is_mean or math.isclose(above.sum(), last, rel_tol=1e-6)
 
     numbers = filled[1:] if has_label else filled

@@ -111,13 +111,14 @@ def _about_patients(cohort: Cohort, use: Use) -> Iterator[Suggestion]:
         is_diagnosis = column is outcome and not use.binary
         yield from classes.unknown_class(column, is_diagnosis, in_redcap and not column.entry.form)
         if is_diagnosis and not use.events:
-            yield from classes.misspelt_classes(column)
+            yield from classes.misspelt_classes(column, cohort.patients)
         for found in values.about(column, column is outcome) if column is not cohort.centre else ():
             if not (use.scoring and values.are_declined(found, asked.get(column))):
                 yield found
     for name, value in use.events.items():
         if (read := cohort.find(name)) and (read is outcome or read.kind == "unordered"):
-            yield from classes.unclear_event(read, value, read is not outcome, use.censoring)
+            is_test = read is not outcome
+            yield from classes.unclear_event(read, cohort.patients, value, is_test, use.censoring)
     if use.scoring:
         return
     blanks = [*people.blank_identifiers(cohort)]

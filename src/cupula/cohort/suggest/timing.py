@@ -55,7 +55,7 @@ def known_later(
     gains = [gain for gain in gains if not _is_named_later(gain, follow_up, baseline)]
     for column in [c for c in columns if c.question and c.known == "baseline"]:
         if not column.occasion and _is_named_later(column, follow_up, baseline):
-            why = "By its name"
+            why = f"By its name and its heading “{column.group}”" if column.group else "By its name"
         elif follow_up and any(_is_derived(column, follow_up, gain) for gain in gains):
             why = f"As it seems to be calculated from {follow_up.name}"
         else:

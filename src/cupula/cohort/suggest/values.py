@@ -116,7 +116,7 @@ def _codes_between_steps(values: Floats) -> Floats:
     is_code = np.isin(values, CODES, assume_unique=True)
     plain = values[~is_code]
     step = math.gcd(*map(int, plain)) if 8 <= len(plain) <= SAMPLE and not (plain % 1).any() else 1
-    return values[is_code & (values % step > 0)] if step > 1 else values[:0]
+    return values[is_code & (values % step > 0) & (values != -5)] if step > 1 else values[:0]
 
 
 def _matters_little(code: float, values: Floats, counts: Ints) -> bool:

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from cupula.errors import InputError, listing
+from cupula.files import NamedBytes
 from cupula.records import Floats, Ints, Mask
 from cupula.tables.grid import Grid
 from cupula.tables.problems import rows_phrase
-from cupula.tables.read import NamedBytes, read_grid
+from cupula.tables.read import read_grid
 from cupula.vhit.read import table_columns
 from cupula.vhit.read.align import Trace, align
 from cupula.vhit.recording import Reading, Recording
