@@ -36,7 +36,6 @@ def choose_predictors(
     cohort: Cohort, outcome: Column, candidates: list[Column], rows: Ints, any_event: bool = False
 ) -> tuple[list[Column], tuple[tuple[str, str], ...]]:
     """The candidates that can predict, and each column that is not used with the reason."""
-    cohort.require_readable(candidates)
     unused = unused_columns(cohort, candidates, rows, any_event)
     if not (predictors := [column for column in candidates if column.name not in unused]):
         reasons = listing([f"{name} is {reason}" for name, reason in unused.items()])

@@ -35,7 +35,8 @@ def without_answers(cohort: Cohort, outcome: str) -> tuple[Sample, list[Column]]
     rows = np.flatnonzero(labels >= 0)
     dataset = dataset_of(cohort, rows, Sheet((), np.empty((len(rows), 0))), labels[rows], classes)
     others = [column for column in cohort.columns if column is not target]
-    cohort.require_readable(others)  # first, so that one round of edits is enough
+    if cohort.problems:  # first, so that one round of edits is enough
+        cohort.require_readable(others)
     _require_study(target.name, dataset)
     predictors, unused = choose_predictors(cohort, target, others, rows, any_event=True)
     cautions = [

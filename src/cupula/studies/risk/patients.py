@@ -31,6 +31,7 @@ def include(cohort: Cohort, event: Event, named: Sequence[str], gain: str | None
         raise InputError(f"{clash.pop()} cannot be both a predictor and the outcome.")
     if baseline:
         cohort.gains(baseline.name)  # raises InputError if the values are not gains
+    cohort.require_readable(candidates)
     predictors, unused = choose_predictors(cohort, target, candidates, known)
     reasons = [f"{name} is {reason}" for name, reason in unused if name not in cohort.excluded]
     if named and reasons:
