@@ -84,7 +84,9 @@ def test_a_labelled_export_reads_as_the_raw_one(save, dictionary):
 def test_the_record_need_not_be_the_first_column(save, dictionary):
     export = pd.read_csv(save(RAW), dtype=str, keep_default_na=False)
     moved = export[[*export.columns[1:], "study_no"]]
-    assert read_cohort(moved, codebook=dictionary).rows == 4
+    for table in (moved, export[export.columns[::-1]]):
+        boxes = read_cohort(table, codebook=dictionary).column("trigger___1")
+        assert_array_equal(boxes.codes, [1, 0, 0, nan])
     assert read_cohort(moved.rename(columns={"study_no": "record_id"})).rows == 4
 
 

@@ -63,6 +63,7 @@ def with_boxes_read(columns: Sequence[Column], codebook: Codebook) -> list[Colum
 def _forms(columns: Sequence[Column]) -> list[list[Column]]:
     """The columns by form. A form ends with its status column, or where the dictionary says."""
     forms: list[list[Column]] = [[]]
+    statuses = {c.name.removesuffix("_complete"): c for c in columns if is_status(c)}
     for column in columns:
         named = next((other.entry.form for other in forms[-1] if other.entry.form), "")
         if named and column.entry.form not in ("", named):
@@ -71,6 +72,9 @@ def _forms(columns: Sequence[Column]) -> list[list[Column]]:
             forms[-1].append(column)
         if is_status(column):
             forms.append([])
+    for form in forms:  # its columns may have been moved, so its status is found by name
+        if status := statuses.get(max((c.entry.form for c in form), default="")):
+            form[:] = [*(c for c in form if not is_status(c)), status]
     return [form for form in forms if form]
 
 
