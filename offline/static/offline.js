@@ -1,7 +1,7 @@
 // Hands each link and form to Cupula's Python, on this device, in place of a server.
 
 import { begin, hooks, inTurn, parse } from "./cupula.js";
-import { call, reveal, storeApp } from "./storing.js";
+import { call, mayLeave, reveal, storeApp } from "./storing.js";
 
 const YEAR_MS = 365 * 24 * 60 * 60 * 1000;
 
@@ -23,10 +23,6 @@ function present() {
 async function open(address) {
   begin(await parse(await ask(address)));
   reveal("outdated", Date.now() - Date.parse(document.querySelector("#knowledge time").dateTime) > YEAR_MS);
-}
-
-function mayLeave() {
-  return dispatchEvent(new Event("leave", { cancelable: true }));
 }
 
 hooks.send = (form, fields, address) => ask(address.slice(1), form.enctype === "multipart/form-data" ? fields : new URLSearchParams(fields));

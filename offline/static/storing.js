@@ -10,6 +10,10 @@ export function call(worker, message) {
   return new Promise((resolve) => (port1.onmessage = ({ data }) => (port1.close(), resolve(data))));
 }
 
+export function mayLeave() {
+  return dispatchEvent(new Event("leave", { cancelable: true }));
+}
+
 export function reveal(id, isShown = true) {
   document.getElementById(id).hidden = !isShown;
 }
@@ -28,7 +32,7 @@ function offer(update) {
   reveal("update");
   reveal("update-waits");
   document.querySelector("#update button").onclick = async () => {
-    if (!dispatchEvent(new Event("leave", { cancelable: true }))) return;
+    if (!mayLeave()) return;
     update.postMessage("update");
     await reaches(update, "activated");
     location.reload();

@@ -44,10 +44,10 @@ def use_of(
     """A study of every column. Its outcome is named, or else plain from its column's name."""
     likely = (c for x in OUTCOME_NAMES for c in cohort.columns if recognise.tokens(c.name) == x)
     target = cohort.named(outcome) if outcome else None if follow_up else next(likely, None)
-    is_binary = bool(outcome and target and target.kind != "number" and len(target.classes()) == 2)
     if target and event is not None:
         event_indicator(cohort, target.name, event)  # refuses a value that nobody has
         return Use(target.name, True, {target.name: event}, follow_up)
+    is_binary = bool(outcome and target and target.kind != "number" and len(target.classes()) == 2)
     return Use(target.name if target else None, is_binary, follow_up=follow_up)
 
 

@@ -55,7 +55,7 @@ class Cohort:
     def excluded(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(column.name for column in self.left_out))
 
-    @property
+    @cached_property
     def simulated(self) -> bool:
         """Whether it has a column `simulated` that says yes, even one that was left out."""
         every = (*self.columns, *self.left_out)
@@ -141,7 +141,7 @@ class Cohort:
         """Like `numbers`, but a value such as 53 among gains is an error too."""
         column = self.named(name)
         self.refuse(faults.number_faults(column) + faults.gain_faults(column))
-        return self.numbers(name)
+        return column.answers.per_row(column.numbers.values)
 
     @cached_property
     def identifier(self) -> Column | None:

@@ -66,6 +66,10 @@ def tokens(name: str) -> str:
     return words.slug(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).replace("#", " no "))
 
 
+def name_parts(name: str) -> set[str]:
+    return {*re.findall(r"[a-z]+|\d+", tokens(name))}
+
+
 def is_centre(name: str, answers: Texts) -> bool:
     """`site` can also be the site of a lesion, and `hospital` whether they were admitted."""
     named = _CENTRE_NAME.fullmatch(tokens(name))

@@ -90,8 +90,10 @@ class Consultation:
             is_final=safety.is_final(case.safety, case.answers),
         )
 
-    def triage(self, answers: Answers, decision: Decision = UNDECIDED) -> results.Safety:
-        return _Case(self, answers, decision).safety
+    def triage(
+        self, answers: Answers, decision: Decision = UNDECIDED, *, by_patient: bool = False
+    ) -> results.Safety:
+        return _Case(self, answers, decision, by_patient).safety
 
     def assess(self, answers: Answers, decision: Decision = UNDECIDED) -> results.Assessment:
         case, model = _Case(self, answers, decision), self.ranker.model

@@ -51,8 +51,8 @@ class Steps:
     @property
     def corners(self) -> Floats:
         """The lowest score above each cut, from the highest down."""
-        if self.thresholds:  # reading this makes their cuts first
-            self._keep(self._even(MOST_CORNERS))
+        _ = self.thresholds  # reading this makes their cuts first
+        self._keep(self._even(MOST_CORNERS))
         return self.ordered[self._cuts[-2::-1]]
 
     def _even(self, groups: int) -> list[int]:

@@ -21,7 +21,7 @@ from cupula.forms.words import slug
 from cupula.registry import cohort
 from cupula.registry.cohort import Row, SignedVisit
 from cupula.registry.database import Clinic, Transaction
-from cupula.registry.measurements import KINDS, PANELS
+from cupula.registry.measurements import PANELS
 from cupula.registry.tables import Observation
 from cupula.registry.timeline import FOLLOW_UP, manoeuvre_words
 
@@ -87,7 +87,7 @@ def _followed(
     by_patient: dict[int, list[SignedVisit]] = defaultdict(list)
     for visit in sorted(signed, key=lambda visit: (visit.day, visit.visit_id)):
         by_patient[visit.patient_id].append(visit)
-    patients, timelines = [*by_patient.values()], _timelines(tx)
+    patients, timelines = [*by_patient.values()], _timelines(tx, table)
     random.SystemRandom().shuffle(patients)
     for visits in patients:
         first, timeline = visits[0], timelines[visits[0].patient_id]
@@ -115,8 +115,9 @@ def _entries(table: str) -> dict[str, CodebookEntry]:
     }
 
 
-def _timelines(tx: Transaction) -> Mapping[int, list[Observation]]:
-    query = sa.select(Observation).where(Observation.kind.in_([*KINDS, "treatment"]))
+def _timelines(tx: Transaction, table: str) -> Mapping[int, list[Observation]]:
+    kinds = () if table == RECURRENCE else MEASURES[table].kinds
+    query = sa.select(Observation).where(Observation.kind.in_([*kinds, "treatment"]))
     query = query.filter_by(struck_by=None).order_by(Observation.day, Observation.id)
     found = defaultdict(list)
     for row in tx.db.scalars(query):

@@ -259,6 +259,6 @@ def _set_urgency(tx: Transaction, visit: Visit, ledger: Ledger) -> None:
     is_settled = not (is_unseen or content.carried or ledger.disagreements)
     urgencies: list[Urgency] = ["routine" if is_settled else "incomplete"]
     for answers in (content.answers, *ledger.alternatives()):
-        step = consultation.step(consultation.read(answers), content.decision, by_patient=is_unseen)
-        urgencies.append(step.safety.urgency)
+        read = consultation.read(answers)
+        urgencies.append(consultation.triage(read, content.decision, by_patient=is_unseen).urgency)
     visit.gravity = URGENCIES.index(safety.gravest(urgencies))

@@ -167,7 +167,7 @@ def is_small(counts: Ints) -> Mask:
 
 def few_differ(values: Floats) -> bool:
     """Whether only one to four values differ from the rest. A mean would reveal them."""
-    return bool(len(values)) and 0 < int((values != np.median(values)).sum()) < FEWEST
+    return bool(len(values)) and is_few(int((values != np.median(values)).sum()))
 
 
 def withheld(counts: Ints) -> Mask:

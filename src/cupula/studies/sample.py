@@ -53,8 +53,10 @@ def without_answers(cohort: Cohort, outcome: str) -> tuple[Sample, list[Column]]
         dataset = replace(dataset, centres=None, centre_names=())
     flow = Flow(cohort.rows).without(cohort.rows - len(rows), f"no {target.name} recorded")
     categories = tuple((c.name, c.entry.category) for c in predictors if c.entry.category)
-    sample = Sample(dataset, target.name, flow, rows, (*cautions,), unused, categories)
-    return replace(sample, simulated=cohort.simulated), predictors
+    sample = Sample(
+        dataset, target.name, flow, rows, tuple(cautions), unused, categories, cohort.simulated
+    )
+    return sample, predictors
 
 
 def dataset_of(

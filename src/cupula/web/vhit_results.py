@@ -52,8 +52,10 @@ class VhitResults(StoredItem):
     def table(self, rows: str) -> Upload:
         """A CSV file whose `rows` are "tests", "patients" or "visits"."""
         run, name = self._run(), f"vhit-{rows}.csv"
-        tests = [tables.test_row(each) for each in run.tests + run.failures]
-        return Upload(name, tables.csv_files(tests, run.patients)[name])
+        if rows == "tests":
+            return Upload(name, tables.tests_csv([*map(tables.test_row, run.tests + run.failures)]))
+        write = {"patients": tables.patients_csv, "visits": tables.visits_csv}[rows]
+        return Upload(name, write(run.patients))
 
     def _run(self) -> Run:
         return Run.of(*followed(self.batch, self.baselines, confirmed=False))

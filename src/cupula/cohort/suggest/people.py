@@ -57,9 +57,9 @@ def repeated_person(cohort: Cohort) -> Iterator[Suggestion]:
 
 def blank_identifiers(cohort: Cohort) -> Iterator[Suggestion]:
     """A spreadsheet often has a patient's number on only the first of their rows."""
-    if not (column := cohort.identifier) or "blank_id" in column.entry.dismissed:
+    if not (column := cohort.identifier) or column.entry.blank:
         return
-    if column.entry.blank or len(rows := np.flatnonzero(~column.cells.filled)) < FEWEST:
+    if len(rows := np.flatnonzero(~column.cells.filled)) < FEWEST:
         return
     reason = f"{column.name} is blank in {rows_phrase(column.row_numbers[rows])}. Whose are they?"
     filled = Codebook(id=column.header).merged(declare(column.header, blank="above"))

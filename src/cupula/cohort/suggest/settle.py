@@ -121,7 +121,7 @@ def _about_patients(cohort: Cohort, use: Use) -> Iterator[Suggestion]:
             yield from classes.unclear_event(read, cohort.patients, value, is_test, use.censoring)
     if use.scoring:
         return
-    blanks = [*people.blank_identifiers(cohort)]
+    blanks = [x for x in people.blank_identifiers(cohort) if _is_open(x, cohort.codebook)]
     yield from blanks or [*people.repeated_person(cohort)] or copies.copied_rows(cohort)
     follow_up = cohort.follow_up(use.follow_up) if use.follow_up else None
     others = [c for c in cohort.columns if c not in (outcome, follow_up, *asked)]

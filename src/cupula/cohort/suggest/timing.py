@@ -7,7 +7,7 @@ import numpy as np
 
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
-from cupula.cohort.recognise import MOST_BANDS, names_a_gain, tokens
+from cupula.cohort.recognise import MOST_BANDS, name_parts, names_a_gain, tokens
 from cupula.cohort.suggest.suggestion import Suggestion, declare
 
 _UNIT = "(time|days?|weeks?|months?|years?)"
@@ -75,12 +75,8 @@ def _is_named_later(column: Column, follow_up: Column | None, baseline: str) -> 
         words += f"|{_LATER_IF_MEASURED}"
     if dated := re.search(rf"(^|_)({words})(_|$)", tokens(f"{column.group} {column.name}")):
         return dated[2] not in baseline
-    when = _parts(follow_up.name if follow_up else "") - _parts(baseline) - _NOT_A_TIME
-    return bool(when) and when <= _parts(column.name)
-
-
-def _parts(name: str) -> set[str]:
-    return {*re.findall(r"[a-z]+|\d+", tokens(name))}
+    when = name_parts(follow_up.name if follow_up else "") - name_parts(baseline) - _NOT_A_TIME
+    return bool(when) and when <= name_parts(column.name)
 
 
 def _is_derived(column: Column, follow_up: Column, baseline: Column) -> bool:

@@ -72,10 +72,11 @@ class Summaries:
 
     def candidates(self) -> Iterator[CandidateResults]:
         values = self.patients.values
+        chances = self.fitted.chances(values)
         tables = self._points(round_values(*self.span, TABLE_ROWS))
         curves = self._points(curve_grid(self.question.span, self.thresholds))
         for index, name in enumerate(CANDIDATES if self.fitted.banded else CANDIDATES[:1]):
-            likelihood = self._log_likelihood(self.fitted.chances(values)[index])
+            likelihood = self._log_likelihood(chances[index])
             unseen, count = self.held_out.score_chances(name), PARAMETERS[index]
             area = self._scores(index, 0, unseen.auc)
             bands = self.fitted.predictor(index, self.question.name, BAND_NAMES).bands

@@ -1,6 +1,5 @@
 """Which columns may predict in a risk study."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from cupula.cohort.cohort import Cohort
 from cupula.cohort.column import Column
-from cupula.cohort.recognise import names_a_gain, tokens
+from cupula.cohort.recognise import name_parts, names_a_gain
 from cupula.errors import InputError, listing
 from cupula.evaluate.groups import FEWEST, patients_in
 from cupula.studies.disclosure import describable
@@ -68,15 +67,11 @@ def _baseline(columns: Sequence[Column], follow_up: Column, event: Event) -> Col
     """The one baseline gain whose name is most like the follow-up's."""
     if event.cut_off is None:
         return None
-    own = _words(follow_up)
+    own = name_parts(follow_up.name)
     likeness = {
-        column: (len(_words(column) & own), -len(_words(column) - own - AT_FIRST))
+        column: (len(name_parts(column.name) & own), -len(name_parts(column.name) - own - AT_FIRST))
         for column in columns
         if column.kind == "number" and names_a_gain(column.name) and column.known == "baseline"
     }
     best = [column for column, score in likeness.items() if score == max(likeness.values())]
     return best[0] if len(best) == 1 else None
-
-
-def _words(column: Column) -> set[str]:
-    return {*re.findall(r"[^\W\d_]+|\d+", tokens(column.name))}

@@ -1,5 +1,6 @@
 """External validation, step by step."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Literal, Unpack
 
@@ -82,13 +83,14 @@ def validate(
         comparisons = tuple(comparison(cases, cohort, name, positive) for name in rivals)
         return _analyse(cases, cohort, settings, comparisons)
 
-    if loaded.horizon:
-        time, horizon = time or loaded.horizon.column, loaded.horizon.time
+    to_read = definition
+    if own := loaded.horizon:
+        to_read = dataclasses.replace(definition, time=time or own.column, horizon=own.time)
     return run_study(
         table,
         analyse,
         options,
-        Definition(outcome, event, follow_up, None, time, horizon, window),
+        to_read,
         binary=loaded.predicts_event,
         model=loaded,
         model_source=model,

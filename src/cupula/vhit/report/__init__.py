@@ -57,6 +57,7 @@ class VhitView:
         self.test, self.title, self.stage = test, _title(test), STAGE_WORDS[test.visit]
         self.headline, self.gains = headline(test), deciding_gains(test)
         self.measures = _measures(test.sides.left, test.sides.right)
+        self.deciding = MEASURES["device_gain"][0] if _is_by_device(test) else self.measures[0][0]
         self.asymmetry = ""
         if found := test.asymmetry:
             self.asymmetry = f"Asymmetry {found.percent:.0f}%, as {found.formula}."
@@ -72,9 +73,12 @@ def headline(test: Test) -> str:
 
 def deciding_gains(test: Test) -> tuple[str, str]:
     """The left and the right gain, from the source that the verdict used."""
-    by_device = test.consultation and test.consultation.gain_from == "device"
-    left, right = (x.device_gain if by_device else x.gain for _, x in test.sides.items())
+    left, right = (x.device_gain if _is_by_device(test) else x.gain for _, x in test.sides.items())
     return decimal(left), decimal(right)
+
+
+def _is_by_device(test: Test) -> bool:
+    return test.consultation is not None and test.consultation.gain_from == "device"
 
 
 def _gain(side: Side) -> str:

@@ -5,10 +5,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from cupula.consult.disorders import DISORDERS, title_of
 from cupula.consult.prognosis import SEVERITY_WORDS
 from cupula.registry import follow_up, timeline
 from cupula.registry.track_record import misses, track_record
+from cupula.web.clinic.record import DIAGNOSES
 from cupula.web.clinic.routing import StaffRequest, clinic_of, get, post, signed_in
 from cupula.web.forms import Form, Upload, read_form
 from cupula.web.pages import download
@@ -28,7 +28,7 @@ def show(staff: StaffRequest) -> Response:
         severities=SEVERITY_WORDS,
         outcome_weeks=timeline.OUTCOME_WEEKS,
         tables=follow_up.TABLES,
-        diagnoses={name: title_of(name) for name in sorted(DISORDERS, key=title_of)},
+        diagnoses=DIAGNOSES,
     )
     staff.tx.log("saw the track record", often=True)
     return page

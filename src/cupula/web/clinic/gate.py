@@ -57,7 +57,8 @@ def watch_token(user: User) -> str:
 
 
 def _may_watch(request: Request, tx: Transaction) -> bool:
-    sent = get_cookie(request, "watch").encode()
+    if not (sent := get_cookie(request, "watch").encode()):
+        return False
     tokens = (watch_token(user).encode() for user in tx.rows(User, active=True))
     return any(compare_digest(sent, token) for token in tokens)
 

@@ -18,6 +18,7 @@ from cupula.web.clinic.wording import VisitWording
 from cupula.web.consultation import advance, show
 from cupula.web.pages import or_404, redirect
 
+DIAGNOSES = {name: title_of(name) for name in sorted(DISORDERS, key=title_of)}
 TEXTS = {"handout": "Handout", "referral": "Referral letter", "detail": "Full detail"}
 """The papers that may be kept as text alone."""
 
@@ -43,7 +44,7 @@ def record(staff: StaffRequest) -> Response:
         tests=[t for t in head_impulses.of(tx, visit.patient_id) if t.visit_id == visit.id],
         papers_of=_papers,
         can_redraw=_is_as_signed(staff, visit),
-        diagnoses={name: title_of(name) for name in sorted(DISORDERS, key=title_of)},
+        diagnoses=DIAGNOSES,
     )
 
 
